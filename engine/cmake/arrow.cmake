@@ -1,0 +1,37 @@
+# Makes the imported target serrate_arrow: Arrow's and Parquet's C++ libraries, from the system where CMake finds
+# them, otherwise from the pyarrow wheel in SERRATE_VENV.
+
+set(lowest_arrow 25.0)
+add_library(serrate_arrow INTERFACE IMPORTED)
+
+find_package(Arrow CONFIG QUIET)
+if(Arrow_FOUND AND Arrow_VERSION VERSION_GREATER_EQUAL lowest_arrow)
+  find_package(Parquet CONFIG QUIET HINTS "${Arrow_DIR}/..")
+endif()
+if(TARGET Parquet::parquet_shared)
+  message(STATUS "Using Arrow ${Arrow_VERSION} from ${Arrow_DIR}")
+  target_link_libraries(serrate_arrow INTERFACE Parquet::parquet_shared Arrow::arrow_shared)
+  return()
+endif()
+
+file(GLOB wheel "${SERRATE_VENV}/lib/python3*/site-packages/pyarrow")
+if(NOT EXISTS "${wheel}/include/arrow/util/config.h")
+  message(FATAL_ERROR "Serrate needs the C++ libraries of Arrow and Parquet, ${lowest_arrow} or later, and found them "
+                      "neither on the system nor in ${SERRATE_VENV}. Run ./dev build, which takes them from the "
+                      "pyarrow wheel, or add their prefix to CMAKE_PREFIX_PATH.")
+endif()
+# Another pyarrow has other file names.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${wheel}/include/arrow/util/config.h")
+file(STRINGS "${wheel}/include/arrow/util/config.h" wheel_version REGEX "define ARROW_VERSION_STRING")
+string(REGEX MATCH "[0-9.]+" wheel_version "${wheel_version}")
+if(wheel_version VERSION_LESS lowest_arrow)
+  message(FATAL_ERROR "Serrate needs pyarrow ${lowest_arrow} or later, but ${SERRATE_VENV} has ${wheel_version}. "
+                      "./dev build upgrades it.")
+endif()
+message(STATUS "Using Arrow ${wheel_version} from ${wheel}")
+
+file(GLOB wheel_libraries "${wheel}/libarrow.so.*" "${wheel}/libparquet.so.*")
+target_include_directories(serrate_arrow INTERFACE "${wheel}/include")
+target_link_libraries(serrate_arrow INTERFACE ${wheel_libraries})
+# An installed tree must outlive the Python environment.
+install(FILES ${wheel_libraries} DESTINATION lib COMPONENT arrow)

@@ -32,6 +32,12 @@ message(STATUS "Using Arrow ${wheel_version} from ${wheel}")
 
 file(GLOB wheel_libraries "${wheel}/libarrow.so.*" "${wheel}/libparquet.so.*")
 target_include_directories(serrate_arrow INTERFACE "${wheel}/include")
-target_link_libraries(serrate_arrow INTERFACE ${wheel_libraries})
+file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+foreach(library IN LISTS wheel_libraries)
+  # Links in lib/ put the libraries where an installed tree has them.
+  cmake_path(GET library FILENAME name)
+  file(CREATE_LINK "${library}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name}" SYMBOLIC)
+  target_link_libraries(serrate_arrow INTERFACE "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name}")
+endforeach()
 # An installed tree must outlive the Python environment.
 install(FILES ${wheel_libraries} DESTINATION lib COMPONENT arrow)

@@ -31,10 +31,10 @@ function(serrate_add_plugin name)
     VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(${target} PRIVATE serrate::abi)
   # A plugin's worker threads may outlive the last handle to it.
-  target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-z,nodelete>")
+  target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-znodelete>")
   # No symbol may come from the engine. Sanitizer runtimes do live in the program.
   if(NOT SERRATE_SANITIZE)
-    target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-z,defs>")
+    target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-zdefs>")
   endif()
   add_dependencies(serrate_product ${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib/serrate/plugins)

@@ -38,10 +38,10 @@ SERRATE_FN T hyperbolic(T x, T sign) {
   const T z = r * r;
   const T rising = power_of_two(n - 1);
   const T falling = sign * power_of_two(-1 - n);
-  const T value = rising + falling;
+  const Wide<T> value = ordered_sum(rising, falling);
   const T slope = rising - falling;
-  const T tail = fma(value, z * cosh_series(z), slope * fma(r * z, sinh_series(z), correction));
-  return value + fma(slope, head, tail);
+  const T odd_tail = fma(slope, fma(r * z, sinh_series(z), correction), value.low);
+  return value.high + fma(slope, head, fma(value.high, z * cosh_series(z), odd_tail));
 }
 
 /// Past `hyperbolic_limit`, sinh and cosh are both e^x / 2.

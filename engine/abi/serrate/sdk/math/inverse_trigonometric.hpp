@@ -37,10 +37,14 @@ SERRATE_FN T offset_angle(T quarter_turns, T t, T excess) {
   return sum.high + fma(t, excess, sum.low + offset.low);
 }
 
-/// The angle t * (1 + excess): asin(|x|) in the middle of the domain, and acos(|x|) if x is near an end.
+template <class T>
+SERRATE_FN bool is_near_end(T x) {
+  return abs(x) > T(0.5);
+}
+
+/// The angle t * (1 + excess): acos(|x|) if `is_near_end(x)`, else asin(|x|).
 template <class T>
 struct Arc {
-  bool near_end;
   T t;
   T excess;
 };
@@ -49,9 +53,9 @@ template <class T>
 SERRATE_FN Arc<T> arc(T x) {
   // acos(a) = 2 asin(sqrt((1 - a) / 2)).
   const T a = abs(x);
-  const bool near_end = a > T(0.5);
+  const bool near_end = is_near_end(x);
   const T z = select(near_end, fma(a, T(-0.5), T(0.5)), a * a);
-  return {near_end, select(near_end, 2 * sqrt(z), a), z * asin_series(z)};
+  return {select(near_end, 2 * sqrt(z), a), z * asin_series(z)};
 }
 
 /// The angle of the point (x, y), for y >= 0.
@@ -64,7 +68,7 @@ SERRATE_FN T upper_angle(T y, T x) {
 
   // Near the diagonal, measure from it: atan(q) = pi/4 + atan((q - 1) / (q + 1)). The difference is exact, and halving
   // keeps the sum finite.
-  const bool diagonal = (smaller + smaller > larger) | (smaller == infinity<T>());
+  const bool diagonal = !(larger - smaller >= smaller);  // True of two infinities, false of two zeros.
   const T factor = select(larger > 1, T(0.5), T(1));
   const T numerator = select(diagonal, factor * (smaller - larger), smaller);
   const T denominator = select(diagonal, fma(factor, smaller, factor * larger), larger);
@@ -85,7 +89,8 @@ struct Asin : detail::AlwaysCommon<Asin> {
   template <class T>
   static SERRATE_FN T common(T x) {
     using namespace detail;
-    const auto [near_end, t, excess] = arc(x);
+    const bool near_end = is_near_end(x);
+    const auto [t, excess] = arc(x);
     return copysign(offset_angle(select(near_end, T(1), T(0)), select(near_end, -t, t), excess), x);
   }
 };
@@ -94,7 +99,8 @@ struct Acos : detail::AlwaysCommon<Acos> {
   template <class T>
   static SERRATE_FN T common(T x) {
     using namespace detail;
-    const auto [near_end, t, excess] = arc(x);
+    const bool near_end = is_near_end(x);
+    const auto [t, excess] = arc(x);
     const T side = copysign(T(1), x);
     return offset_angle(select(near_end, 1 - side, T(1)), side * select(near_end, t, -t), excess);
   }

@@ -7,13 +7,14 @@
 #include <span>
 #include <string_view>
 
+// clang-format off
 /// X(struct, name in libm and MPFR).
-#define SERRATE_UNARY_MATH(X)                                                                                         \
-  X(Exp, exp)                                                                                                         \
-  X(Exp2, exp2) X(Expm1, expm1) X(Log, log) X(Log2, log2) X(Log10, log10) X(Log1p, log1p) X(Sin, sin) X(Cos, cos)     \
-      X(Tan, tan) X(Asin, asin) X(Acos, acos) X(Atan, atan) X(Sinh, sinh) X(Cosh, cosh) X(Tanh, tanh) X(Asinh, asinh) \
-          X(Acosh, acosh) X(Atanh, atanh) X(Cbrt, cbrt)
+#define SERRATE_UNARY_MATH(X)                                                                         \
+  X(Exp, exp) X(Exp2, exp2) X(Expm1, expm1) X(Log, log) X(Log2, log2) X(Log10, log10) X(Log1p, log1p) \
+  X(Sin, sin) X(Cos, cos) X(Tan, tan) X(Asin, asin) X(Acos, acos) X(Atan, atan)                       \
+  X(Sinh, sinh) X(Cosh, cosh) X(Tanh, tanh) X(Asinh, asinh) X(Acosh, acosh) X(Atanh, atanh) X(Cbrt, cbrt)
 #define SERRATE_BINARY_MATH(X) X(Atan2, atan2) X(Hypot, hypot) X(Pow, pow) X(Fmod, fmod)
+// clang-format on
 
 namespace serrate::math_test {
 

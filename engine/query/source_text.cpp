@@ -1,0 +1,97 @@
+#include "source_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace serrate::query {
+namespace {
+
+/// Characters shown on each side of the caret: an ordinary line stays whole, and a generated one stays readable.
+constexpr std::size_t context_width = 100;
+
+/// Control characters, and those that break or reorder a line.
+bool needs_escape(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x200B && code <= 0x200F) ||
+         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) || code == 0xFEFF;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (Position position = 0; position < text.size();) {
+    const auto [code, size, valid] = character_at(text, position);
+    if (code == '\t') {
+      result += ' ';
+    } else if (valid && !needs_escape(code)) {
+      result += text.substr(position, size);
+    } else if (code < 0x100) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned>(code));
+    } else {
+      result += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+    }
+    position += size;
+  }
+  return result;
+}
+
+std::size_t count_characters(std::string_view text) {
+  std::size_t count = 0;
+  for (Position position = 0; position < text.size(); position += character_at(text, position).size) ++count;
+  return count;
+}
+
+/// The size in bytes of the first `count` characters, or of all if there are fewer.
+std::size_t size_of_first(std::string_view text, std::size_t count) {
+  Position position = 0;
+  for (; position < text.size() && count > 0; --count) position += character_at(text, position).size;
+  return position;
+}
+
+}  // namespace
+
+Character character_at(std::string_view text, Position position) {
+  const auto lead = static_cast<unsigned char>(text[position]);
+  if (lead < 0x80) return {.code = lead};
+  const Character invalid{.code = lead, .valid = false};
+  const auto size = static_cast<std::size_t>(std::countl_one(lead));
+  if (size < 2 || size > 4 || size > text.size() - position) return invalid;
+  char32_t code = lead & (0x7FU >> size);
+  for (const char byte : text.substr(position + 1, size - 1)) {
+    if ((byte & 0xC0) != 0x80) return invalid;
+    code = code << 6 | (byte & 0x3F);
+  }
+  constexpr std::array<char32_t, 3> lowest{0x80, 0x800, 0x10000};
+  if (code < lowest[size - 2] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return invalid;
+  return {.code = code, .size = size};
+}
+
+void append_character(std::string& text, char32_t code) {
+  constexpr std::array<char32_t, 4> leads{0x00, 0xC0, 0xE0, 0xF0};
+  const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  text += static_cast<char>(leads[extra] | code >> (6 * extra));
+  for (int shift = 6 * (extra - 1); shift >= 0; shift -= 6) text += static_cast<char>(0x80 | (code >> shift & 0x3F));
+}
+
+std::string locate(std::string_view text, std::string_view name, Position position, std::string_view message) {
+  Position start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  position = std::clamp(position, start, text.size());
+  std::size_t line = 1;
+  for (Position at = start; at < position; ++at) {
+    if (text[at] == '\n' || (text[at] == '\r' && text.substr(at + 1, 1) != "\n")) {
+      ++line;
+      start = at + 1;
+    }
+  }
+  const std::string_view before = text.substr(start, position - start);
+  const std::string_view after = text.substr(position, text.find_first_of("\r\n", position) - position);
+  const std::size_t column = count_characters(before);
+  const std::size_t dropped = size_of_first(before, column - std::min(column, context_width));
+  const std::size_t kept = size_of_first(after, context_width);
+  const std::string left = (dropped > 0 ? "..." : "") + printable(before.substr(dropped));
+  const std::string right = printable(after.substr(0, kept)) + (kept < after.size() ? "..." : "");
+  return fmt::format("{}:{}:{}: {}\n  {}{}\n  {}^", printable(name), line, column + 1, printable(message), left, right,
+                     std::string(count_characters(left), ' '));
+}
+
+}  // namespace serrate::query

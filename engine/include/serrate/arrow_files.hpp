@@ -1,0 +1,29 @@
+#pragma once
+
+#include <serrate/arrow_abi.h>
+#include <serrate/column_source.hpp>
+
+#include <filesystem>
+#include <memory>
+
+/// Parquet and Arrow IPC files. These functions live in the library serrate_arrow_files, the only one that links Arrow.
+/// A failure is an Error that names the path, of kind `io` unless memory ran out or a leaf does not exist.
+namespace serrate {
+
+/// Opens a Parquet file and reads its footer. Once the file's size or modification time changes, or another file
+/// takes its name, every read fails. Lists and strings are read with 64-bit offsets.
+std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);
+
+/// The same for Arrow's IPC file format, also called Feather 2. The format has no access to single leaves, so a read
+/// decodes the leaf's whole top-level column, and keeps it until each of its leaves has been read.
+std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path);
+
+/// Writes a struct array with no missing rows, one column for each field, keeping the schema's and the fields'
+/// metadata. Releases both structs, also on failure. The file appears whole or not at all: a failure leaves whatever
+/// was at `path` untouched.
+void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array);
+
+/// The same for Arrow's IPC file format.
+void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array);
+
+}  // namespace serrate

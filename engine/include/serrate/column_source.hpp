@@ -1,0 +1,45 @@
+#pragma once
+
+#include <serrate/arrow_abi.h>
+
+#include <cstdint>
+#include <string>
+
+namespace serrate {
+
+/// A table that can be read one leaf column at a time, through Arrow's C Data interface.
+///
+/// Leaves are numbered depth first over the schema. A leaf is a field with no children: a string, binary or
+/// dictionary column is one leaf, and so is a struct with no fields. A map has the leaves of its keys, then those of
+/// its values.
+///
+/// Any thread may call any function at any time. The caller releases the structs that a call fills, which may outlive
+/// the source. A call that throws fills nothing.
+class ColumnSource {
+ public:
+  ColumnSource() = default;
+  ColumnSource(const ColumnSource&) = delete;
+  ColumnSource& operator=(const ColumnSource&) = delete;
+  virtual ~ColumnSource() = default;
+
+  /// What messages call this source, such as its path.
+  virtual std::string name() const = 0;
+
+  virtual std::int64_t rows() const = 0;
+
+  /// A struct of all columns, with the table's and the fields' metadata. Reads no column.
+  virtual void schema(ArrowSchema* schema) const = 0;
+
+  /// The compressed size of a leaf in bytes, for choosing the cheapest; an estimate where the format does not say.
+  virtual std::int64_t cost(std::int64_t leaf) const = 0;
+
+  /// Reads all rows of one leaf as one struct array, pruned to the path to that leaf: every struct on the way has one
+  /// child, and a map comes as a list of structs of one field. A union keeps all its members.
+  ///
+  /// Offsets and dictionary indexes may have another width than in schema(), and any level may have a nonzero
+  /// `offset`, so read the array by the schema that comes with it. Every leaf under a list gives it the same lengths.
+  /// Buffers are as long as the lengths require, but the offsets and indexes in them need checking.
+  virtual void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const = 0;
+};
+
+}  // namespace serrate

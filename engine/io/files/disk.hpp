@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+/// Files on disk, whatever their format. System calls that fail throw std::runtime_error with the reason alone; the
+/// caller adds the path.
+namespace serrate::files {
+
+/// Owns an open file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+  /// A second descriptor for the same file, which the caller closes.
+  int duplicate() const;
+
+ private:
+  int number_;
+};
+
+/// A file as it was when it was first seen. It holds no descriptor, so thousands can exist at once.
+class InputFile {
+ public:
+  /// Requires a regular file that begins and ends with `magic`. `format` names that kind of file in the error.
+  InputFile(const std::filesystem::path& path, std::string_view magic, std::string_view format);
+
+  /// The path as it was given.
+  const std::string& name() const { return name_; }
+  std::int64_t size() const { return version_.size; }
+
+  Descriptor open() const;
+
+  /// Throws unless the path still names the same file, with the same size and modification time.
+  void check_unchanged() const;
+
+ private:
+  struct Version {
+    std::uint64_t inode = 0;
+    std::int64_t size = 0;
+    std::int64_t seconds = 0;
+    std::int64_t nanoseconds = 0;
+    bool operator==(const Version&) const = default;
+  };
+
+  Version current_version() const;
+
+  std::string name_;
+  std::filesystem::path path_;
+  Version version_;
+};
+
+/// A temporary file beside its destination, which commit() renames and the destructor otherwise removes.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  ~OutputFile();
+
+  const Descriptor& descriptor() const { return descriptor_; }
+
+  void commit();
+
+ private:
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  Descriptor descriptor_;
+  bool committed_ = false;
+};
+
+}  // namespace serrate::files

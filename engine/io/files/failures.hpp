@@ -1,0 +1,66 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/util/io_util.h>
+#include <serrate/error.hpp>
+
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "disk.hpp"
+
+/// Turns Arrow's statuses and exceptions into one Error that names the file.
+namespace serrate::files {
+
+inline void check(const arrow::Status& status) {
+  if (status.ok()) return;
+  if (status.IsOutOfMemory()) throw std::bad_alloc();
+  if (const int number = arrow::internal::ErrnoFromStatus(status)) {
+    throw std::runtime_error(std::generic_category().message(number));
+  }
+  // Later lines hold Arrow's own source positions.
+  throw std::runtime_error(status.message().substr(0, status.message().find('\n')));
+}
+
+template <class Value>
+Value check(arrow::Result<Value> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+/// Runs `work`, reporting a failure as "cannot VERB PATH: reason".
+template <class Work>
+auto trying_to(const char* verb, const std::string& path, const Work& work) {
+  const auto prefix = [&] { return std::string("cannot ") + verb + " \"" + path + "\": "; };
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(error.kind(), prefix() + error.what());
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorKind::memory, prefix() + "out of memory");
+  } catch (const std::exception& error) {
+    throw Error(ErrorKind::io, prefix() + error.what());
+  }
+}
+
+/// Runs `work` and returns its result, provided that the file is unchanged both before and after.
+template <class Work>
+auto reading(const InputFile& file, const Work& work) {
+  return trying_to("read", file.name(), [&] {
+    file.check_unchanged();
+    try {
+      auto result = work();
+      file.check_unchanged();
+      return result;
+    } catch (...) {
+      // A change is a better explanation than the decoding error that it caused.
+      file.check_unchanged();
+      throw;
+    }
+  });
+}
+
+}  // namespace serrate::files

@@ -1,0 +1,1 @@
+serrate_add_plugin(reference plugin.cpp kernels.cpp)

@@ -1,0 +1,30 @@
+# Each layer is a target that sees only the headers of the layers below it. Together they make one library.
+
+add_library(serrate_headers INTERFACE)
+target_include_directories(serrate_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
+
+add_library(serrate SHARED)
+add_library(serrate::serrate ALIAS serrate)
+target_include_directories(serrate INTERFACE
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
+target_compile_features(serrate PUBLIC cxx_std_20)
+target_link_options(serrate PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions)
+
+# The library with the headers of its layers, for tests of what is not public.
+add_library(serrate_internals INTERFACE)
+target_link_libraries(serrate_internals INTERFACE serrate serrate::abi fmt::fmt)
+
+# serrate_add_layer(NAME libraries...) compiles the folder NAME.
+function(serrate_add_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  add_library(serrate_${name} OBJECT ${sources})
+  target_include_directories(serrate_${name} PUBLIC ${name})
+  target_compile_options(serrate_${name} PRIVATE -fno-semantic-interposition)
+  target_link_libraries(serrate_${name} PUBLIC ${ARGN})
+  target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_${name}>")
+  target_include_directories(serrate_internals INTERFACE ${name})
+endfunction()
+
+serrate_add_layer(runtime serrate::abi serrate_headers fmt::fmt Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+
+install(TARGETS serrate)

@@ -1,0 +1,73 @@
+// Fusion: turns deferred expressions into one kernel program.
+#pragma once
+
+#include <unordered_map>
+
+#include "node.hpp"
+
+namespace serrate {
+
+/// One attempt to compile some nodes of equal length. It either yields a program, or names the nodes that must be
+/// computed before another attempt: those that cannot fuse, those better kept than recomputed, and any that must be cut
+/// off for the rest to fit.
+class Compiler {
+ public:
+  /// `present` may be null.
+  Compiler(std::span<const NodePtr> results, const NodePtr& present, std::int64_t length);
+
+  const std::vector<NodePtr>& missing() const { return missing_; }
+  /// Whether the results would compile better one by one: together they were too large, or over different lists.
+  bool is_crowded() const { return crowded_; }
+
+  /// Only if nothing is missing. Counts the program as run. It lives as long as the compiler.
+  const serrate_program& program();
+
+ private:
+  using Value = int;
+
+  // The positions at which an expression is read: the program's own index, or a value computed from it.
+  struct Context {
+    Value position = SERRATE_NO_VALUE;
+    NodePtr index;   // The buffer that gave the positions, if they are unchanged.
+    int parent = 0;  // The context that it was read in.
+  };
+
+  struct Visit {
+    NodePtr node;
+    std::vector<std::pair<int, Value>> values;  // By context.
+  };
+
+  Value emit(const NodePtr& node, int context, std::int64_t parent_work, int depth);
+  Value emit_recipe(const NodePtr& node, const Recipe& recipe, int context, int depth);
+  Value emit_slice(const NodePtr& node, const Recipe& recipe, int context, int depth);
+  Value emit_place(const NodePtr& node, const Recipe& recipe, int context, int depth);
+  Value emit_load(const Stored& stored, serrate_dtype dtype, int context);
+  Value position(int context);
+  int context_at(Value value, NodePtr index, int parent);
+  Value constant(std::int64_t value);
+  Value add(serrate_op op, serrate_dtype type, std::array<Value, 3> operands = {}, std::uint64_t immediate = 0);
+  Value require(const NodePtr& node, serrate_dtype dtype);
+  bool is_worth_keeping(const NodePtr& node, std::size_t earlier_contexts, std::int64_t parent_work) const;
+  bool is_result(const NodePtr& node) const;
+  bool overflows() const;
+
+  std::span<const NodePtr> roots_;
+  std::int64_t length_;
+  bool has_one_root_;
+  NodePtr offsets_;
+  std::vector<serrate_instruction> instructions_;
+  std::vector<serrate_input> inputs_;
+  std::vector<Memory> owners_;
+  std::vector<std::int32_t> results_;
+  Value present_ = SERRATE_NO_VALUE;
+  std::vector<Context> contexts_{1};
+  std::unordered_map<std::uint64_t, Visit> visits_;
+  std::vector<NodePtr> missing_;
+  bool crowded_ = false;
+  // The largest subexpression compiled so far, which is where to cut if the program overflows.
+  NodePtr largest_;
+  std::size_t largest_size_ = 0;
+  serrate_program program_{};
+};
+
+}  // namespace serrate

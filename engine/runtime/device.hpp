@@ -1,0 +1,63 @@
+// A running backend: the only code that calls through a plugin's table.
+#pragma once
+
+#include <serrate/plugin.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <serrate/backend.hpp>
+#include <string>
+
+namespace serrate {
+
+struct Plugin;
+
+/// Backend memory, or part of some, which is released with its last owner.
+using Memory = std::shared_ptr<void>;
+
+class Device {
+ public:
+  Device(std::string name, const Plugin& plugin, const serrate_context_options& options);
+
+  const std::string& name() const { return name_; }
+  bool is_host() const { return table_.memory_space == SERRATE_MEMORY_HOST; }
+
+  Memory allocate(std::int64_t items, serrate_dtype dtype);
+  /// Host memory as this backend's: the same bytes where it can use them, otherwise a copy.
+  Memory adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype);
+  void copy(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind);
+  void synchronize();
+
+  void launch(const serrate_map_args& args);
+  void launch(const serrate_scan_args& args);
+  void launch(const serrate_compact_args& args);
+  void launch(const serrate_reduce_args& args);
+  void launch(const serrate_sort_args& args);
+  void launch(const serrate_scatter_args& args);
+  void launch(const serrate_search_args& args);
+  void launch(const serrate_histogram_args& args);
+
+  Activity activity() const;
+  MemoryUse memory() const;
+  void trim();
+
+ private:
+  static constexpr std::array kKernelNames = {"map",  "scan",    "compact", "reduce",
+                                              "sort", "scatter", "search",  "histogram"};
+
+  template <class Function, class Args>
+  void call(int kernel, Function function, const Args& args);
+  void check(serrate_status status, const serrate_error& error, std::string_view doing) const;
+
+  std::string name_;
+  const serrate_plugin_table& table_;
+  serrate_context* context_ = nullptr;
+  std::array<std::atomic<std::int64_t>, kKernelNames.size()> launches_{};
+  std::atomic<std::int64_t> synchronizations_{0};
+  std::atomic<std::int64_t> bytes_to_backend_{0};
+  std::atomic<std::int64_t> bytes_to_host_{0};
+  std::atomic<std::int64_t> bytes_allocated_{0};
+};
+
+}  // namespace serrate

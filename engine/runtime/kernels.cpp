@@ -1,0 +1,204 @@
+#include "kernels.hpp"
+
+#include <serrate/sdk/types.hpp>
+
+#include "expression.hpp"
+#include "node.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+using Values = std::vector<Stored>;
+
+// `needs` are materialized, and `results` fused. Either may hold nulls.
+std::shared_ptr<Task> make_task(std::initializer_list<Buffer> needs, std::initializer_list<Buffer> results = {},
+                                const Buffer& present = {}) {
+  auto task = std::make_shared<Task>();
+  for (const Buffer& need : needs) task->needs.push_back(need.node());
+  for (const Buffer& result : results) {
+    if (result) task->results.push_back(result.node());
+  }
+  task->present = present.node();
+  bound_depth({.kind = Recipe::Kind::task, .task = task});
+  return task;
+}
+
+const Stored& stored(const Buffer& buffer) { return buffer.node()->stored(); }
+
+int64_t* integers(const Stored& value) { return static_cast<int64_t*>(value.memory.get()); }
+
+Stored allocate(Device& device, int64_t count, serrate_dtype dtype) { return {device.allocate(count, dtype), count}; }
+
+serrate_lists lists_of(const Buffer& offsets) {
+  if (!offsets) return {nullptr, 1};
+  return {integers(stored(offsets)), stored(offsets).count - 1};
+}
+
+Length list_count(const Buffer& offsets) { return offsets ? offsets.length() - 1 : Length(1); }
+
+Buffer scan(const Buffer& values, const Buffer& offsets, bool leading_zero) {
+  Device& device = values.device();
+  const serrate_dtype dtype = sdk::value_type(values.dtype());
+  const int extra = leading_zero ? 1 : 0;
+  const auto task = make_task({offsets}, {values});
+  task->run = [&device, dtype, offsets, extra](const serrate_program& program, const auto&) {
+    Stored output = allocate(device, program.length + extra, dtype);
+    device.launch(
+        serrate_scan_args{sizeof(serrate_scan_args), &program, lists_of(offsets), output.memory.get(), extra});
+    return Values{std::move(output)};
+  };
+  return buffer_output(task, device, dtype, values.length() + extra);
+}
+
+std::pair<Buffer, Buffer> reduce_parts(serrate_reducer reducer, const Buffer& values, const Buffer& imaginary,
+                                       const Buffer& offsets, const Buffer& present) {
+  Device& device = values.device();
+  const bool ranks = reducer == SERRATE_REDUCE_ARGMIN || reducer == SERRATE_REDUCE_ARGMAX;
+  const serrate_dtype dtype = ranks ? SERRATE_INT64 : sdk::value_type(values.dtype());
+  const auto task = make_task({offsets}, {values, imaginary}, present);
+  task->run = [&device, dtype, reducer, offsets](const serrate_program& program, const auto&) {
+    const serrate_lists lists = lists_of(offsets);
+    Values outputs;
+    for (int r = 0; r < program.result_count; ++r) outputs.push_back(allocate(device, lists.count, dtype));
+    device.launch(serrate_reduce_args{sizeof(serrate_reduce_args), &program, lists, outputs[0].memory.get(),
+                                      outputs.size() == 2 ? outputs[1].memory.get() : nullptr, reducer});
+    return outputs;
+  };
+  const Length count = list_count(offsets);
+  Buffer first = buffer_output(task, device, dtype, count);
+  return {std::move(first), imaginary ? buffer_output(task, device, dtype, count) : Buffer()};
+}
+
+// The narrowest dtype that the sort kernel takes and that holds these values.
+serrate_dtype sortable(serrate_dtype dtype) {
+  if (dtype == SERRATE_FLOAT16) return SERRATE_FLOAT32;
+  if (dtype == SERRATE_UINT32) return SERRATE_INT64;
+  return sdk::item_size(dtype) < 4 ? SERRATE_INT32 : dtype;
+}
+
+Buffer sort(const Buffer& given, const Buffer& offsets, bool descending, bool ranks) {
+  Device& device = given.device();
+  const Buffer values = convert(given, sortable(given.dtype()));
+  const serrate_dtype dtype = ranks ? SERRATE_INT64 : values.dtype();
+  const auto task = make_task({values, offsets});
+  task->run = [=, &device](const auto&, const auto&) {
+    const serrate_input input{stored(values).memory.get(), stored(values).count, values.dtype(), 0};
+    Stored output = allocate(device, input.length, dtype);
+    device.launch(serrate_sort_args{sizeof(serrate_sort_args), input, lists_of(offsets), output.memory.get(),
+                                    descending ? 1 : 0, ranks ? 1 : 0});
+    return Values{std::move(output)};
+  };
+  return buffer_output(task, device, dtype, values.length());
+}
+
+// A compaction is given room for every item. If it keeps few of many, they move to memory of their own size.
+Stored shrink(Device& device, const Stored& roomy, int64_t count) {
+  constexpr int64_t kSmallWaste = 1 << 16;
+  if (count > roomy.count / 4 || roomy.count - count < kSmallWaste) return {roomy.memory, count};
+  Stored tight = allocate(device, count, SERRATE_INT64);
+  device.copy(tight.memory.get(), roomy.memory.get(), count * sizeof(int64_t), SERRATE_COPY_WITHIN);
+  return tight;
+}
+
+}  // namespace
+
+Buffer offsets_from_counts(const Buffer& counts) { return scan(counts, {}, true); }
+
+Buffer prefix_sums(const Buffer& values, const Buffer& offsets) { return scan(values, offsets, false); }
+
+Compaction compact(const Buffer& keep, const Buffer& offsets) {
+  Device& device = keep.device();
+  const auto task = make_task({offsets}, {iota(device, keep.length())}, keep);
+  task->run = [&device, offsets](const serrate_program& program, const auto&) {
+    const serrate_lists lists = lists_of(offsets);
+    const Stored kept = allocate(device, program.length, SERRATE_INT64);
+    const Stored new_offsets = allocate(device, offsets ? lists.count + 1 : 0, SERRATE_INT64);
+    const serrate_output output{kept.memory.get(), SERRATE_INT64, 0};
+    int64_t count = 0;
+    device.launch(
+        serrate_compact_args{sizeof(serrate_compact_args), &program, &output, lists, integers(new_offsets), &count});
+    Values values{{nullptr, count}, shrink(device, kept, count)};
+    if (offsets) values.push_back(new_offsets);
+    return values;
+  };
+  const Length count = length_output(task);
+  Compaction result{buffer_output(task, device, SERRATE_INT64, count)};
+  if (offsets) {
+    result.offsets = buffer_output(task, device, SERRATE_INT64, offsets.length());
+    result.kept.node()->within = {offsets.id(), list_of(result.offsets, count).node()};
+  }
+  return result;
+}
+
+Buffer reduce(serrate_reducer reducer, const Buffer& values, const Buffer& offsets, const Buffer& present) {
+  return reduce_parts(reducer, values, {}, offsets, present).first;
+}
+
+std::pair<Buffer, Buffer> complex_product(const Buffer& real, const Buffer& imaginary, const Buffer& offsets,
+                                          const Buffer& present) {
+  return reduce_parts(SERRATE_REDUCE_COMPLEX_PRODUCT, real, imaginary, offsets, present);
+}
+
+std::optional<int64_t> first_true(const Buffer& mask) {
+  if (mask.constant() == 0U || mask.length().get() == 0) return std::nullopt;
+  const int64_t position = item(reduce(SERRATE_REDUCE_MIN, iota(mask.device(), mask.length()), {}, mask), 0).get();
+  return position == INT64_MAX ? std::nullopt : std::optional(position);
+}
+
+Buffer sort_values(const Buffer& values, const Buffer& offsets, bool descending) {
+  // Narrowing would make a float16 NaN canonical, and a sort keeps bits.
+  if (values.dtype() == SERRATE_FLOAT16) {
+    const Buffer ranks = sort_ranks(values, offsets, descending);
+    return gather(values, offsets ? gather(offsets, list_of(offsets, values.length())) + ranks : ranks);
+  }
+  return convert(sort(values, offsets, descending, false), values.dtype());
+}
+
+Buffer sort_ranks(const Buffer& values, const Buffer& offsets, bool descending) {
+  return sort(values, offsets, descending, true);
+}
+
+Buffer scatter(const Buffer& base, const Buffer& positions, const Buffer& values) {
+  Device& device = base.device();
+  const auto task = make_task({positions, values}, {base});
+  task->run = [=, &device](const serrate_program& program, const auto&) {
+    Stored output = allocate(device, program.length, SERRATE_INT64);
+    const serrate_output fill{output.memory.get(), SERRATE_INT64, 0};
+    device.launch(serrate_map_args{sizeof(serrate_map_args), &program, &fill});
+    device.launch(serrate_scatter_args{sizeof(serrate_scatter_args), integers(stored(values)),
+                                       integers(stored(positions)), stored(values).count, integers(output),
+                                       output.count});
+    return Values{std::move(output)};
+  };
+  return buffer_output(task, device, SERRATE_INT64, base.length());
+}
+
+Buffer search(const Buffer& sorted, const Buffer& sorted_offsets, const Buffer& needles, const Buffer& needle_offsets,
+              bool right) {
+  Device& device = sorted.device();
+  const auto task = make_task({sorted, sorted_offsets, needles, needle_offsets});
+  task->run = [=, &device](const auto&, const auto&) {
+    Stored output = allocate(device, stored(needles).count, SERRATE_INT64);
+    device.launch(serrate_search_args{sizeof(serrate_search_args), integers(stored(sorted)), stored(sorted).count,
+                                      lists_of(sorted_offsets), integers(stored(needles)), output.count,
+                                      lists_of(needle_offsets), integers(output), right ? 1 : 0});
+    return Values{std::move(output)};
+  };
+  return buffer_output(task, device, SERRATE_INT64, needles.length());
+}
+
+Buffer fill_bins(const Buffer& values, const Buffer& weights, const Buffer& present, const Binning& binning) {
+  Device& device = values.device();
+  const int64_t count = (binning.bins + 2) * (weights ? SERRATE_WEIGHT_LIMBS : 1);
+  const auto task = make_task({}, {values, weights}, present);
+  task->run = [&device, count, binning](const serrate_program& program, const auto&) {
+    Stored output = allocate(device, count, SERRATE_INT64);
+    device.launch(serrate_histogram_args{sizeof(serrate_histogram_args), &program, binning.bins, binning.low,
+                                         binning.high, integers(output)});
+    return Values{std::move(output)};
+  };
+  return buffer_output(task, device, SERRATE_INT64, count);
+}
+
+}  // namespace serrate

@@ -1,0 +1,23 @@
+// Finds plugin files and loads them. A loaded plugin is never unloaded.
+#pragma once
+
+#include <serrate/plugin.h>
+
+#include <serrate/backend.hpp>
+#include <string>
+
+namespace serrate {
+
+struct Plugin {
+  std::string name;
+  std::string path;
+  /// A copy of the plugin's table, with zeros for any entries that it predates.
+  serrate_plugin_table table{};
+};
+
+/// The plugin that serves `name`, from now on. Throws, listing the alternatives, if there is none.
+const Plugin& find_plugin(const std::string& name);
+
+PluginInfo probe(const Plugin& plugin);
+
+}  // namespace serrate

@@ -78,7 +78,7 @@ endif()
 if(SERRATE_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${SERRATE_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g1>")
-  add_link_options("$<HOST_LINK:-fsanitize=${SERRATE_SANITIZE}>")
+  add_link_options("-fsanitize=${SERRATE_SANITIZE}")
 endif()
 
 # The build tree has the shape of an installed one, so plugins are found the same way in both.

@@ -1,0 +1,70 @@
+#include "cell.hpp"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace serrate::matrix {
+namespace {
+
+std::vector<Case>& registry() {
+  static std::vector<Case> cases;
+  return cases;
+}
+
+}  // namespace
+
+bool Trial::expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected) {
+  ++comparisons;
+  if (actual.dtype != expected.dtype || actual.length() != expected.length()) {
+    fail(subject, fmt::format("{}: got {} items of {}, expected {} of {}", what, actual.length(),
+                              dtype_name(actual.dtype), expected.length(), dtype_name(expected.dtype)));
+    return false;
+  }
+  if (actual.bytes == expected.bytes) return true;
+  std::int64_t first = -1;
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < actual.length(); ++i) {
+    if (actual.bits(i) != expected.bits(i) && count++ == 0) first = i;
+  }
+  fail(subject, fmt::format("{}: {} of {} items differ, the first at {}\n  got      {}\n  expected {}", what, count,
+                            actual.length(), first, actual.describe(first), expected.describe(first)));
+  return false;
+}
+
+bool Trial::expect_same(const Subject& subject, const std::string& what, const std::string& actual,
+                        const std::string& expected) {
+  ++comparisons;
+  if (actual != expected) fail(subject, fmt::format("{}:\n  got      {}\n  expected {}", what, actual, expected));
+  return actual == expected;
+}
+
+void Trial::fail(const Subject& subject, const std::string& message) const {
+  ADD_FAILURE() << fmt::format("{}: {}\n  repeat: serrate conformance --backend {} --filter '{}' --seed {}{}",
+                               subject.name, message, subject.name, id, seed, full ? " --full" : "");
+}
+
+std::string Case::id() const {
+  return cell + (part.empty() ? "" : "/" + part) + (mode == Mode::raw ? "" : "/" + mode_name(mode));
+}
+
+bool add_case(Case added) {
+  registry().push_back(std::move(added));
+  return true;
+}
+
+std::vector<Case> all_cases() {
+  std::vector<Case> cases = registry();
+  std::stable_sort(cases.begin(), cases.end(),
+                   [](const Case& a, const Case& b) { return std::tie(a.level, a.cell) < std::tie(b.level, b.cell); });
+  return cases;
+}
+
+std::string mode_name(Mode mode) {
+  constexpr const char* kNames[] = {"raw", "materialized", "virtual", "mixed"};
+  return kNames[static_cast<int>(mode)];
+}
+
+}  // namespace serrate::matrix

@@ -1,0 +1,72 @@
+// How a file adds cells to the conformance matrix, and how a cell compares results.
+//
+//   const bool registered = add_case({.cell = "sum", .part = "heavy_tail", .level = Level::operation,
+//                                     .mode = Mode::mixed, .body = [](Trial& trial) { ... }});
+//
+// A body runs once for each backend and seed, inside a GoogleTest test, so EXPECT and ASSERT work and an exception is a
+// failure. It works out what to expect once, on `trial.reference`, and compares each of `trial.subjects` with that.
+#pragma once
+
+#include <serrate/plugin.h>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "samples.hpp"
+
+namespace serrate::matrix {
+
+enum class Level { kernel, operation };
+
+/// How an operation's inputs are held. Kernel cases are `raw`.
+enum class Mode { raw, materialized, all_virtual, mixed };
+
+/// One configuration of a backend: a variant and a thread count.
+struct Subject {
+  std::string name;  ///< For serrate::Backend.
+  const serrate_plugin_table* table;
+  serrate_context* context;  ///< The matrix's own. A case that leaves memory allocated in it fails.
+};
+
+class Trial {
+ public:
+  std::span<const Subject> subjects;  ///< Every configuration of the backend under test.
+  const Subject& reference;
+  std::uint64_t seed;
+  bool full;      ///< Whether large sizes were asked for.
+  Random random;  ///< Depends on the seed, the cell and the part alone.
+  std::string id;
+  std::int64_t comparisons = 0;  ///< A case that makes none fails.
+
+  /// Compares dtype, length and bits. A failure names `what` and shows the first difference. Returns whether all agree.
+  bool expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected);
+  /// The same for a digest, a type or an error message.
+  bool expect_same(const Subject& subject, const std::string& what, const std::string& actual,
+                   const std::string& expected);
+  /// Fails the case, adding the command that repeats it on this subject.
+  void fail(const Subject& subject, const std::string& message) const;
+};
+
+struct Case {
+  std::string cell;  ///< A row of the final table: a kernel's or an operation's name.
+  std::string part;  ///< Tells the cases of one cell and mode apart.
+  Level level = Level::kernel;
+  Mode mode = Mode::raw;
+  bool full_only = false;
+  std::function<void(Trial&)> body;
+
+  /// "cell/part", and then "/mode" unless that is raw. This is what --filter matches.
+  std::string id() const;
+};
+
+/// Call before main(). Returns true, to initialise a variable with.
+bool add_case(Case added);
+
+/// Kernels before operations, and each cell's cases together.
+std::vector<Case> all_cases();
+
+std::string mode_name(Mode mode);
+
+}  // namespace serrate::matrix

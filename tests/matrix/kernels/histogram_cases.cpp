@@ -1,0 +1,71 @@
+// The histogram kernel.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <serrate/sdk/histogram.hpp>
+
+#include "call.hpp"
+
+namespace serrate::matrix {
+namespace {
+
+using std::int64_t;
+
+constexpr double kLow = -30.1;
+constexpr double kHigh = 70.3;
+
+// Every third value is an edge or its neighbour, where the estimate of the bin can be one out.
+Column near_edges(Random& random, serrate_dtype type, int64_t length, int64_t bins) {
+  Column column = make_values(random, type, length);
+  const sdk::UniformBins uniform(bins, kLow, kHigh);
+  for (int64_t i = 0; i < length; i += 3) {
+    const double edge = uniform.edge(random.between(0, bins));
+    const std::uint64_t bits = type == SERRATE_FLOAT32 ? sdk::to_word(static_cast<float>(edge)) : sdk::to_word(edge);
+    column.set_bits(i, bits + random.between(-1, 1));
+  }
+  return column;
+}
+
+void check_bins(Trial& trial, int64_t bins) {
+  // Each slot of a weighted histogram takes 1.6 kB.
+  constexpr int64_t kMostWeightedBins = 2000;
+  for (const int64_t length : {0, 5, 1025, trial.full ? 3000001 : 120001}) {
+    const SharedColumn flags = share(make_flags(trial.random, length, 0.6));
+    const SharedColumn weights = share(make_values(trial.random, SERRATE_FLOAT64, length));
+    for (const serrate_dtype type : {SERRATE_INT64, SERRATE_FLOAT32, SERRATE_FLOAT64}) {
+      Column values = type == SERRATE_INT64 ? make_integers(trial.random, length, -3, bins + 4)
+                                            : near_edges(trial.random, type, length, bins);
+      for (int64_t i = 1; i < length; i += 17) values.set_bits(i, trial.random.pick(special_values(type)));
+      Program program{Lists(Shape{length})};
+      program.results = {program.load(share(values))};
+      const std::string what = fmt::format("{} items of {}", length, dtype_name(type));
+      compare(trial, what, histogram_call(program, bins, kLow, kHigh));
+      program.present = program.load(flags);
+      compare(trial, what + ", some absent", histogram_call(program, bins, kLow, kHigh));
+      if (bins > kMostWeightedBins) continue;
+      if (trial.random.chance(0.5)) program.present = SERRATE_NO_VALUE;
+      program.results.push_back(program.load(weights));
+      compare(trial, what + ", weighted", histogram_call(program, bins, kLow, kHigh));
+    }
+  }
+}
+
+void check_one_slot(Trial& trial) {
+  Program program{Lists(Shape{300000})};
+  program.results = {program.integer(2)};
+  compare(trial, "counts", histogram_call(program, 3));
+  program.results.push_back(program.constant(SERRATE_FLOAT64, sdk::to_word(std::nextafter(-2.0, 0.0))));
+  compare(trial, "weights with every digit full", histogram_call(program, 3));
+}
+
+const bool kRegistered = [] {
+  for (const int64_t bins : {1, 7, 100, 2000, 20000, 150000}) {
+    add_case({.cell = "histogram", .part = fmt::format("bins_{}", bins), .body = [bins](Trial& trial) {
+                check_bins(trial, bins);
+              }});
+  }
+  return add_case({.cell = "histogram", .part = "one_slot", .body = check_one_slot});
+}();
+
+}  // namespace
+}  // namespace serrate::matrix

@@ -1,0 +1,192 @@
+// The map kernel: every instruction on its own.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <serrate/sdk/types.hpp>
+
+#include "call.hpp"
+
+namespace serrate::matrix {
+namespace {
+
+using std::int64_t;
+
+// Room for every pair of special values, and as many random ones.
+constexpr int64_t kItems = 12001;
+
+Program flat_program(int64_t length = kItems) { return Program(Lists(Shape{length})); }
+
+// With `period` 1 and the number of special values, two columns begin with every pair of them.
+SharedColumn operand(Random& random, serrate_dtype dtype, int64_t period = 1) {
+  Column column = make_values(random, dtype, kItems);
+  const std::vector<std::uint64_t>& special = special_values(dtype);
+  const int64_t count = std::ssize(special);
+  for (int64_t i = 0; i < count * count; ++i) column.set_bits(i, special[i / period % count]);
+  // A stretch without unusual values lets a backend take its fast paths.
+  const Column ordinary = make_values(random, dtype, kItems / 4, Values::ordinary);
+  std::copy_backward(ordinary.bytes.begin(), ordinary.bytes.end(), column.bytes.end());
+  return share(std::move(column));
+}
+
+std::vector<serrate_dtype> all_dtypes() {
+  std::vector<serrate_dtype> dtypes;
+  for (int dtype = 0; dtype <= SERRATE_FLOAT16; ++dtype) dtypes.push_back(static_cast<serrate_dtype>(dtype));
+  return dtypes;
+}
+
+// Backends treat constant operands apart, so each side meets every special value as one.
+void check_constant_operands(Trial& trial, serrate_op op, serrate_dtype type) {
+  const std::vector<std::uint64_t>& special = special_values(type);
+  const SharedColumn values = share(make_values(trial.random, type, 700));
+  for (std::size_t first = 0; first < special.size(); first += 7) {
+    Program program = flat_program(values->length());
+    const int variable = program.load(values);
+    for (std::size_t k = first; k < std::min(first + 7, special.size()); ++k) {
+      const int constant = program.constant(type, type == SERRATE_BOOL ? special[k] & 1 : special[k]);
+      program.results.push_back(program.apply(op, variable, constant));
+      program.results.push_back(program.apply(op, constant, variable));
+      if (k == first) program.results.push_back(program.apply(op, constant, constant));
+    }
+    compare(trial, fmt::format("{} with special values from {} as constants", dtype_name(type), first),
+            map_call(program));
+  }
+}
+
+void check_operation(Trial& trial, const Operation& operation) {
+  const bool binary = operation.op >= SERRATE_OP_ADD;
+  for (const serrate_dtype type : kValueTypes) {
+    if ((operation.types >> type & 1U) == 0) continue;
+    Program program = flat_program();
+    const int a = program.load(operand(trial.random, type));
+    const int b = binary ? program.load(operand(trial.random, type, std::ssize(special_values(type)))) : 0;
+    program.results = {program.apply(operation.op, a, b)};
+    // Here a NaN's bits are hidden by the next instruction, and there they show through one.
+    const int hidden = program.apply(operation.op, a, b);
+    program.results.push_back(program.apply(SERRATE_OP_LESS, hidden, program.constant(program.type_of(hidden), 1)));
+    const int shown = program.apply(operation.op, a, b);
+    program.results.push_back(program.select(program.constant(SERRATE_BOOL, 1), shown, shown));
+    compare(trial, dtype_name(type), map_call(program));
+    if (binary) check_constant_operands(trial, operation.op, type);
+  }
+}
+
+void check_loads_and_stores(Trial& trial) {
+  for (const serrate_dtype dtype : all_dtypes()) {
+    Program program = flat_program();
+    const serrate_dtype type = sdk::value_type(dtype);
+    const int loaded = program.load(operand(trial.random, dtype));
+    program.results = {loaded, loaded, program.load(operand(trial.random, type)), program.constant(type, 1)};
+    compare(trial, dtype_name(dtype), map_call(program, {type, dtype, dtype, dtype}));
+  }
+}
+
+void check_gathers(Trial& trial) {
+  for (const serrate_dtype dtype : all_dtypes()) {
+    for (const int64_t items : {0, 1, 7, 16, 33, 5000}) {
+      Program program = flat_program(4001);
+      const SharedColumn table = share(make_values(trial.random, dtype, items));
+      const auto gather_at = [&](Column indexes) {
+        program.results.push_back(program.gather(table, program.load(share(std::move(indexes)))));
+      };
+      gather_at(make_integers(trial.random, 4001, 0, std::max<int64_t>(0, items - 1)));
+      gather_at(make_integers(trial.random, 4001, -2, items + 1));
+      gather_at(make_values(trial.random, SERRATE_INT64, 4001));
+      // Indexes that creep forward and run off the end, as those of combinations do.
+      Column creeping = make_integers(trial.random, 4001, 0, 5);
+      for (int64_t i = 0; i < 4001; ++i) creeping.set_bits(i, creeping.bits(i) + i * items / 3900);
+      gather_at(creeping);
+      program.results.push_back(program.gather(table, program.position(SERRATE_OP_INDEX)));
+      program.results.push_back(program.gather(table, program.integer(0)));
+      program.results.push_back(program.gather(table, program.integer(items)));
+      compare(trial, fmt::format("{} items of {}", items, dtype_name(dtype)), map_call(program));
+    }
+  }
+}
+
+void check_conversions(Trial& trial) {
+  for (const serrate_dtype from : kValueTypes) {
+    Program program = flat_program();
+    const int value = program.load(operand(trial.random, from));
+    const auto add = [&](serrate_op op, serrate_dtype to) {
+      program.results.push_back(program.convert(op, to, value));
+    };
+    for (const serrate_dtype to : kValueTypes) add(SERRATE_OP_CAST, to);
+    if (from == SERRATE_INT64) {
+      for (int to = SERRATE_INT8; to <= SERRATE_UINT32; ++to) add(SERRATE_OP_NARROW, static_cast<serrate_dtype>(to));
+      add(SERRATE_OP_BITS, SERRATE_FLOAT32);
+      add(SERRATE_OP_BITS, SERRATE_FLOAT64);
+    } else if (from == SERRATE_FLOAT32 || from == SERRATE_FLOAT64) {
+      add(SERRATE_OP_NARROW, SERRATE_FLOAT16);
+      add(SERRATE_OP_BITS, SERRATE_INT64);
+    }
+    compare(trial, "from " + dtype_name(from), map_call(program));
+  }
+}
+
+void check_selects(Trial& trial) {
+  for (const serrate_dtype type : kValueTypes) {
+    Program program = flat_program();
+    const int condition = program.load(operand(trial.random, SERRATE_BOOL));
+    const int a = program.load(operand(trial.random, type));
+    const int b = program.load(share(make_values(trial.random, type, kItems)));
+    const int constant = program.constant(type, 1);
+    program.results = {program.select(condition, a, b), program.select(condition, a, constant),
+                       program.select(condition, constant, b), program.select(program.constant(SERRATE_BOOL, 0), a, b)};
+    compare(trial, dtype_name(type), map_call(program));
+  }
+}
+
+void check_lengths(Trial& trial) {
+  for (const int64_t threshold : {1, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536}) {
+    for (int64_t length = threshold - 1; length <= threshold + 1; ++length) {
+      Program program = flat_program(length);
+      const int x = program.load(share(make_values(trial.random, SERRATE_FLOAT32, length, Values::ordinary)));
+      const int y = program.load(share(make_values(trial.random, SERRATE_FLOAT32, length, Values::ordinary)));
+      const int sum = program.apply(SERRATE_OP_ADD, program.apply(SERRATE_OP_MULTIPLY, x, x), y);
+      program.results = {program.apply(SERRATE_OP_SQRT, sum), program.apply(SERRATE_OP_LESS, x, y)};
+      compare(trial, fmt::format("{} items", length), map_call(program));
+    }
+  }
+}
+
+void check_positions(Trial& trial, const Lists& lists) {
+  Program program(lists);
+  const int list = program.position(SERRATE_OP_LIST);
+  program.results = {program.position(SERRATE_OP_INDEX), list, program.position(SERRATE_OP_RANK)};
+  for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_FLOAT32, SERRATE_BOOL}) {
+    program.results.push_back(program.gather(share(make_values(trial.random, dtype, lists.count)), list));
+  }
+  program.results.push_back(program.gather(share(make_values(trial.random, SERRATE_FLOAT64, lists.count / 2)), list));
+  compare(trial, "index, list, rank and gathers by list", map_call(program));
+
+  Program ranks(lists);
+  ranks.results = {ranks.position(SERRATE_OP_RANK)};
+  compare(trial, "rank alone", map_call(ranks));
+}
+
+std::string snake_case(const std::string& name) {
+  std::string words;
+  for (const char letter : name) {
+    if (std::isupper(letter) != 0 && !words.empty()) words += '_';
+    words += static_cast<char>(std::tolower(letter));
+  }
+  return words;
+}
+
+const bool kRegistered = [] {
+  for (const Operation& operation : operations()) {
+    add_case({.cell = "map", .part = snake_case(operation.name), .body = [operation](Trial& trial) {
+                check_operation(trial, operation);
+              }});
+  }
+  add_case({.cell = "map", .part = "load_and_store", .body = check_loads_and_stores});
+  add_case({.cell = "map", .part = "gather", .body = check_gathers});
+  add_case({.cell = "map", .part = "convert", .body = check_conversions});
+  add_case({.cell = "map", .part = "select", .body = check_selects});
+  add_case({.cell = "map", .part = "lengths", .body = check_lengths});
+  return add_shape_cases("map", check_positions);
+}();
+
+}  // namespace
+}  // namespace serrate::matrix

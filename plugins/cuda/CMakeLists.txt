@@ -1,0 +1,17 @@
+# The slowest files come first, so that they start first.
+serrate_add_plugin(cuda
+  reduce_program.cu run.cu sort.cu reduce.cu scan.cu slow_path.cu compact.cu search.cu
+  assemble.cpp context.cpp graph.cpp plugin.cpp program.cpp transfer.cpp)
+
+# With the runtime linked in and hidden, the plugin loads without a toolkit or a driver, and beside any other runtime.
+set_target_properties(serrate_plugin_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+target_link_options(serrate_plugin_cuda PRIVATE "$<HOST_LINK:LINKER:--exclude-libs=ALL>")
+target_include_directories(serrate_plugin_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+
+string(REPLACE ";" " " architectures "${CMAKE_CUDA_ARCHITECTURES}")
+set_source_files_properties(plugin.cpp PROPERTIES COMPILE_DEFINITIONS "SERRATE_CUDA_ARCHITECTURES=\"${architectures}\"")
+
+# Otherwise the interpreter finds each step's handler through a tree of comparisons.
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4)
+  target_compile_options(serrate_plugin_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--jump-table-density=50>")
+endif()

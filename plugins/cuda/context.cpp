@@ -1,0 +1,155 @@
+#include "context.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include "tuning.hpp"
+
+namespace serrate::cuda {
+namespace {
+
+// What a kernel may have without asking.
+constexpr std::size_t kDefaultSharedBytes = std::size_t{48} * 1024;
+
+int device_attribute(cudaDeviceAttr attribute, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "query the GPU");
+  return value;
+}
+
+std::int64_t pool_attribute(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
+  std::int64_t value = 0;
+  cudaMemPoolGetAttribute(pool, attribute, &value);
+  return value;
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Otherwise CUB would report this error again.
+  throw sdk::Failure(status == cudaErrorMemoryAllocation ? SERRATE_OUT_OF_MEMORY : SERRATE_FAILED,
+                     std::string("cannot ") + action + ": " + cudaGetErrorString(status));
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return Event(event);
+}
+
+PinnedBuffer::PinnedBuffer(std::size_t bytes) {
+  void* pinned = nullptr;
+  check(cudaMallocHost(&pinned, bytes), "allocate pinned host memory");
+  memory.reset(pinned);
+}
+
+void PinnedPool::Return::operator()(PinnedBuffer* buffer) const {
+  const std::lock_guard lock(pool->mutex_);
+  pool->idle_.emplace_back(buffer);
+}
+
+PinnedPool::Loan PinnedPool::borrow() {
+  std::unique_ptr<PinnedBuffer> buffer;
+  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+    buffer = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  if (!buffer) buffer = std::make_unique<PinnedBuffer>(bytes_);
+  return {buffer.release(), Return{this}};
+}
+
+DeviceScope::DeviceScope(int device) noexcept : device_(device) {
+  cudaGetDevice(&previous_);
+  cudaSetDevice(device_);
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ != device_) cudaSetDevice(previous_);
+}
+
+Context::Context(int device)
+    : device_(device),
+      processors_(device_attribute(cudaDevAttrMultiProcessorCount, device)),
+      shared_bytes_(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
+      mailboxes_(kMailboxBytes),
+      stages_(kStageBytes) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  stream_.reset(stream);
+
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = device;
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
+  pool_.reset(pool);
+  // By default a pool gives its memory back at every synchronization.
+  std::uint64_t threshold = std::numeric_limits<std::uint64_t>::max();
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold), "configure the memory pool");
+}
+
+void* Context::allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream());
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    empty_pool();
+    status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream());
+  }
+  if (status != cudaSuccess) {
+    check(status, ("allocate " + std::to_string(bytes) + " bytes on GPU " + std::to_string(device_)).c_str());
+  }
+  meter_.add(bytes);
+  return memory;
+}
+
+void Context::release(void* memory, std::size_t bytes) noexcept {
+  // This fails during exit, when the memory is gone anyway.
+  if (cudaFreeAsync(memory, stream()) != cudaSuccess) cudaGetLastError();
+  meter_.remove(bytes);
+}
+
+void Context::report(serrate_memory_stats& stats) const noexcept {
+  const std::int64_t reserved = pool_attribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent);
+  const std::int64_t used = pool_attribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent);
+  meter_.report(stats, std::max<std::int64_t>(reserved - used, 0));
+}
+
+void Context::empty_pool() const noexcept {
+  cudaStreamSynchronize(stream());
+  cudaMemPoolTrimTo(pool_.get(), 0);
+}
+
+void Context::trim() noexcept {
+  empty_pool();
+  meter_.reset_peak();
+}
+
+void Context::zero(void* memory, std::size_t bytes) const {
+  check(cudaMemsetAsync(memory, 0, bytes, stream()), "clear GPU memory");
+}
+
+void Context::synchronize() const { check(cudaStreamSynchronize(stream()), "finish the GPU's work"); }
+
+void Context::order(cudaStream_t other, bool context_waits) const {
+  const Event event = make_event();
+  check(cudaEventRecord(event.get(), context_waits ? other : stream()), "record an event");
+  check(cudaStreamWaitEvent(context_waits ? stream() : other, event.get()), "wait for a stream");
+}
+
+void Context::launch(const void* kernel, std::int64_t blocks, int threads, std::size_t shared, void** arguments) const {
+  cancellation_.check();
+  if (blocks == 0) return;
+  if (blocks > std::numeric_limits<int>::max()) throw sdk::Failure(SERRATE_FAILED, "too many items for one GPU");
+  // Always the same limit, so that threads which launch one kernel cannot lower it for each other.
+  if (shared > kDefaultSharedBytes) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes_),
+          "reserve shared memory");
+  }
+  check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, shared, stream()), "launch a kernel");
+}
+
+}  // namespace serrate::cuda

@@ -1,0 +1,98 @@
+// Executable, and the two kernels that are a single run of a program: map and histogram.
+#include "program.hpp"
+
+#include <algorithm>
+#include <serrate/sdk/types.hpp>
+#include <stdexcept>
+
+#include "assemble.hpp"
+#include "kernels.hpp"
+#include "transfer.hpp"
+
+namespace serrate::cuda {
+
+const serrate_input* plain_input(const serrate_program& program) {
+  if (program.result_count != 1 || program.present != SERRATE_NO_VALUE) return nullptr;
+  const serrate_instruction& step = program.instructions[program.results[0]];
+  if (step.op != SERRATE_OP_LOAD) return nullptr;
+  const serrate_input& input = program.inputs[step.immediate];
+  return input.dtype == step.type && input.dtype != SERRATE_BOOL ? &input : nullptr;
+}
+
+Executable::Executable(Context& context, const serrate_program& program, const Sinks& sinks,
+                       const std::function<void(Graph&)>& consume)
+    : context_(context) {
+  code_.sinks = sinks;
+  if (try_assembling(program, consume)) return;
+
+  std::vector<std::int32_t> values(program.results, program.results + program.result_count);
+  if (program.present != SERRATE_NO_VALUE) values.push_back(program.present);
+  std::vector<serrate_output> outputs;
+  std::vector<serrate_input> inputs;
+  std::vector<serrate_instruction> loads;
+  std::vector<std::int32_t> results;
+  for (const std::int32_t value : values) {
+    const std::uint8_t type = program.instructions[value].type;
+    char* memory = results_.emplace_back(context, program.length * sdk::item_size(type)).get();
+    results.push_back(static_cast<std::int32_t>(loads.size()));
+    loads.push_back({.op = SERRATE_OP_LOAD, .type = type, .operand_type = type, .immediate = inputs.size()});
+    inputs.push_back({.data = memory, .length = program.length, .dtype = type});
+    outputs.push_back({.data = memory, .dtype = type});
+  }
+  evaluate_slowly(context, program, values, outputs);
+
+  serrate_program loader = program;
+  loader.instructions = loads.data();
+  loader.inputs = inputs.data();
+  loader.results = results.data();
+  loader.instruction_count = loader.input_count = static_cast<std::int32_t>(loads.size());
+  if (program.present != SERRATE_NO_VALUE) loader.present = results.back();
+  if (!try_assembling(loader, consume)) throw std::runtime_error("this GPU has too little shared memory");
+}
+
+bool Executable::try_assembling(const serrate_program& program, const std::function<void(Graph&)>& consume) {
+  Graph graph(program);
+  consume(graph);
+  return assemble(graph, code_) && slots_start(code_.sinks) + code_.slot_bytes <= context_.shared_bytes();
+}
+
+// Smaller blocks, once shared memory limits occupancy, leave less of it unused.
+int Executable::block_warps() const {
+  const int room = context_.shared_bytes() / kInterpreterBlocks;
+  const int start = slots_start(code_.sinks);
+  int warps = kBlockWarps;
+  while (warps > 1 && warps * code_.slot_bytes > std::max(room, start)) warps /= 2;
+  return warps;
+}
+
+std::size_t Executable::shared_bytes() const { return slots_start(code_.sinks) + block_warps() * code_.slot_bytes; }
+
+void map(Context& context, const serrate_map_args& args) {
+  const serrate_program& program = *args.program;
+  const serrate_input* input = plain_input(program);
+  if (input != nullptr && input->dtype == args.outputs[0].dtype && program.length != 0) {
+    return copy_within(context, args.outputs[0].data, input->data, program.length * sdk::item_size(input->dtype));
+  }
+  run(context, program, {}, [&](Graph& graph) { graph.store(kStore1, args.outputs); });
+}
+
+void histogram(Context& context, const serrate_histogram_args& args) {
+  const bool weighted = args.program->result_count == 2;
+  const std::int64_t slots = args.bins + 2;
+  context.zero(args.output, slots * (weighted ? SERRATE_WEIGHT_LIMBS : 1) * sizeof(std::int64_t));
+  const Sinks sinks{.bins = sdk::UniformBins(args.bins, args.low, args.high),
+                    .shared_slots = !weighted && slots <= kMostSharedSlots ? static_cast<int>(slots) : 0,
+                    .counts = args.output};
+  run(context, *args.program, sinks, [&](Graph& graph) {
+    const int type = graph.result_type(0);
+    Value slot = graph.result(0);
+    if (type == SERRATE_FLOAT32) slot = graph.add({.handler = kFloatToDouble, .width = Width::kWide, .a = slot});
+    if (type != SERRATE_INT64) slot = graph.add({.handler = kBin, .width = Width::kWide, .a = slot});
+    graph.consume({.handler = weighted ? kWeigh : kCount,
+                   .a = slot,
+                   .b = weighted ? graph.result(1) : kNoValue,
+                   .condition = graph.present()});
+  });
+}
+
+}  // namespace serrate::cuda

@@ -1,0 +1,57 @@
+// Preparing a program for the interpreter, and running it.
+#pragma once
+
+#include <serrate/plugin.h>
+
+#include <functional>
+#include <vector>
+
+#include "bytecode.hpp"
+#include "context.hpp"
+#include "graph.hpp"
+
+namespace serrate::cuda {
+
+inline int result_type(const serrate_program& program) { return program.instructions[program.results[0]].type; }
+
+/// The array that the program's one result merely loads, with every item present; otherwise null.
+const serrate_input* plain_input(const serrate_program& program);
+
+/// A program together with what a kernel does with its results.
+///
+/// One with too many live values for shared memory is evaluated here, slowly, and the bytecode loads its results.
+class Executable {
+ public:
+  Executable(Context& context, const serrate_program& program, const Sinks& sinks,
+             const std::function<void(Graph&)>& consume);
+
+  const Bytecode& code() const { return code_; }
+  /// The shape of a block that has room for the program.
+  int block_warps() const;
+  std::size_t shared_bytes() const;
+
+ private:
+  bool try_assembling(const serrate_program& program, const std::function<void(Graph&)>& consume);
+
+  Context& context_;
+  Bytecode code_{};
+  std::vector<Scratch<char>> results_;
+};
+
+/// Where the warps' slots begin in a block's shared memory, after its histogram.
+SERRATE_FN int slots_start(const Sinks& sinks) {
+  return (sinks.shared_slots * 4 + kSlotUnit - 1) / kSlotUnit * kSlotUnit;
+}
+
+/// Queues a program over all its items, to end in the steps that `consume` adds.
+void run(Context& context, const serrate_program& program, const Sinks& sinks,
+         const std::function<void(Graph&)>& consume);
+
+/// map for a program of any size, one item and one instruction at a time. `values` name instructions.
+void evaluate_slowly(Context& context, const serrate_program& program, const std::vector<std::int32_t>& values,
+                     const std::vector<serrate_output>& outputs);
+
+/// Replaces each of `count` integers by the sum of those up to it.
+void accumulate(Context& context, std::int64_t* sums, std::int64_t count);
+
+}  // namespace serrate::cuda

@@ -1,0 +1,45 @@
+// The reduction of a program's result, with each tile as a window.
+#include "interpreter.cuh"
+#include "program.hpp"
+#include "reduce_stream.cuh"
+
+namespace serrate::cuda {
+namespace {
+
+struct NoSinks {
+  template <Handler>
+  static SERRATE_DEVICE void run(Machine& /*machine*/, const Operands& /*step*/, const Bytecode& /*code*/) {}
+};
+
+__global__ void __launch_bounds__(kBlockThreads, kReducingInterpreterBlocks)
+    stream_tiles(const __grid_constant__ Reduction job, const __grid_constant__ Bytecode code) {
+  const std::int64_t span = warp_in_grid();
+  if (span >= job.span_count) return;
+  const int slots = warp_in_block() * code.slot_bytes;
+  ReduceStream stream(job, span);
+  std::int64_t cursor = code.lists.offsets == job.lists.offsets ? stream.list() : kUnknownList;
+  do {
+    const Tile tile{stream.item(), smaller(stream.items_left(), kTile)};
+    stream.prefetch_offsets(job);
+    if (tile.count != 0) warp_interpret<NoSinks>(code, slots, tile, cursor);
+    const void* items = shared_memory + slots + code.held_value * kSlotUnit;
+    const void* flags = code.held_flags == kNoSlot ? nullptr : shared_memory + slots + code.held_flags * kSlotUnit;
+    with_reducer(job.reducer, job.type, [&]<class Reducer>(std::type_identity<Reducer>) SERRATE_INLINE {
+      stream.advance<Reducer>(job, {static_cast<const typename Reducer::Value*>(items),
+                                    static_cast<const std::uint32_t*>(flags), tile.count});
+    });
+  } while (stream.items_left() > 0);
+}
+
+}  // namespace
+
+void stream_program(Context& context, const serrate_program& program, const Reduction& job) {
+  const bool bits_show = job.reducer == SERRATE_REDUCE_MIN || job.reducer == SERRATE_REDUCE_MAX;
+  const Executable executable(context, program, {},
+                              [&](Graph& graph) { graph.hold(bits_show ? graph.exact_result(0) : graph.result(0)); });
+  const int warps = executable.block_warps();
+  launch(context, stream_tiles, {divide_up(job.span_count, warps), warps * kWarpSize, executable.shared_bytes()}, job,
+         executable.code());
+}
+
+}  // namespace serrate::cuda

@@ -1,0 +1,85 @@
+// The sizes that decide speed and never a result. They were chosen on an H100.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace serrate::cuda {
+
+inline constexpr int kWarpSize = 32;
+
+// ---- Programs
+
+/// Items that a thread takes through each step: enough to hide a dispatch, few enough to stay in registers.
+inline constexpr int kThreadItems = 8;
+/// The items that a warp evaluates at once.
+inline constexpr int kTile = kWarpSize * kThreadItems;
+/// Warps work alone, so a block only has to be large enough to reach full occupancy.
+inline constexpr int kBlockWarps = 4;
+inline constexpr int kBlockThreads = kBlockWarps * kWarpSize;
+/// Holds the interpreter to 64 registers, so that a short program has 32 warps' loads in flight.
+inline constexpr int kInterpreterBlocks = 8;
+/// The same where it shares its registers with a reduction.
+inline constexpr int kReducingInterpreterBlocks = 6;
+/// Shared memory a warp for the loads that are issued together. More would cost occupancy and hide no more latency.
+inline constexpr int kLoadBatchBytes = 16 * 1024;
+/// Consecutive tiles for one warp. Short spans keep neighbouring warps in the same DRAM pages.
+inline constexpr int kFlatSpanTiles = 2;
+/// The same where a span begins with a search for its first list, which it must repay.
+inline constexpr int kListSpanTiles = 16;
+/// Spans shrink until each multiprocessor has this many, so that the last ones to finish leave little idle.
+inline constexpr int kSpansPerProcessor = 128;
+/// Beyond this many lists in a tile, nearly all empty, bisecting them is quicker than reading them.
+inline constexpr int kMostListsToRead = 1024;
+
+// ---- Histograms
+
+/// Up to here a block counts in shared memory, without crowding out the program's slots.
+inline constexpr int kMostSharedSlots = 8192;
+/// Every block ends by adding its counts to the same few addresses, so there are not many.
+inline constexpr int kHistogramBlocksPerProcessor = 64;
+
+// ---- Reductions
+
+/// Items plus lists for one warp: enough to repay the search that finds its share.
+inline constexpr int kLongestReduceSpan = 4096;
+/// What a warp stages at once from a plain array. With kPlainReduceBlocks it nearly fills shared memory.
+inline constexpr int kWindowBytes = 4096;
+inline constexpr int kPlainReduceBlocks = 12;
+
+// ---- Sorting
+
+/// Up to here, counting the smaller keys of its list for each item beats a block's radix sort.
+inline constexpr int kLongestCountedList = 256;
+/// Holds that kernel to 64 registers, which its items need.
+inline constexpr int kCountingSortBlocks = 8;
+
+/// A block's radix sort. Odd item counts make its reads of shared memory free of conflicts.
+template <int Threads, int Items, int DigitBits>
+struct BlockShape {
+  static constexpr int kThreads = Threads;
+  static constexpr int kItems = Items;
+  static constexpr int kDigitBits = DigitBits;
+  static constexpr int kCapacity = Threads * Items;
+};
+
+/// A sort costs as much as a full block's, so capacities go up by about three, to the most that registers hold.
+using SmallBlock = BlockShape<128, 9, 4>;
+using MediumBlock = BlockShape<256, 15, 5>;
+template <class Key>
+using LargeBlock = BlockShape<512, sizeof(Key) == 4 ? 23 : 15, 6>;
+/// The threads of a merge, each with as many items as in LargeBlock.
+inline constexpr int kMergeThreads = 128;
+
+// ---- Transfers
+
+/// One core copies about a fifth of what the bus can take.
+inline constexpr int kMostCopyThreads = 8;
+/// Long enough to hide the cost of starting a transfer, short enough to stay in a core's cache.
+inline constexpr std::size_t kStageBytes = std::size_t{1} << 20;
+/// Below this, starting threads costs more than the driver's own staging.
+inline constexpr std::size_t kLeastStagedBytes = std::size_t{4} << 20;
+/// Reads up to this size land in a pinned page, which spares the driver its staging.
+inline constexpr std::size_t kMailboxBytes = 4096;
+
+}  // namespace serrate::cuda

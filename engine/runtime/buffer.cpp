@@ -1,10 +1,11 @@
 #include "buffer.hpp"
 
-#include <cstring>
+#include <algorithm>
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
 #include "expression.hpp"
+#include "generator.hpp"
 #include "node.hpp"
 
 namespace serrate {
@@ -22,11 +23,7 @@ Length combine(const Length& a, const Length& b, Function overflows) {
     }
     return result;
   };
-  if (a.known() && b.known()) return compute();
-  auto task = std::make_shared<Task>();
-  task->needs = {a.node(), b.node()};
-  task->run = [compute](const auto&, const auto&) { return std::vector<Stored>{{nullptr, compute()}}; };
-  return length_output(task);
+  return a.known() && b.known() ? Length(compute()) : computed_length({a, b}, compute);
 }
 
 std::shared_ptr<void> host_memory(std::size_t bytes) {
@@ -135,6 +132,38 @@ Buffer transfer(const Buffer& buffer, Device& device) {
     return std::vector<Stored>{{device.adopt(host, stored.count, buffer.dtype()), stored.count}};
   };
   return buffer_output(task, device, buffer.dtype(), buffer.length());
+}
+
+Buffer join(const std::vector<Buffer>& parts) {
+  std::vector<Buffer> used;
+  std::copy_if(parts.begin(), parts.end(), std::back_inserter(used),
+               [](const Buffer& part) { return part.length().known() != 0; });
+  if (used.size() <= 1) return used.empty() ? parts[0] : used[0];
+  Device& device = parts[0].device();
+  const serrate_dtype dtype = parts[0].dtype();
+  auto task = std::make_shared<Task>();
+  Length length;
+  bool uniform = true;
+  for (const Buffer& part : used) {
+    task->needs.push_back(part.node());
+    length = length + part.length();
+    uniform = uniform && part.constant() && part.constant() == used[0].constant();
+  }
+  if (uniform) return filled(device, dtype, used[0].constant().value_or(0), length);
+  bound_depth({.kind = Recipe::Kind::task, .task = task});
+  task->needs.push_back(length.node());
+  task->run = [&device, dtype, length, used](const auto&, const auto&) {
+    const Memory memory = device.allocate(length.get(), dtype);
+    auto* next = static_cast<char*>(memory.get());
+    for (const Buffer& part : used) {
+      const Stored& stored = part.node()->stored();
+      const std::size_t bytes = stored.count * sdk::item_size(dtype);
+      device.copy(next, stored.memory.get(), bytes, SERRATE_COPY_WITHIN);
+      next += bytes;
+    }
+    return std::vector<Stored>{{memory, length.get()}};
+  };
+  return buffer_output(task, device, dtype, length);
 }
 
 const char* dtype_name(serrate_dtype dtype) {

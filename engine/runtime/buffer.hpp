@@ -97,6 +97,9 @@ Length item(const Buffer& buffer, const Length& at);
 /// The same items on another backend. Nothing moves until it is needed, and nothing at all between host backends.
 Buffer transfer(const Buffer& buffer, Device& device);
 
+/// One or more buffers of one dtype, end to end.
+Buffer join(const std::vector<Buffer>& parts);
+
 const char* dtype_name(serrate_dtype dtype);
 
 }  // namespace serrate

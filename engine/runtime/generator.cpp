@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <serrate/error.hpp>
 
 #include "node.hpp"
@@ -103,20 +104,23 @@ Buffer generated(Device& device, Source source) {
   return finish(device, arrival, count, count);
 }
 
-Buffer checked(const Buffer& buffer, const std::vector<Buffer>& uses, std::function<void()> check) {
+Buffer defined_later(serrate_dtype dtype, const Length& length, const std::vector<Buffer>& uses,
+                     std::function<Buffer()> define) {
   auto task = std::make_shared<Task>();
   task->needs = nodes_of(uses);
-  task->needs.push_back(buffer.node());
-  task->run = [buffer, check = std::move(check)](const auto&, const auto&) {
-    check();
+  task->needs.push_back(length.node());
+  task->run = [define = std::move(define)](const auto&, const auto&) {
+    const Buffer buffer = define();
+    materialize({&buffer, 1});
     return std::vector<Stored>{buffer.node()->stored()};
   };
-  return buffer_output(task, buffer.device(), buffer.dtype(), buffer.length());
+  return buffer_output(task, uses[0].device(), dtype, length);
 }
 
-Length computed_length(const std::vector<Buffer>& uses, std::function<std::int64_t()> compute) {
+Length computed_length(const std::vector<Length>& uses, std::function<std::int64_t()> compute) {
+  if (std::all_of(uses.begin(), uses.end(), [](const Length& use) { return use.known(); })) return compute();
   auto task = std::make_shared<Task>();
-  task->needs = nodes_of(uses);
+  for (const Length& use : uses) task->needs.push_back(use.node());
   task->run = [compute = std::move(compute)](const auto&, const auto&) {
     return std::vector<Stored>{{nullptr, compute()}};
   };

@@ -62,10 +62,11 @@ Buffer generated(Device& device, Source source, const Length& length);
 /// All that the source supplies, however many that turns out to be.
 Buffer generated(Device& device, Source source);
 
-/// The same items, which arrive only after `check` has returned. `check` may use the buffers in `uses`.
-Buffer checked(const Buffer& buffer, const std::vector<Buffer>& uses, std::function<void()> check);
+/// A buffer whose definition has to wait until the buffers in `uses` have arrived. `define` may check them and throw.
+Buffer defined_later(serrate_dtype dtype, const Length& length, const std::vector<Buffer>& uses,
+                     std::function<Buffer()> define);
 
-/// A length that the host computes from the buffers in `uses`, when it is first needed.
-Length computed_length(const std::vector<Buffer>& uses, std::function<std::int64_t()> compute);
+/// A length that the host computes from these others, when it is first needed.
+Length computed_length(const std::vector<Length>& uses, std::function<std::int64_t()> compute);
 
 }  // namespace serrate

@@ -131,6 +131,15 @@ Compaction compact(const Buffer& keep, const Buffer& offsets) {
   return result;
 }
 
+Buffer true_positions(const Buffer& mask) {
+  static std::mutex mutex;
+  const Buffer fresh = compact(mask, {}).kept;
+  const std::scoped_lock lock(mutex);
+  if (NodePtr earlier = mask.node()->kept.lock()) return Buffer(std::move(earlier));
+  mask.node()->kept = fresh.node();
+  return fresh;
+}
+
 Buffer reduce(serrate_reducer reducer, const Buffer& values, const Buffer& offsets, const Buffer& present) {
   return reduce_parts(reducer, values, {}, offsets, present).first;
 }

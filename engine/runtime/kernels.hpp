@@ -19,7 +19,9 @@ struct Compaction {
   Buffer kept;     ///< The positions of the true items.
   Buffer offsets;  ///< The lists, in terms of the kept items. Null if they were.
 };
-Compaction compact(const Buffer& keep, const Buffer& offsets = {});
+Compaction compact(const Buffer& keep, const Buffer& offsets);
+/// Asking twice gives one buffer, so that arrays cut by one mask are known to match.
+Buffer true_positions(const Buffer& mask);
 
 /// One item for each list: an INT64 rank, or the values' value type, which is not BOOL.
 Buffer reduce(serrate_reducer reducer, const Buffer& values, const Buffer& offsets = {}, const Buffer& present = {});

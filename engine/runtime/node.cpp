@@ -7,7 +7,7 @@ namespace serrate {
 namespace {
 
 // Deep enough that no real analysis meets it, and shallow enough that a chain's nodes take little memory.
-constexpr int kMostDepth = 1024;
+constexpr int kMostDepth = 256;
 
 std::uint64_t next_id() {
   static std::atomic<std::uint64_t> count{0};

@@ -96,6 +96,8 @@ class Node {
   int depth = 0;
   /// Set before the node is shared.
   Within within;
+  /// For a mask, the positions of its true items while anything still holds them.
+  std::weak_ptr<Node> kept;
   /// How many of its items kernels have computed without keeping them.
   std::atomic<std::int64_t> work{0};
 

@@ -1,0 +1,18 @@
+// Putting items of different types into one array.
+#pragma once
+
+#include "content.hpp"
+
+namespace serrate {
+
+/// Whether the two fit one type with no new union at the top. With `merge_bool`, booleans count as numbers.
+bool are_mergeable(const Content& a, const Content& b, bool merge_bool);
+
+/// The parts end to end, as one type if they are mergeable and otherwise as a union.
+Content merge(const std::vector<Content>& parts, bool merge_bool);
+
+/// Item i of branch tags[i], from branches of equal length. Mergeable branches become one, and unions among them open.
+Content unite(const Buffer& tags, const std::vector<Content>& branches, bool merge_bool = false,
+              const Parameters& parameters = {});
+
+}  // namespace serrate

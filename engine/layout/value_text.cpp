@@ -1,0 +1,124 @@
+#include "value_text.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cmath>
+
+#include "dtype.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Floored, so that times before 1970 have a positive rest.
+std::pair<int64_t, int64_t> divide(int64_t value, int64_t by) {
+  const int64_t rest = value % by;
+  return {value / by - (rest < 0 ? 1 : 0), rest < 0 ? rest + by : rest};
+}
+
+std::string date_text(int64_t days) {
+  // The calendar repeats every 400 years, which brings any day into the range of std::chrono.
+  const auto [cycles, day] = divide(days, 146097);
+  const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{day}}};
+  return fmt::format("{:04}-{:02}-{:02}", int{date.year()} + 400 * cycles, unsigned{date.month()},
+                     unsigned{date.day()});
+}
+
+std::string datetime_text(int64_t ticks, const std::string& unit) {
+  if (unit == "Y" || unit == "M") {
+    const auto [years, month] = divide(ticks, unit == "M" ? 12 : 1);
+    return fmt::format("{:04}", years + 1970) + (unit == "M" ? fmt::format("-{:02}", month + 1) : "");
+  }
+  if (unit == "D") return date_text(ticks);
+  std::string tail;
+  if (const int64_t per_second = units_in("s", unit).value_or(1); per_second > 1) {
+    const auto [seconds, fraction] = divide(ticks, per_second);
+    tail = fmt::format(".{:0{}}", fraction, std::to_string(per_second).size() - 1);
+    ticks = seconds;
+  }
+  for (int part = unit == "h" ? 0 : unit == "m" ? 1 : 2; part >= 0; --part) {
+    const auto [larger, rest] = divide(ticks, part == 0 ? 24 : 60);
+    tail.insert(0, fmt::format("{}{:02}", part == 0 ? 'T' : ':', rest));
+    ticks = larger;
+  }
+  return date_text(ticks) + tail;
+}
+
+void write_float(double value, std::string& text) {
+  text += std::isfinite(value) ? float_text(value) : '"' + float_text(value) + '"';
+}
+
+template <class Items, class Write>
+void write_each(const Items& items, const char* brackets, std::string& text, const Write& write) {
+  text += brackets[0];
+  for (std::size_t k = 0; k < items.size(); ++k) {
+    if (k != 0) text += ", ";
+    write(items[k]);
+  }
+  text += brackets[1];
+}
+
+void write_json(const Value& value, std::string& text) {
+  const auto write_item = [&text](const Value& item) { write_json(item, text); };
+  if (value.is_none()) {
+    text += "null";
+  } else if (const auto* flag = value.get_if<bool>()) {
+    text += *flag ? "true" : "false";
+  } else if (const auto* integer = value.get_if<int64_t>()) {
+    text += std::to_string(*integer);
+  } else if (const auto* large = value.get_if<std::uint64_t>()) {
+    text += std::to_string(*large);
+  } else if (const auto* real = value.get_if<double>()) {
+    write_float(*real, text);
+  } else if (const auto* number = value.get_if<std::complex<double>>()) {
+    write_json(Value::Record{{"real", number->real()}, {"imag", number->imag()}}, text);
+  } else if (const auto* string = value.get_if<std::string>()) {
+    text += quote(*string);
+  } else if (const auto* bytes = value.get_if<Value::Bytes>()) {
+    write_each(bytes->data, "[]", text, [&text](unsigned char byte) { text += std::to_string(byte); });
+  } else if (const auto* time = value.get_if<Value::Time>()) {
+    const bool is_count = time->dtype.starts_with("timedelta") && time->ticks != kNotATime;
+    text += is_count ? std::to_string(time->ticks) : quote(time_text(*time));
+  } else if (const auto* list = value.get_if<Value::List>()) {
+    write_each(*list, "[]", text, write_item);
+  } else if (const auto* tuple = value.get_if<Value::Tuple>()) {
+    write_each(tuple->items, "[]", text, write_item);
+  } else {
+    write_each(value.get<Value::Record>(), "{}", text, [&text](const auto& field) {
+      text += quote(field.first) + ": ";
+      write_json(field.second, text);
+    });
+  }
+}
+
+}  // namespace
+
+std::string float_text(double value) {
+  if (std::isnan(value)) return "nan";
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".ei") == std::string::npos ? text + ".0" : text;
+}
+
+std::string time_text(const Value::Time& time) {
+  if (time.ticks == kNotATime) return "NaT";
+  const Dtype dtype = Dtype::named(time.dtype);
+  auto [count, unit] = split_unit(dtype.unit);
+  int64_t ticks = 0;
+  const bool is_date = dtype.family == Dtype::Family::datetime && !unit.empty();
+  if (!is_date || __builtin_mul_overflow(time.ticks, count, &ticks) ||
+      (unit == "W" && __builtin_mul_overflow(ticks, 7, &ticks)) || (unit == "Y" && ticks > INT64_MAX - 1970)) {
+    return fmt::format("{} [{}]", time.ticks, dtype.unit);
+  }
+  return datetime_text(ticks, unit == "W" ? "D" : unit);
+}
+
+std::string to_json(const Value& value) {
+  std::string text;
+  write_json(value, text);
+  return text;
+}
+
+}  // namespace serrate

@@ -1,0 +1,14 @@
+// Single values as text.
+#pragma once
+
+#include <serrate/value.hpp>
+
+namespace serrate {
+
+/// The shortest text that reads back as the same double, as Python's repr writes it.
+std::string float_text(double value);
+
+/// ISO 8601 for a datetime, and a count with its unit for a timedelta.
+std::string time_text(const Value::Time& time);
+
+}  // namespace serrate

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <serrate/array.hpp>
+
+namespace serrate {
+
+struct HistogramOptions {
+  /// A number of equal bins, or increasing edges.
+  std::variant<std::int64_t, std::vector<double>> bins = 10;
+  /// For equal bins; by default the smallest and largest value.
+  std::optional<std::pair<double, double>> range = std::nullopt;
+  /// Broadcast with the values.
+  std::optional<Array> weights = std::nullopt;
+};
+
+/// Counts, or sums of weights, on the host. The sums are exact and round once when read, so that any split of the data
+/// and any order of adding the parts give the same bits.
+class Histogram {
+ public:
+  const std::vector<double>& edges() const { return edges_; }
+  bool is_weighted() const { return weighted_; }
+
+  std::vector<double> counts() const;
+  /// Sums of squared weights; without weights, the counts.
+  std::vector<double> variances() const;
+  double underflow() const;
+  double overflow() const;
+
+  /// The edges must be the same.
+  Histogram operator+(const Histogram& other) const;
+  bool operator==(const Histogram&) const = default;
+
+  /// {"counts", "edges", "underflow", "overflow"} and, with weights, "variances". Plain counts are integers.
+  Value to_value() const;
+
+ private:
+  friend Histogram histogram(const Array& x, const HistogramOptions& options);
+  Histogram(std::vector<double> edges, bool weighted, std::vector<std::int64_t> slots);
+
+  double sum(std::size_t slot) const;
+  Histogram as_weighted() const;
+
+  std::vector<double> edges_;
+  bool weighted_;
+  std::vector<std::int64_t> slots_;  // As the kernel gives them, with carries applied.
+};
+
+/// Bins all numbers in the array as NumPy does on float64 values. Missing values and NaN are not counted.
+Histogram histogram(const Array& x, const HistogramOptions& options = {});
+
+/// A plot for a terminal.
+std::string to_string(const Histogram& histogram, int width = 100);
+
+}  // namespace serrate

@@ -1,0 +1,85 @@
+// What an array says of itself, and its ways to and from the host.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "call.hpp"
+#include "device.hpp"
+#include "form.hpp"
+#include "host_content.hpp"
+#include "take.hpp"
+
+namespace serrate {
+namespace {
+
+Array with_state(Array::State state) { return Array(std::make_shared<const Array::State>(std::move(state))); }
+
+}  // namespace
+
+Array::Array(Value literal) {
+  const bool is_list = literal.get_if<Value::List>() != nullptr;
+  state_ = std::make_shared<const State>(State{{}, std::move(literal), !is_list, true});
+}
+
+bool Array::is_scalar() const { return state_->is_scalar; }
+
+std::int64_t Array::length() const { return Call("length", *this).array().length().get(); }
+
+std::string Array::type() const {
+  const Call call("type", *this);
+  return is_scalar() ? type_of(call[0]) : fmt::format("{} * {}", call[0].length().get(), type_of(call[0]));
+}
+
+std::vector<std::string> Array::fields() const { return field_names(Call("fields", *this)[0]); }
+
+Backend Array::backend() const { return state_->content ? Backend(state_->content.device()) : Backend(); }
+
+bool Array::is_virtual() const {
+  if (!state_->content) return false;
+  const std::vector<Buffer> buffers = buffers_of(state_->content);
+  return !std::all_of(buffers.begin(), buffers.end(), std::mem_fn(&Buffer::is_materialized));
+}
+
+Value Array::to_list() const {
+  if (state_->literal && is_scalar()) return *state_->literal;
+  const Call call("to_list", *this);
+  Value::List items = to_values(to_host(call[0]));
+  return is_scalar() ? std::move(items[0]) : Value(std::move(items));
+}
+
+Array from_buffers(const std::string& form, std::int64_t length, const BufferMap& buffers, const Backend& backend) {
+  return wrap(read_form(form, length, buffers, backend.device()));
+}
+
+Buffers to_buffers(const Array& array) { return write_form(Call("to_buffers", array).array()); }
+
+Array from_list(const Value& value, const std::optional<Backend>& backend) {
+  const DefaultBackend scope(backend ? *backend : Backend());
+  const Array literal(value);
+  return with_state({Call("from_list", literal)[0], std::nullopt, literal.is_scalar(), !backend});
+}
+
+Array from_host(const HostBuffer& items, const std::optional<Backend>& backend) {
+  return with_state(
+      {read_host_buffer(items, (backend ? *backend : Backend()).device()), std::nullopt, false, !backend});
+}
+
+Array to_backend(const Array& array, const Backend& backend) {
+  const DefaultBackend scope(backend);
+  return with_state({transfer(Call("to_backend", array)[0], backend.device()), std::nullopt, array.is_scalar()});
+}
+
+Array materialize(const Array& array) {
+  if (const Content& content = array.state().content) {
+    materialize(buffers_of(content));
+    content.device().synchronize();
+  }
+  return array;
+}
+
+std::string digest(const Array& array) {
+  const Call call("digest", array);
+  return digest_of(to_host(call[0]), array.type());
+}
+
+}  // namespace serrate

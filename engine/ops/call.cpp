@@ -1,0 +1,117 @@
+#include "call.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "builder.hpp"
+#include "device.hpp"
+#include "form.hpp"
+#include "take.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+Content build(const Value& value, Device& device) {
+  Builder builder;
+  if (const auto* list = value.get_if<Value::List>()) {
+    for (const Value& item : *list) builder.add(item);
+  } else {
+    builder.add(value);
+  }
+  return std::move(builder).finish(device);
+}
+
+Array scalar_of(const Content& content) {
+  return Array(std::make_shared<const Array::State>(Array::State{.content = content, .is_scalar = true}));
+}
+
+}  // namespace
+
+Array wrap(const Content& content) {
+  require_supported(content);
+  content.length().get();
+  return Array(std::make_shared<const Array::State>(Array::State{content}));
+}
+
+Array unwrap_item(const Content& content) {
+  if (const Union* node = content.as_union()) return unwrap_item(node->branches[item(node->tags, 0).get()]);
+  if (const Option* option = content.option()) {
+    return item(option->valid, 0).get() != 0 ? unwrap_item(option->content)
+                                             : scalar_of(build(Value(), content.device()));
+  }
+  if (const List* list = content.dimension()) {
+    if (list->lists->is_packed()) return wrap(list->content);
+    const std::int64_t count = item(list->lists->counts(), 0).get();
+    const Length start = count == 0 ? 0 : item(list->lists->starts(), 0).get();
+    return wrap(take(list->content, Selection::range(start, count)));
+  }
+  require_supported(content);
+  return scalar_of(content);
+}
+
+Call::Call(std::string_view name, std::vector<Array> operands)
+    : name_(name), operands_(std::move(operands)), expectation_([this] {
+        std::vector<Buffer> buffers;
+        for (const Content& content : contents_) {
+          for (Buffer& buffer : buffers_of(content)) buffers.push_back(std::move(buffer));
+        }
+        return buffers;
+      }) {
+  Device* follower = nullptr;
+  for (const Array& operand : operands_) {
+    const Array::State& state = operand.state();
+    if (!state.content) continue;
+    Device* device = &state.content.device();
+    if (state.follows) {
+      if (follower == nullptr) follower = device;
+    } else if (device_ == nullptr) {
+      device_ = device;
+    } else if (device_ != device) {
+      fail(ErrorKind::value, fmt::format("one array is on backend {} and another on {}; move one with to_backend",
+                                         quote(device_->name()), quote(device->name())));
+    }
+  }
+  if (device_ == nullptr) device_ = follower != nullptr ? follower : &Backend().device();
+  contents_.reserve(operands_.size());
+  for (const Array& operand : operands_) {
+    const Array::State& state = operand.state();
+    contents_.push_back(state.literal ? build(*state.literal, *device_) : transfer(state.content, *device_));
+  }
+}
+
+const Content& Call::array(std::size_t which) const {
+  if (is_scalar(which)) fail(ErrorKind::type, "an array is needed, not a scalar of type " + type_of(contents_[which]));
+  return contents_[which];
+}
+
+const Value* Call::literal_number(std::size_t which) const {
+  const std::optional<Value>& literal = operands_[which].state().literal;
+  const Primitive* numbers = contents_[which].primitive();
+  return literal && is_scalar(which) && numbers != nullptr && !numbers->dtype.is_time() ? &*literal : nullptr;
+}
+
+Array Call::result(const Content& content) const {
+  const bool scalars = std::all_of(operands_.begin(), operands_.end(), std::mem_fn(&Array::is_scalar));
+  return scalars ? unwrap_item(content) : wrap(content);
+}
+
+void Call::fail(ErrorKind kind, const std::string& message) const {
+  throw Error(kind, fmt::format("{}: {}", name_, message));
+}
+
+Parameters record_parameters(const Call& call, const RecordOptions& options, std::size_t count) {
+  if (const auto& names = options.fields) {
+    if (names->size() != count) {
+      call.fail(ErrorKind::value, fmt::format("{} for {}", counted(names->size(), "name"), counted(count, "field")));
+    }
+    if (std::set(names->begin(), names->end()).size() != count) call.fail(ErrorKind::value, "a field name repeats");
+  }
+  Parameters parameters = options.parameters == "{}" ? Parameters() : parse_parameters(options.parameters);
+  if (options.with_name) parameters.set("__record__", ascii_json(*options.with_name));
+  return parameters;
+}
+
+}  // namespace serrate

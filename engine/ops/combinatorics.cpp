@@ -1,0 +1,197 @@
+// Combinations within lists and products across them. Both are arithmetic on each result's list and rank, so they need
+// no index array and fuse into whatever reads them.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "broadcast.hpp"
+#include "expression.hpp"
+#include "kernels.hpp"
+#include "take.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Leaves room for the rounding of an estimate in float64.
+constexpr double kMostResults = 0x1p63 - 0x1p40;
+// Each is a field.
+constexpr int64_t kMostChosen = 10000;
+
+[[noreturn]] void fail_overflow(const Call& call) {
+  call.fail(ErrorKind::value, "there would be more than 2^63 results");
+}
+
+// `estimates` are the counts in float64, and `bound` is at least their sum.
+void require_countable(const Call& call, const Buffer& estimates, double bound) {
+  if (bound >= kMostResults && first_true(reduce(SERRATE_REDUCE_SUM, estimates) >= kMostResults)) fail_overflow(call);
+}
+
+// How many non-decreasing sequences of `chosen` numbers below `width` there are.
+double count_sequences(int64_t width, int64_t chosen) {
+  double count = width > 0 ? 1 : 0;
+  for (int64_t k = 1; k <= chosen; ++k) count = count * static_cast<double>(width - 1 + k) / static_cast<double>(k);
+  return count;
+}
+
+// A combination, counted back from its list's end, is a non-decreasing sequence. In colexicographic order, the
+// sequences of small numbers come first, so one table for the widest list serves all lists.
+struct Sequences {
+  /// For each width, how many sequences there are.
+  Buffer counts;
+  /// For each place, last first, its number in every sequence.
+  std::vector<Buffer> places;
+
+  Sequences(Device& device, int64_t width, int64_t chosen) {
+    std::vector<Buffer> offsets{iota(device, width + 1)};
+    while (std::ssize(offsets) < chosen) offsets.push_back(prefix_sums(offsets.back(), {}));
+    counts = offsets.back();
+    const auto keep = [](const Buffer& table) {
+      return defined_later(SERRATE_INT64, table.length(), {table}, [table] { return table; });
+    };
+    // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
+    Buffer rest = iota(device, item(counts, width));
+    for (int64_t level = chosen - 1; level > 0; --level) {
+      const Length total = level == chosen - 1 ? rest.length() : item(offsets[level], width);
+      places.push_back(keep(gather(list_of(offsets[level], total), rest)));
+      rest = keep(gather(rank_of(offsets[level], total), rest));
+    }
+    places.push_back(rest);
+  }
+};
+
+Array combine(std::string_view name, const Array& x, int64_t n, const CombinationOptions& options, bool as_ranks) {
+  const Call call(name, x);
+  if (n < 1 || n > kMostChosen)
+    call.fail(ErrorKind::value, fmt::format("n must be from 1 to {}, not {}", kMostChosen, n));
+  const Parameters parameters = record_parameters(call, options.record, n);
+  return at_lists(call, call.array(), options.axis, [&](const Content& content, const Place&) {
+    if (content.is_string()) call.fail(ErrorKind::type, "it does not apply to the bytes of strings");
+    const List& list = *content.list();
+    const Lists& source = *list.lists;
+    const int64_t reserved = options.replacement ? 0 : n - 1;
+    const int64_t longest = source.size() ? *source.size() : item(reduce(SERRATE_REDUCE_MAX, source.counts()), 0).get();
+    const int64_t width = std::max(longest, reserved) - reserved;
+    const double most = count_sequences(width, n);
+    if (most >= kMostResults) fail_overflow(call);
+
+    const Sequences sequences(call.device(), width, n);
+    const Buffer counts = gather(sequences.counts, greater(source.counts() - reserved, 0));
+    require_countable(call, convert(counts, SERRATE_FLOAT64), most * static_cast<double>(source.count().get()));
+    const ListsPtr lists = source.size()
+                               ? Lists::regular(call.device(), item(sequences.counts, width).get(), source.count())
+                               : Lists::from_counts(counts);
+    lists->inherit_blanks(source);
+
+    const Buffer from_last = lists->spread(lists->stops()) - 1 - iota(call.device(), lists->total());
+    const Buffer end = lists->spread(as_ranks ? source.counts() : source.stops());
+    Contents fields;
+    for (int64_t place = 0; place < n; ++place) {
+      const Buffer index = end - gather(sequences.places[place], from_last) - (options.replacement ? 1 : n - place);
+      fields.push_back(as_ranks ? fitted(make_numbers(index), lists, list.lists) : take(list.content, index));
+    }
+    return make_list(lists, make_record(call.device(), lists->total(), fields, options.record.fields, parameters),
+                     content.parameters());
+  });
+}
+
+// The product of lists with equal counts of rows. A new level of lists begins after each input in `breaks`.
+Content multiply_lists(const Call& call, const Contents& inputs, const CartesianOptions& options, bool as_ranks,
+                       bool is_whole) {
+  std::vector<Buffer> counts;
+  std::vector<Buffer> index;
+  for (const Content& input : inputs) {
+    const Lists& lists = *input.list()->lists;
+    counts.push_back(lists.counts());
+    index.push_back(as_ranks ? filled_like(counts.back(), 0.0) : lists.starts());
+  }
+  std::vector<ListsPtr> levels;
+  for (std::size_t first = 0, last = 0; first < inputs.size(); first = ++last) {
+    while (last + 1 < inputs.size() && std::count(options.nested.begin(), options.nested.end(), last) == 0) ++last;
+    Buffer product = filled_like(counts[first], 1.0);
+    Buffer estimate = convert(product, SERRATE_FLOAT64);
+    auto bound = static_cast<double>(product.length().get());
+    Length size = 1;
+    bool is_regular = is_whole || first == last;
+    for (std::size_t k = first; k <= last; ++k) {
+      const List& list = *inputs[k].list();
+      product = product * counts[k];
+      estimate = estimate * convert(counts[k], SERRATE_FLOAT64);
+      bound *= static_cast<double>(list.content.length().known().value_or(INT64_MAX));
+      is_regular = is_regular && list.lists->size();
+      if (is_regular) size = size * list.lists->size().value_or(0);
+    }
+    require_countable(call, estimate, bound);
+    const ListsPtr lists =
+        is_regular ? Lists::regular(call.device(), size.get(), product.length()) : Lists::from_counts(product);
+    for (Buffer& buffer : counts) buffer = lists->spread(buffer);
+    for (Buffer& buffer : index) buffer = lists->spread(buffer);
+    Buffer rest = lists->ranks();
+    for (std::size_t k = last; k > first; --k) {
+      const Buffer quotient = rest / counts[k];
+      index[k] = index[k] + (rest - quotient * counts[k]);
+      rest = quotient;
+    }
+    index[first] = index[first] + rest;
+    levels.push_back(lists);
+  }
+  Contents fields;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    const List& list = *inputs[k].list();
+    fields.push_back(!as_ranks            ? take(list.content, index[k])
+                     : levels.size() == 1 ? fitted(make_numbers(index[k]), levels[0], list.lists)
+                                          : make_numbers(index[k]));
+  }
+  Content result = make_record(call.device(), levels.back()->total(), fields, options.record.fields,
+                               record_parameters(call, options.record, inputs.size()));
+  for (auto lists = levels.rbegin(); lists != levels.rend(); ++lists) result = make_list(*lists, result);
+  return result;
+}
+
+Array multiply(std::string_view name, const std::vector<Array>& arrays, const CartesianOptions& options,
+               bool as_ranks) {
+  const Call call(name, arrays);
+  if (arrays.empty()) call.fail(ErrorKind::value, "it needs at least one array");
+  const auto axis = resolve_axis(call.array(), options.axis);
+  for (std::size_t k = 0; k < call.size(); ++k) {
+    if (!axis || *axis < 0 || resolve_axis(call.array(k), options.axis) != axis) fail_axis(call, call[k], options.axis);
+  }
+  for (const int64_t after : options.nested) {
+    if (after < 0 || after + 1 >= std::ssize(arrays))
+      call.fail(ErrorKind::value, "nested can name any array but the last");
+  }
+  if (axis == 0) {
+    Contents wholes;
+    for (const Content& content : call.contents()) wholes.push_back(make_regular(content, content.length().get(), 1));
+    return unwrap_item(multiply_lists(call, wholes, options, as_ranks, true));
+  }
+  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      if (inputs[k].most_depth() == 1) fail_axis(call, call[k], options.axis);
+    }
+    if (place.depth != axis || !std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::list))) return {};
+    return {multiply_lists(call, inputs, options, as_ranks, false)};
+  };
+  return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);
+}
+
+}  // namespace
+
+Array combinations(const Array& x, int64_t n, const CombinationOptions& options) {
+  return combine("combinations", x, n, options, false);
+}
+
+Array argcombinations(const Array& x, int64_t n, const CombinationOptions& options) {
+  return combine("argcombinations", x, n, options, true);
+}
+
+Array cartesian(const std::vector<Array>& arrays, const CartesianOptions& options) {
+  return multiply("cartesian", arrays, options, false);
+}
+
+Array argcartesian(const std::vector<Array>& arrays, const CartesianOptions& options) {
+  return multiply("argcartesian", arrays, options, true);
+}
+
+}  // namespace serrate

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "broadcast.hpp"
+#include "expression.hpp"
+#include "merge.hpp"
+#include "take.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Up to here each item finds its source by comparing ranks, in the program that reads it.
+constexpr std::size_t kFewPieces = 4;
+
+// Each row's lists, end to end. The pieces are packed.
+Content join_rows(const std::vector<List>& pieces, bool merge_bool) {
+  Device& device = pieces[0].lists->device();
+  const Length rows = pieces[0].lists->count();
+  Contents contents;
+  std::vector<Buffer> starts;
+  std::vector<Buffer> counts;
+  Length total;
+  std::optional<int64_t> size = 0;
+  for (const List& piece : pieces) {
+    contents.push_back(piece.content);
+    starts.push_back(piece.lists->starts() + total);
+    counts.push_back(piece.lists->counts());
+    total = total + piece.lists->total();
+    size = size && piece.lists->size() ? std::optional((Length(*size) + *piece.lists->size()).get()) : std::nullopt;
+  }
+  const Content items = merge(contents, merge_bool);
+
+  if (pieces.size() <= kFewPieces) {
+    Buffer offsets = pieces[0].lists->offsets();
+    for (std::size_t k = 1; k < pieces.size(); ++k) offsets = offsets + pieces[k].lists->offsets();
+    const ListsPtr lists = size ? Lists::regular(device, *size, rows) : Lists::packed(offsets, total);
+    Buffer rank = lists->ranks();
+    Buffer index = lists->spread(starts[0]) + rank;
+    for (std::size_t k = 1; k < pieces.size(); ++k) {
+      rank = rank - lists->spread(counts[k - 1]);
+      index = select(rank >= 0, lists->spread(starts[k]) + rank, index);
+    }
+    return make_list(lists, take(items, index));
+  }
+  // Otherwise all pieces of all rows are lists in their own right, put in order and packed.
+  const ListsPtr slots = Lists::regular(device, std::ssize(pieces), rows);
+  const Buffer order = slots->ranks() * rows + slots->parents();
+  const Buffer first = gather(join(starts), order);
+  const List joined = packed({Lists::scattered(first, first + gather(join(counts), order)), items});
+  return make_list(size ? Lists::regular(device, *size, rows)
+                        : Lists::packed(gather(joined.lists->offsets(), slots->offsets()), total),
+                   joined.content);
+}
+
+}  // namespace
+
+Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool) {
+  const Call call("concatenate", arrays);
+  std::optional<int64_t> along;
+  int depth = 0;
+  for (std::size_t k = 0; k < call.size(); ++k) {
+    if (call.is_scalar(k)) continue;
+    const auto here = resolve_axis(call[k], axis);
+    if (!here || *here < 0) fail_axis(call, call[k], axis);
+    if (along && along != here) call.fail(ErrorKind::value, fmt::format("axis {} is not the same in all arrays", axis));
+    along = here;
+    depth = std::max(depth, call[k].most_depth());
+  }
+  if (!along) call.fail(ErrorKind::value, "it needs at least one array");
+  if (*along >= depth) call.fail(ErrorKind::value, fmt::format("no array has an axis {}", axis));
+  if (along == 0) return wrap(merge(call.contents(), mergebool));
+
+  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
+    std::vector<List> pieces;
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      const Content& input = inputs[k];
+      if (call.is_scalar(k)) {
+        pieces.push_back({Lists::regular(call.device(), 1, input.length()), input});
+      } else if (input.most_depth() == 1) {
+        fail_axis(call, call[k], axis);
+      } else if (place.depth == along && without_option(input).list() != nullptr) {
+        // A missing list adds nothing, and its row is not missing.
+        const List list = as_lists(input).value_or(List{});
+        pieces.push_back({input.option() != nullptr ? list.lists->irregular() : list.lists, list.content});
+      }
+    }
+    return pieces.size() == inputs.size() ? Contents{join_rows(pieces, mergebool)} : Contents();
+  };
+  return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);
+}
+
+}  // namespace serrate

@@ -1,0 +1,194 @@
+// Functions of each number that are not ufuncs.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "broadcast.hpp"
+#include "kernels.hpp"
+#include "merge.hpp"
+#include "take.hpp"
+#include "ufunc.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Replaces the numbers, but not the bytes of strings.
+Array map_numbers(const Call& call, const std::function<Content(const Primitive&)>& function) {
+  return call.result(rewrite(call[0], [&function](const Content& content) {
+    if (content.is_string()) return content;
+    return content.primitive() != nullptr ? function(*content.primitive()) : Content();
+  }));
+}
+
+Array broadcast_numbers(const Call& call, const std::function<Primitive(const std::vector<Term>&)>& function) {
+  const auto action = [&](const Contents& inputs, const Place&) -> Contents {
+    std::vector<Term> terms;
+    for (const Content& input : inputs) {
+      if (input.primitive() == nullptr) return {};
+      terms.push_back({*input.primitive(), call.literal_number(terms.size())});
+    }
+    return {make_primitive(function(terms))};
+  };
+  return call.result(Broadcast{action}.run(call)[0]);
+}
+
+Primitive map_parts(const Primitive& x, const std::function<Buffer(const Buffer&)>& function) {
+  const auto part = [&](const Buffer& data) { return data ? convert(function(data), x.dtype.storage) : Buffer(); };
+  return {x.dtype, part(x.data), part(x.imaginary)};
+}
+
+// Half-way cases go to the even multiple.
+Buffer round_integers(const Buffer& x, int64_t digits) {
+  constexpr int64_t kMostDigits = 18;
+  if (digits > kMostDigits) return filled_like(x, 0.0);
+  int64_t unit = 1;
+  for (int64_t k = 0; k < digits; ++k) unit *= 10;
+  const Buffer below = x / unit;
+  const Buffer rest = x % unit;
+  const Buffer up = (rest > unit / 2) | (equal(rest, unit / 2) & equal(below & 1, 1));
+  return select(up, below + 1, below) * unit;
+}
+
+// NumPy's steps, each rounded to the dtype.
+Buffer round_floats(const Buffer& x, int64_t decimals) {
+  double power = 1;
+  for (int64_t k = 0; k < std::abs(std::clamp<int64_t>(decimals, -400, 400)); ++k) power *= 10;
+  const auto rounded = [&x](const Buffer& wide) { return convert(wide, x.dtype()); };
+  const Buffer scale = rounded(filled_like(x, power));
+  const Buffer whole = compute(SERRATE_OP_RINT, rounded(decimals >= 0 ? x * scale : x / scale));
+  return decimals >= 0 ? whole / scale : whole * scale;
+}
+
+}  // namespace
+
+Array where(const Array& condition, const Array& x, const Array& y, bool mergebool) {
+  const Call call("where", {x, y, condition});
+  Broadcast rules;
+  rules.action = [&](const Contents& inputs, const Place& place) -> Contents {
+    // Only a missing condition makes a result missing whichever side it would choose.
+    if (const Option* option = inputs[2].option()) {
+      const Contents next{blank(inputs[0], option->valid), blank(inputs[1], option->valid), option->content};
+      return {make_option(option->valid, rules.step(call, next, place.only(option->valid))[0])};
+    }
+    const Primitive* numbers = inputs[2].primitive();
+    if (numbers == nullptr) return {};
+    return {unite(choose(convert(*numbers, SERRATE_BOOL).data, 0, 1), {inputs[0], inputs[1]}, mergebool)};
+  };
+  return call.result(rules.run(call)[0]);
+}
+
+std::vector<Array> where(const Array& condition) {
+  const Array grid = to_regular(condition, std::nullopt);
+  const Call call("where", grid);
+  std::vector<int64_t> sizes;
+  Content items = call.array();
+  Buffer live;
+  for (live = validity(items); without_option(items).dimension() != nullptr; live = both(live, validity(items))) {
+    const List list = *without_option(items).list();
+    sizes.push_back(list.lists->size().value_or(0));
+    live = list.lists->spread(live);
+    items = list.content;
+  }
+  const auto numbers = as_numbers(without_option(items));
+  if (!numbers) call.fail(ErrorKind::type, "it does not apply to " + type_of(items));
+  Buffer rest = true_positions(both(convert(*numbers, SERRATE_BOOL).data, live));
+  std::vector<Array> positions;
+  for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
+    positions.insert(positions.begin(), wrap(make_numbers(rest % *size)));
+    rest = rest / *size;
+  }
+  positions.insert(positions.begin(), wrap(make_numbers(rest)));
+  return positions;
+}
+
+Array isclose(const Array& a, const Array& b, const CloseOptions& options) {
+  const Call call("isclose", {a, b});
+  return broadcast_numbers(call, [&](const std::vector<Term>& terms) -> Primitive {
+    const auto apply = [&call](std::string_view name, const Term& x, const Term& y) {
+      return compute_ufunc(call, find_ufunc(name), x, y);
+    };
+    const Term& x = terms[0];
+    Term y = terms[1];
+    if (x.numbers.dtype.is_time()) return apply("equal", x, y);
+    y.numbers = convert(y.numbers, promote_with_literal(y.numbers.dtype, SERRATE_FLOAT64));
+    const Term difference{apply("subtract", x, y)};
+    const Buffer distance = convert(apply("abs", difference, difference).data, SERRATE_FLOAT64);
+    const Buffer size = convert(apply("abs", y, y).data, SERRATE_FLOAT64);
+    const Buffer close =
+        ((distance <= size * options.rtol + options.atol) & apply("isfinite", y, y).data) | apply("equal", x, y).data;
+    return {SERRATE_BOOL, options.equal_nan ? close | (apply("isnan", x, x).data & apply("isnan", y, y).data) : close};
+  });
+}
+
+Array round(const Array& x, int64_t decimals) {
+  const Call call("round", x);
+  return map_numbers(call, [&](const Primitive& numbers) {
+    if (numbers.dtype.is_time()) call.fail(ErrorKind::type, "it does not apply to " + numbers.dtype.name());
+    if (!numbers.dtype.is_integer()) {
+      const Primitive real = convert(numbers, float_for(numbers.dtype));
+      return make_primitive(map_parts(real, [decimals](const Buffer& part) { return round_floats(part, decimals); }));
+    }
+    return make_primitive(map_parts(numbers, [decimals](const Buffer& part) {
+      return decimals >= 0 ? part : round_integers(part, -std::max<int64_t>(decimals, -100));
+    }));
+  });
+}
+
+Array clip(const Array& x, const std::optional<Array>& min, const std::optional<Array>& max) {
+  const Array raised = min ? maximum(x, *min) : x;
+  return max ? minimum(raised, *max) : raised;
+}
+
+Array real(const Array& x) {
+  return map_numbers(Call("real", x), [](const Primitive& numbers) {
+    return numbers.imaginary ? make_numbers(numbers.data) : make_primitive(numbers);
+  });
+}
+
+Array imag(const Array& x) {
+  return map_numbers(Call("imag", x), [](const Primitive& numbers) {
+    const Buffer& data = numbers.data;
+    return numbers.imaginary ? make_numbers(numbers.imaginary)
+                             : make_primitive({numbers.dtype, filled(data.device(), data.dtype(), 0, data.length())});
+  });
+}
+
+Array nan_to_num(const Array& x, const NanOptions& options) {
+  const Call call("nan_to_num", {x, options.nan, options.posinf.value_or(0.0), options.neginf.value_or(0.0)});
+  const auto replace = [&options](const Primitive& numbers, const std::vector<Primitive>& fills) {
+    if (!is_float(numbers.dtype.storage)) return numbers;
+    return map_parts(numbers, [&](const Buffer& part) {
+      const auto fill = [&](std::size_t k) { return convert(fills[k].data, part.dtype()); };
+      const double most = part.dtype() == SERRATE_FLOAT64 ? DBL_MAX : part.dtype() == SERRATE_FLOAT32 ? FLT_MAX : 65504;
+      const Buffer top = choose(equal(part, HUGE_VAL), options.posinf ? Operand(fill(1)) : most, part);
+      const Buffer finite = choose(equal(part, -HUGE_VAL), options.neginf ? Operand(fill(2)) : -most, top);
+      return select(differs(part, part), fill(0), finite);
+    });
+  };
+  if (!call.is_scalar(1) || !call.is_scalar(2) || !call.is_scalar(3)) {
+    return broadcast_numbers(call, [&replace](const std::vector<Term>& terms) {
+      return replace(terms[0].numbers, {terms[1].numbers, terms[2].numbers, terms[3].numbers});
+    });
+  }
+  return map_numbers(call, [&](const Primitive& numbers) {
+    std::vector<Primitive> fills;
+    for (std::size_t k = 1; k < call.size(); ++k) {
+      if (call[k].primitive() == nullptr) call.fail(ErrorKind::type, "a replacement must be a number");
+      fills.push_back(*repeat_item(call[k], numbers.data.length()).primitive());
+    }
+    return make_primitive(replace(numbers, fills));
+  });
+}
+
+Array nan_to_none(const Array& x) {
+  return map_numbers(Call("nan_to_none", x), [](const Primitive& numbers) {
+    return make_option(numbers.dtype.is_float() ? equal(numbers.data, numbers.data) : Buffer(),
+                       make_primitive(numbers));
+  });
+}
+
+}  // namespace serrate

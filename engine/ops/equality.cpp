@@ -1,0 +1,80 @@
+// Whether two whole arrays are equal.
+#include <algorithm>
+
+#include "kernels.hpp"
+#include "take.hpp"
+#include "ufunc.hpp"
+
+namespace serrate {
+namespace {
+
+// Compares contents of equal length, all of whose items are live.
+class Comparison {
+ public:
+  Comparison(const Call& call, const EqualOptions& options) : call_(call), options_(options) {}
+
+  bool operator()(const Content& a, const Content& b) const {
+    if (a.as_union() != nullptr) return unions(*a.as_union(), b);
+    if (b.as_union() != nullptr) return unions(*b.as_union(), a);
+    if (options_.check_parameters && a.parameters() != b.parameters()) return false;
+    if (a.option() != nullptr && b.option() != nullptr) {
+      const Buffer& valid = a.option()->valid;
+      return !first_true(differs(valid, b.option()->valid)) &&
+             (*this)(keep_where(a.option()->content, valid), keep_where(b.option()->content, valid));
+    }
+    if (a.list() != nullptr && b.list() != nullptr) return lists(packed(*a.list()), packed(*b.list()));
+    if (a.record() != nullptr && b.record() != nullptr) return records(*a.record(), *b.record());
+    if (a.primitive() != nullptr && b.primitive() != nullptr) return numbers({*a.primitive()}, {*b.primitive()});
+    require_supported(a);
+    require_supported(b);
+    return a.unknown() != nullptr && b.unknown() != nullptr;
+  }
+
+ private:
+  // Only the branches that occur count, in any order.
+  bool unions(const Union& a, const Content& b) const {
+    for (std::size_t k = 0; k < a.branches.size(); ++k) {
+      const Buffer here = both(a.is_branch(k), validity(a.branches[k]));
+      if (first_true(here) && !(*this)(keep_where(a.branches[k], here), keep_where(b, here))) return false;
+    }
+    const Buffer valid = validity(make_union(a.tags, a.branches));
+    return !valid || (validity(b) && !first_true(differs(valid, validity(b))));
+  }
+
+  bool lists(const List& a, const List& b) const {
+    const bool both_regular = a.lists->size() && b.lists->size();
+    if ((options_.check_regular || both_regular) && a.lists->size() != b.lists->size()) return false;
+    return !first_true(differs(a.lists->counts(), b.lists->counts())) && (*this)(a.content, b.content);
+  }
+
+  bool records(const Record& a, const Record& b) const {
+    return a.is_tuple == b.is_tuple && a.names.size() == b.names.size() &&
+           std::all_of(a.names.begin(), a.names.end(), [&](const std::string& name) {
+             return b.find(name) && (*this)(a.fields[a.index(name)], b.fields[b.index(name)]);
+           });
+  }
+
+  bool numbers(const Term& a, const Term& b) const {
+    const Dtype& x = a.numbers.dtype;
+    const Dtype& y = b.numbers.dtype;
+    const bool alike =
+        (x.is_integer() && y.is_integer()) || (x.is_float() && y.is_float()) || (x.is_complex() && y.is_complex());
+    if (x != y && (options_.dtype_exact || !alike)) return false;
+    const auto is_nan = [this](const Term& term) { return compute_ufunc(call_, find_ufunc("isnan"), term, term).data; };
+    const Buffer different = compute_ufunc(call_, find_ufunc("not_equal"), a, b).data;
+    return !first_true(options_.equal_nan ? different & ~(is_nan(a) & is_nan(b)) : different);
+  }
+
+  const Call& call_;
+  const EqualOptions& options_;
+};
+
+}  // namespace
+
+bool array_equal(const Array& a, const Array& b, const EqualOptions& options) {
+  const Call call("array_equal", {a, b});
+  return a.is_scalar() == b.is_scalar() && call[0].length().get() == call[1].length().get() &&
+         Comparison(call, options)(call[0], call[1]);
+}
+
+}  // namespace serrate

@@ -1,0 +1,65 @@
+// Arrays with the structure of another, and other values or dtypes.
+#include "expression.hpp"
+#include "take.hpp"
+#include "traverse.hpp"
+#include "value_text.hpp"
+
+namespace serrate {
+namespace {
+
+// As Python's str() would write it.
+std::string text_of_value(const Value& value) {
+  if (const auto* text = value.get_if<std::string>()) return *text;
+  if (const auto* bytes = value.get_if<Value::Bytes>()) return bytes->data;
+  if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
+  if (const auto* real = value.get_if<double>()) return float_text(*real);
+  return to_json(value);
+}
+
+Content filled_strings(const Content& like, const std::string& text) {
+  Device& device = like.device();
+  const Buffer bytes = upload(device, host_items(std::vector<char>(text.begin(), text.end()), SERRATE_UINT8));
+  const ListsPtr lists =
+      Lists::scattered(filled(device, 0, like.length()), filled(device, bytes.length(), like.length()));
+  return make_string(lists, bytes, like.parameters().text("__array__") == "string").with_parameters(like.parameters());
+}
+
+Array fill(std::string_view name, const Array& x, const Array& value, const FillOptions& options) {
+  const Call call(name, {x, value});
+  if (!value.is_scalar()) call.fail(ErrorKind::type, "the fill value must be a scalar");
+  const std::optional<Dtype> wanted = options.dtype ? std::optional(Dtype::named(*options.dtype)) : std::nullopt;
+  return call.result(rewrite(call[0], [&](const Content& content) {
+    if (content.is_string() && !wanted) {
+      return filled_strings(content, name == "zeros_like" ? "" : text_of_value(value.to_list()));
+    }
+    const Primitive* old = content.primitive();
+    const bool is_typed = old != nullptr || content.is_string();
+    if (!is_typed && !(content.unknown() != nullptr && wanted && options.including_unknown)) return Content();
+    if (call[1].primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(call[1]));
+    const Primitive numbers = *repeat_item(call[1], content.length()).primitive();
+    return make_primitive(convert(numbers, wanted ? *wanted : old->dtype),
+                          old != nullptr ? content.parameters() : Parameters());
+  }));
+}
+
+}  // namespace
+
+Array values_astype(const Array& x, const std::string& to, bool including_unknown) {
+  const Call call("values_astype", x);
+  const Dtype dtype = Dtype::named(to);
+  return call.result(rewrite(call[0], [&](const Content& content) {
+    if (content.is_string() || (content.unknown() != nullptr && !including_unknown)) return content;
+    const auto numbers = as_numbers(content, dtype);
+    return numbers ? make_primitive(convert(*numbers, dtype), content.parameters()) : Content();
+  }));
+}
+
+Array zeros_like(const Array& x, const FillOptions& options) { return fill("zeros_like", x, 0, options); }
+
+Array ones_like(const Array& x, const FillOptions& options) { return fill("ones_like", x, 1, options); }
+
+Array full_like(const Array& x, const Array& fill_value, const FillOptions& options) {
+  return fill("full_like", x, fill_value, options);
+}
+
+}  // namespace serrate

@@ -1,0 +1,107 @@
+// Making, finding and removing missing values.
+#include <fmt/format.h>
+
+#include "broadcast.hpp"
+#include "expression.hpp"
+#include "merge.hpp"
+#include "take.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+Content fill_option(const Content& content, const Content& value) {
+  const Option* option = content.option();
+  if (option == nullptr) return content;
+  return unite(choose(option->valid, 0, 1), {option->content, repeat_item(value, content.length())}, true,
+               content.parameters());
+}
+
+Content drop_from_lists(const Content& content) {
+  if (!validity(content.list()->content)) return content;
+  const List list = packed(*content.list());
+  const Lists::Packing kept = list.lists->filter(validity(list.content));
+  return make_list(kept.lists, take(without_option(list.content), kept.items), content.parameters());
+}
+
+}  // namespace
+
+Array is_none(const Array& x, int64_t axis) {
+  const Call call("is_none", x);
+  return wrap(at_items(call, call.array(), axis, [&call](const Content& items, const Place&) {
+    const Buffer valid = validity(items);
+    return make_numbers(valid ? ~valid : bools(call.device(), false, items.length()));
+  }));
+}
+
+Array fill_none(const Array& x, const Array& value, Axis axis) {
+  const Call call("fill_none", {x, value});
+  const Content filler = value.is_scalar() ? call[1] : make_regular(call[1], call[1].length().get(), 1);
+  ChildFunction fill = [&](const Content& content, const Place& place) {
+    if (content.is_string()) return content;
+    return fill_option(axis ? content : map_children(content, place, fill), filler);
+  };
+  const Content result = axis ? at_items(call, call[0], *axis, fill) : fill(call[0], {});
+  return x.is_scalar() ? unwrap_item(result) : wrap(result);
+}
+
+Array drop_none(const Array& x, Axis axis) {
+  const Call call("drop_none", x);
+  ChildFunction drop = [&](const Content& content, const Place& place) {
+    if (content.is_string()) return content;
+    const Content inner = axis ? content : map_children(content, place, drop);
+    return content.list() != nullptr ? blank(drop_from_lists(inner), place.live) : inner;
+  };
+  return at_lists(call, call.array(), axis.value_or(0), drop);
+}
+
+Array pad_none(const Array& x, int64_t target, int64_t axis, bool clip) {
+  const Call call("pad_none", x);
+  if (target < 0) call.fail(ErrorKind::value, fmt::format("the target is {}", target));
+  return at_lists(call, call.array(), axis, [&](const Content& content, const Place& place) {
+    const List& list = *content.list();
+    if (content.is_string()) call.fail(ErrorKind::type, "a string cannot hold missing values");
+    // As in Awkward, a dimension whose size already exceeds the target gains no option.
+    const bool is_flat = place.depth == 0 && list.content.primitive() != nullptr;
+    const auto size = is_flat ? list.lists->total().known() : list.lists->size();
+    if (!clip && size && target < *size) return content;
+    const Buffer counts = list.lists->counts();
+    const ListsPtr lists = clip || size ? Lists::regular(call.device(), target, content.length())
+                                        : Lists::from_counts(greater(counts, target));
+    const Buffer ranks = lists->ranks();
+    const Buffer valid = ranks < lists->spread(counts);
+    return make_list(lists, take_optional(list.content, lists->spread(list.lists->starts()) + ranks, valid),
+                     content.parameters());
+  });
+}
+
+Array mask(const Array& x, const Array& condition, bool valid_when) {
+  const Call call("mask", {x, condition});
+  call.array();
+  const auto action = [&](const Contents& inputs, const Place&) -> Contents {
+    const auto flags = as_numbers(inputs[1], SERRATE_BOOL);
+    if (!flags) return {};
+    if (!flags->dtype.is_bool()) call.fail(ErrorKind::type, "the mask must hold booleans, not " + flags->dtype.name());
+    return {make_option(valid_when ? flags->data : ~flags->data, inputs[0])};
+  };
+  return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);
+}
+
+Array firsts(const Array& x, int64_t axis) {
+  const Call call("firsts", x);
+  return at_lists(call, call.array(), axis, [](const Content& content, const Place&) {
+    const List& list = *content.list();
+    return take_optional(list.content, list.lists->starts(), list.lists->counts() > 0);
+  });
+}
+
+Array singletons(const Array& x, int64_t axis) {
+  const Call call("singletons", x);
+  return wrap(at_items(call, call.array(), axis, [&call](const Content& items, const Place&) {
+    const ListsPtr ones = Lists::regular(call.device(), 1, items.length())->irregular();
+    return blank(make_list(ones, without_option(items)), validity(items));
+  }));
+}
+
+}  // namespace serrate

@@ -1,0 +1,154 @@
+// Making records, taking them apart and changing their fields.
+#include "records.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "broadcast.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+// Replaces the outermost records. The nodes above lose their parameters, which described the records.
+Content at_records(const Content& content, const std::string& wanted,
+                   const std::function<Content(const Content&)>& replace) {
+  if (content.record() != nullptr) return replace(content);
+  require_supported(content);
+  if (content.children().empty() || content.is_string()) {
+    throw Error(ErrorKind::index,
+                fmt::format("no field {} in {}, which is not a record", quote(wanted), type_of(content)));
+  }
+  Contents children;
+  for (const Content& child : content.children()) children.push_back(at_records(child, wanted, replace));
+  return with_children(content.with_parameters({}), children);
+}
+
+std::optional<std::vector<std::string>> names_of(const Record& record) {
+  return record.is_tuple ? std::nullopt : std::optional(record.names);
+}
+
+Content set_field(const Content& base, const Content& value, const std::optional<std::string>& name) {
+  Record record = *base.record();
+  if (const auto index = name ? record.find(*name) : std::nullopt) {
+    record.fields[*index] = value;
+  } else {
+    const std::string number = std::to_string(record.fields.size());
+    if (!name && record.find(number)) throw Error(ErrorKind::value, "with_field: the new field needs a name");
+    record.names.push_back(name.value_or(number));
+    record.fields.push_back(value);
+    record.is_tuple = record.is_tuple && !name;
+  }
+  return make_record(base.device(), base.length(), record.fields, names_of(record), base.parameters());
+}
+
+Content remove_field(const Content& content, std::span<const std::string> path) {
+  return rewrite(content, [path](const Content& node) {
+    if (node.record() == nullptr) return Content();
+    Record record = *node.record();
+    const auto index = static_cast<std::ptrdiff_t>(record.index(path[0]));
+    if (path.size() > 1) {
+      record.fields[index] = remove_field(record.fields[index], path.subspan(1));
+    } else {
+      record.fields.erase(record.fields.begin() + index);
+      record.names.erase(record.names.begin() + index);
+    }
+    return make_record(node.device(), node.length(), record.fields, names_of(record), node.parameters());
+  });
+}
+
+bool holds_records(const Content& content) {
+  const auto children = content.children();
+  return content.record() != nullptr ||
+         (!children.empty() && std::all_of(children.begin(), children.end(), holds_records));
+}
+
+}  // namespace
+
+Content project_field(const Content& content, const std::string& name) {
+  return at_records(content, name, [&name](const Content& node) {
+    const Content& field = node.record()->fields[node.record()->index(name)];
+    require_supported(field);
+    return field;
+  });
+}
+
+Content project_fields(const Content& content, const std::vector<std::string>& names,
+                       const std::function<Content(const Content&)>& then) {
+  if (std::set(names.begin(), names.end()).size() != names.size()) {
+    throw Error(ErrorKind::index, "a list of fields names one twice");
+  }
+  return at_records(content, names.empty() ? "" : names[0], [&](const Content& node) {
+    const Record& record = *node.record();
+    Contents fields;
+    for (const std::string& name : names) fields.push_back(then(record.fields[record.index(name)]));
+    return make_record(node.device(), node.length(), fields, record.is_tuple ? std::nullopt : std::optional(names));
+  });
+}
+
+Array zip(const std::vector<Array>& arrays, const ZipOptions& options) {
+  const Call call("zip", arrays);
+  if (arrays.empty()) call.fail(ErrorKind::value, "it needs at least one array");
+  if (options.depth_limit.value_or(1) < 1) call.fail(ErrorKind::value, "depth_limit must be at least 1");
+  const Parameters parameters = record_parameters(call, options.record, arrays.size());
+  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
+    const auto is_item = [](const Content& input) { return list_depth(input) == 1; };
+    if (place.depth != options.depth_limit && !std::all_of(inputs.begin(), inputs.end(), is_item)) return {};
+    if (options.optiontype_outside_record && std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::option))) {
+      return {};
+    }
+    return {make_record(call.device(), inputs[0].length(), inputs, options.record.fields, parameters)};
+  };
+  return call.result(Broadcast{.action = action, .right = options.right_broadcast}.run(call)[0]);
+}
+
+std::vector<Array> unzip(const Array& x) {
+  const Call call("unzip", x);
+  const std::vector<std::string> names = field_names(call[0]);
+  rewrite(call[0], [&](const Content& node) {
+    if (node.record() != nullptr && node.record()->names.size() != names.size()) {
+      call.fail(ErrorKind::value, "the union's records have different fields");
+    }
+    return node.record() != nullptr ? node : Content();
+  });
+  std::vector<Array> fields;
+  fields.reserve(names.size());
+  for (const std::string& name : names) fields.push_back(call.result(project_field(call[0], name)));
+  return fields.empty() ? std::vector{x} : fields;
+}
+
+Array with_field(const Array& x, const Array& what, const std::vector<std::string>& where) {
+  if (where.size() > 1) {
+    return with_field(x, with_field(x[where[0]], what, {where.begin() + 1, where.end()}), {where[0]});
+  }
+  // An array given to a single record becomes a list in it.
+  const bool as_list = x.is_scalar() && !what.is_scalar();
+  const Call call("with_field", {x, what});
+  if (!holds_records(call[0])) call.fail(ErrorKind::type, "it needs records, not " + type_of(call[0]));
+  const std::optional<std::string> name = where.empty() ? std::nullopt : std::optional(where[0]);
+  if (as_list) return unwrap_item(set_field(call[0], as_one_list(call[1]), name));
+  const auto action = [&name](const Contents& inputs, const Place&) {
+    return inputs[0].record() != nullptr ? Contents{set_field(inputs[0], inputs[1], name)} : Contents();
+  };
+  return call.result(Broadcast{.action = action, .right = false}.run(call)[0]);
+}
+
+Array without_field(const Array& x, const std::vector<std::string>& where) {
+  const Call call("without_field", x);
+  if (where.empty()) call.fail(ErrorKind::value, "it needs a field's name");
+  return call.result(remove_field(call[0], where));
+}
+
+Array with_name(const Array& x, const std::optional<std::string>& name) {
+  const Call call("with_name", x);
+  return call.result(rewrite(call[0], [&name](const Content& node) {
+    if (node.record() == nullptr) return Content();
+    Parameters parameters = node.parameters();
+    parameters.set("__record__", name ? ascii_json(*name) : "null");
+    return node.with_parameters(parameters);
+  }));
+}
+
+}  // namespace serrate

@@ -1,0 +1,195 @@
+// Sums, products, extremes and counts.
+#include "grouping.hpp"
+#include "kernels.hpp"
+#include "take.hpp"
+#include "ufunc.hpp"
+
+namespace serrate {
+namespace {
+
+using NumberReducer = std::function<Primitive(const Call&, const Groups&, const Primitive&)>;
+
+struct Kind {
+  std::string_view name;
+  bool masks_by_default = false;
+  bool gives_positions = false;
+  /// What an array of unknown type counts as.
+  serrate_dtype if_unknown = SERRATE_FLOAT64;
+};
+
+Array reduce_numbers(const Kind& kind, const Array& x, const ReduceOptions& options, const NumberReducer& reducer) {
+  const Call call(kind.name, options.initial ? std::vector{x, *options.initial} : std::vector{x});
+  if (options.initial && kind.name != "min" && kind.name != "max") {
+    call.fail(ErrorKind::type, "it takes no initial value");
+  }
+  const Reduction how{options.axis, options.keepdims, options.mask_identity.value_or(kind.masks_by_default),
+                      kind.gives_positions};
+  return reduce_along(call, call.array(), how, [&](const Groups& groups, const Content& items) {
+    return make_primitive(reducer(call, groups, require_numbers(call, items, kind.if_unknown)));
+  });
+}
+
+// Integers and booleans add up in 64 bits.
+Primitive accumulating(const Call& call, const Primitive& x, bool takes_spans) {
+  if (x.dtype.family == Dtype::Family::datetime || (x.dtype.is_time() && !takes_spans)) {
+    call.fail(ErrorKind::type, "it does not apply to " + x.dtype.name());
+  }
+  if (!x.dtype.is_integer() && !x.dtype.is_bool()) return x;
+  return convert(x, x.dtype.is_unsigned() ? SERRATE_UINT64 : SERRATE_INT64);
+}
+
+Buffer is_nat(const Primitive& x) { return equal(x.data, kNotATime); }
+
+Primitive add_up(const Call& call, const Groups& groups, const Primitive& given) {
+  const Primitive x = accumulating(call, given, true);
+  const auto total = [&](const Buffer& part) {
+    return part ? convert(groups.reduce(SERRATE_REDUCE_SUM, part), x.dtype.storage) : Buffer();
+  };
+  if (!x.dtype.is_time()) return {x.dtype, total(x.data), total(x.imaginary)};
+  return {x.dtype, choose(groups.only(is_nat(x)).count() > 0, kNotATime, total(x.data))};
+}
+
+Primitive multiply_out(const Call& call, const Groups& groups, const Primitive& given) {
+  const Primitive x = accumulating(call, given, false);
+  if (!x.imaginary) return {x.dtype, convert(groups.reduce(SERRATE_REDUCE_PRODUCT, x.data), x.dtype.storage)};
+  const auto [real, imaginary] = complex_product(x.data, x.imaginary, groups.lists->kernel_offsets(), groups.present);
+  return {x.dtype, real, imaginary};
+}
+
+// Where the item is not NaN or NaT, or null for a dtype that has neither.
+Buffer is_number(const Primitive& x) {
+  if (x.dtype.is_time()) return ~is_nat(x);
+  if (!is_float(x.dtype.storage)) return {};
+  return both(equal(x.data, x.data), x.imaginary ? equal(x.imaginary, x.imaginary) : Buffer());
+}
+
+// The rank of each group's largest or smallest item. NaN and NaT lose to any number.
+Buffer extreme_rank(const Groups& groups, const Primitive& x, bool largest) {
+  const serrate_reducer find = largest ? SERRATE_REDUCE_ARGMAX : SERRATE_REDUCE_ARGMIN;
+  if (x.dtype.is_bool()) return groups.reduce(find, convert(x.data, SERRATE_INT64));
+  if (!x.dtype.is_time() && !x.imaginary) return groups.reduce(find, x.data);
+  Groups rivals = groups.only(is_number(x));
+  if (x.imaginary) {
+    const Buffer best = rivals.reduce(largest ? SERRATE_REDUCE_MAX : SERRATE_REDUCE_MIN, x.data);
+    rivals = rivals.only(equal(x.data, groups.lists->spread(best)));
+  }
+  const Buffer rank = rivals.reduce(find, x.imaginary ? x.imaginary : x.data);
+  return select(rank < 0, groups.reduce(find, filled(rank.device(), 0, x.data.length())), rank);
+}
+
+Primitive extreme_value(const Groups& groups, const Primitive& x, bool largest) {
+  const serrate_reducer find = largest ? SERRATE_REDUCE_MAX : SERRATE_REDUCE_MIN;
+  if (x.dtype.is_bool()) return {x.dtype, groups.reduce(find, convert(x.data, SERRATE_INT64)) > 0};
+  if (x.dtype.is_integer()) {
+    // An empty list gives the far end of the value type, which a float saturates to the far end of the dtype.
+    const Buffer best = groups.reduce(find, x.data);
+    return {x.dtype, convert(x.dtype.bytes() == 8 ? best : convert(best, SERRATE_FLOAT64), x.dtype.storage)};
+  }
+  if (x.dtype == SERRATE_FLOAT32 || x.dtype == SERRATE_FLOAT64) return {x.dtype, groups.reduce(find, x.data)};
+  const Buffer rank = extreme_rank(groups, x, largest);
+  const auto pick = [&](const Buffer& part, double if_empty) {
+    return part ? choose(rank < 0, if_empty, gather(part, groups.lists->starts() + rank)) : Buffer();
+  };
+  return {x.dtype, pick(x.data, largest ? -__builtin_inf() : __builtin_inf()), pick(x.imaginary, 0)};
+}
+
+template <bool Largest>
+Primitive extreme(const Call& call, const Groups& groups, const Primitive& x) {
+  Primitive best = extreme_value(groups, x, Largest);
+  if (call.size() == 1) return best;
+  if (!call.is_scalar(1)) call.fail(ErrorKind::type, "initial must be a scalar");
+  const Primitive initial = convert(require_numbers(call, repeat_item(call[1], groups.lists->count())), x.dtype);
+  return compute_ufunc(call, find_ufunc(Largest ? "fmax" : "fmin"), {initial}, {best});
+}
+
+template <bool Largest>
+Primitive extreme_position(const Call& /*call*/, const Groups& groups, const Primitive& x) {
+  return {SERRATE_INT64, groups.position_of(extreme_rank(groups, x, Largest))};
+}
+
+Buffer count_true(const Groups& groups, const Buffer& flags) {
+  return groups.reduce(SERRATE_REDUCE_SUM, convert(flags, SERRATE_INT64));
+}
+
+}  // namespace
+
+Array sum(const Array& x, const ReduceOptions& options) { return reduce_numbers({"sum"}, x, options, add_up); }
+
+Array prod(const Array& x, const ReduceOptions& options) { return reduce_numbers({"prod"}, x, options, multiply_out); }
+
+Array min(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"min", true}, x, options, extreme<false>);
+}
+
+Array max(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"max", true}, x, options, extreme<true>);
+}
+
+Array argmin(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"argmin", true, true}, x, options, extreme_position<false>);
+}
+
+Array argmax(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"argmax", true, true}, x, options, extreme_position<true>);
+}
+
+Array any(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"any"}, x, options, [](const Call&, const Groups& groups, const Primitive& numbers) {
+    return Primitive{SERRATE_BOOL, count_true(groups, convert(numbers, SERRATE_BOOL).data) > 0};
+  });
+}
+
+Array all(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"all"}, x, options, [](const Call&, const Groups& groups, const Primitive& numbers) {
+    return Primitive{SERRATE_BOOL, equal(count_true(groups, ~convert(numbers, SERRATE_BOOL).data), 0)};
+  });
+}
+
+Array count_nonzero(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"count_nonzero"}, x, options, [](const Call&, const Groups& groups, const Primitive& numbers) {
+    return Primitive{SERRATE_INT64, count_true(groups, convert(numbers, SERRATE_BOOL).data)};
+  });
+}
+
+Array count(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers({"count"}, x, options, [](const Call&, const Groups& groups, const Primitive&) {
+    return Primitive{SERRATE_INT64, groups.count()};
+  });
+}
+
+Array ptp(const Array& x, const ReduceOptions& options) {
+  return reduce_numbers(
+      {"ptp", true}, x, options, [](const Call& call, const Groups& groups, const Primitive& numbers) {
+        const Primitive spread = compute_ufunc(call, find_ufunc("subtract"), {extreme_value(groups, numbers, true)},
+                                               {extreme_value(groups, numbers, false)});
+        const Buffer empty = equal(groups.count(), 0);
+        return Primitive{spread.dtype, choose(empty, 0, spread.data), spread.imaginary};
+      });
+}
+
+Array nansum(const Array& x, const ReduceOptions& options) { return sum(nan_to_none(x), options); }
+Array nanprod(const Array& x, const ReduceOptions& options) { return prod(nan_to_none(x), options); }
+Array nanmin(const Array& x, const ReduceOptions& options) { return min(nan_to_none(x), options); }
+Array nanmax(const Array& x, const ReduceOptions& options) { return max(nan_to_none(x), options); }
+Array nanargmin(const Array& x, const ReduceOptions& options) { return argmin(nan_to_none(x), options); }
+Array nanargmax(const Array& x, const ReduceOptions& options) { return argmax(nan_to_none(x), options); }
+
+Array cumsum(const Array& x, Axis axis) {
+  const Call call("cumsum", x);
+  return map_along(call, call.array(), axis, [&call](const Groups& groups, const Content& items) {
+    const Buffer valid = validity(items);
+    const Primitive numbers = accumulating(call, require_numbers(call, without_option(items)), true);
+    const auto running = [&](const Buffer& part) {
+      if (!part) return Buffer();
+      // The kernel takes signed integers, which wrap alike.
+      const Buffer terms = is_float(part.dtype()) ? part : convert(part, SERRATE_INT64);
+      const Buffer sums = prefix_sums(valid ? choose(valid, terms, 0) : terms, groups.lists->kernel_offsets());
+      return convert(sums, numbers.dtype.storage);
+    };
+    Primitive result{numbers.dtype, running(numbers.data), running(numbers.imaginary)};
+    if (numbers.dtype.is_time()) result.data = choose(running(is_nat(numbers)) > 0, kNotATime, result.data);
+    return make_option(valid, make_primitive(result));
+  });
+}
+
+}  // namespace serrate

@@ -1,0 +1,103 @@
+// Looking values up in lists: in one flat array for all of them, or row by row in a ragged one.
+#include "broadcast.hpp"
+#include "expression.hpp"
+#include "kernels.hpp"
+#include "merge.hpp"
+#include "ordering.hpp"
+#include "take.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+// A table of lists and the needles for each list, as INT64 keys in one order.
+struct Lookup {
+  ListsPtr table_lists;
+  Buffer table;
+  ListsPtr needle_lists;
+  Buffer needles;
+  /// The needles as they were given.
+  Content items;
+
+  Buffer ranks(const Buffer& sorted, bool right) const {
+    return search(sorted, table_lists->kernel_offsets(), needles, needle_lists->kernel_offsets(), right);
+  }
+};
+
+using Finder = std::function<Buffer(const Lookup&)>;
+
+// `needle_lists` says which of the table's lists each item is looked up in.
+Content look_up(const Call& call, const List& table, const ListsPtr& needle_lists, const Content& content,
+                const Place& place, const Finder& find) {
+  if (const List* given = content.dimension()) {
+    const List inner = packed(*given);
+    const Buffer offsets = gather(inner.lists->offsets(), needle_lists->offsets());
+    const Content found =
+        look_up(call, table, Lists::packed(offsets, inner.lists->total()), inner.content, place, find);
+    return make_list(inner.lists, found);
+  }
+  if (content.option() != nullptr || content.as_union() != nullptr) {
+    return map_children(content, place, [&](const Content& child, const Place& below) {
+      return look_up(call, table, needle_lists, child, below, find);
+    });
+  }
+  Content haystack = table.content;
+  Content items = content;
+  if (items.primitive() != nullptr && haystack.primitive() != nullptr) {
+    const Dtype dtype = promote(haystack.primitive()->dtype, items.primitive()->dtype);
+    haystack = make_primitive(convert(*haystack.primitive(), dtype));
+    items = make_primitive(convert(*items.primitive(), dtype));
+  }
+  if (!are_mergeable(haystack, items, true)) {
+    call.fail(ErrorKind::type, "it cannot compare " + type_of(items) + " with " + type_of(haystack));
+  }
+  const Buffer keys = Keys(call, merge({haystack, items}, true)).integers();
+  const Length size = haystack.length();
+  return make_numbers(
+      find({table.lists, slice(keys, 0, size), needle_lists, slice(keys, size, items.length()), items}));
+}
+
+// The call's operands are the table and the needles. Missing items of the table are ignored.
+Array look_up_all(const Call& call, const Finder& find) {
+  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
+    if (inputs[0].dimension() == nullptr || list_depth(inputs[0]) != 2) return {};
+    List table = packed(*inputs[0].list());
+    if (const Buffer valid = validity(table.content)) {
+      const Lists::Packing kept = table.lists->filter(valid);
+      table = {kept.lists, take(without_option(table.content), kept.items)};
+    }
+    return {look_up(call, table, Lists::regular(call.device(), 1, inputs[1].length()), inputs[1], place, find)};
+  };
+  const Broadcast rules{.action = action, .right = false};
+  if (list_depth(call.array()) != 1) return wrap(rules.run(call)[0]);
+  const Content needles = call.is_scalar(1) ? call[1] : as_one_list(call[1]);
+  return unwrap_item(action({as_one_list(call[0]), needles}, {.depth = 0})[0]);
+}
+
+}  // namespace
+
+Array searchsorted(const Array& sorted, const Array& values, const std::string& side) {
+  const Call call("searchsorted", {sorted, values});
+  if (side != "left" && side != "right") call.fail(ErrorKind::value, "no side " + not_among(side, {"left", "right"}));
+  return look_up_all(call, [&side](const Lookup& lookup) { return lookup.ranks(lookup.table, side == "right"); });
+}
+
+Array isin(const Array& x, const Array& values) {
+  const Call call("isin", {values.is_scalar() ? Array(Value::List{values.to_list()}) : values, x});
+  return look_up_all(call, [](const Lookup& lookup) {
+    const Lists& table = *lookup.table_lists;
+    const Buffer sorted = sort_values(lookup.table, table.kernel_offsets());
+    const Buffer rank = lookup.ranks(sorted, false);
+    const Buffer there = gather(sorted, lookup.needle_lists->spread(table.starts()) + rank);
+    Buffer found = (rank < lookup.needle_lists->spread(table.counts())) & equal(there, lookup.needles);
+    // NaN and NaT equal nothing.
+    if (const Primitive* numbers = lookup.items.primitive()) {
+      for (const Buffer& part : {numbers->data, numbers->imaginary}) {
+        if (part) found = found & (numbers->dtype.is_time() ? differs(part, kNotATime) : equal(part, part));
+      }
+    }
+    return found;
+  });
+}
+
+}  // namespace serrate

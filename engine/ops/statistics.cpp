@@ -1,0 +1,194 @@
+// Means and spreads. All are computed in float64, and spreads from deviations, so nothing overflows or cancels.
+#include <algorithm>
+
+#include "broadcast.hpp"
+#include "grouping.hpp"
+#include "take.hpp"
+#include "ufunc.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Arithmetic on float64 or complex128 numbers, over groups with or without weights.
+class Sample {
+ public:
+  Sample(const Call& call, const Groups& groups, std::optional<Primitive> weight)
+      : call_(call), groups_(groups), weight_(std::move(weight)) {
+    total_ = weight_ ? plain_sum(*weight_) : Primitive{SERRATE_FLOAT64, convert(groups.count(), SERRATE_FLOAT64)};
+  }
+
+  static Primitive widen(const Call& call, const Primitive& x) {
+    if (x.dtype.is_time()) call.fail(ErrorKind::type, "it does not apply to " + x.dtype.name());
+    return convert(x, promote(x.dtype, SERRATE_FLOAT64));
+  }
+
+  Primitive apply(std::string_view name, const Primitive& a, const Primitive& b) const {
+    return compute_ufunc(call_, find_ufunc(name), {a}, {b});
+  }
+  Primitive apply(std::string_view name, const Primitive& a) const { return apply(name, a, a); }
+  Primitive times(const Primitive& a, const Primitive& b) const { return apply("multiply", a, b); }
+  Primitive over(const Primitive& a, const Primitive& b) const { return apply("divide", a, b); }
+  Primitive minus(const Primitive& a, const Primitive& b) const { return apply("subtract", a, b); }
+  static Primitive number(const Primitive& like, double value) {
+    return {SERRATE_FLOAT64, filled_like(like.data, value)};
+  }
+
+  const Primitive& total() const { return total_; }
+  Primitive sum(const Primitive& x) const { return plain_sum(weight_ ? times(x, *weight_) : x); }
+  Primitive mean(const Primitive& x) const { return over(sum(widen(call_, x)), total_); }
+
+  Primitive deviations(const Primitive& given) const {
+    Primitive x = widen(call_, given);
+    // Float64 would round a large integer by more than its distance from the others.
+    if (given.dtype.is_integer() && given.dtype.bytes() == 8) {
+      const Buffer least = groups_.lists->spread(groups_.reduce(SERRATE_REDUCE_MIN, given.data));
+      x.data = convert(convert(given.data - least, SERRATE_UINT64), SERRATE_FLOAT64);
+    }
+    // The second pass removes the rounding of the first mean.
+    for (int pass = 0; pass < 2; ++pass) {
+      const Primitive middle = mean(x);
+      x = minus(x, {middle.dtype, groups_.lists->spread(middle.data), groups_.lists->spread(middle.imaginary)});
+    }
+    return x;
+  }
+
+  Primitive variance(const Primitive& x, double ddof) const {
+    const Primitive d = deviations(x);
+    const Buffer squares = d.imaginary ? d.data * d.data + d.imaginary * d.imaginary : d.data * d.data;
+    const Primitive biased = over(sum({SERRATE_FLOAT64, squares}), total_);
+    return ddof == 0 ? biased : times(biased, over(total_, minus(total_, number(total_, ddof))));
+  }
+
+ private:
+  Primitive plain_sum(const Primitive& x) const {
+    return {x.dtype, groups_.reduce(SERRATE_REDUCE_SUM, x.data),
+            x.imaginary ? groups_.reduce(SERRATE_REDUCE_SUM, x.imaginary) : Buffer()};
+  }
+
+  const Call& call_;
+  const Groups& groups_;
+  std::optional<Primitive> weight_;
+  Primitive total_;
+};
+
+using Statistic = std::function<Content(const Sample&, const Primitive&, const Primitive&)>;
+
+// The statistic gets the first and the last of the arrays. An item counts only if no array misses it.
+Array summarize(std::string_view name, std::vector<Array> arrays, const StatisticOptions& options,
+                const Statistic& statistic) {
+  const std::size_t last = arrays.size() - 1;
+  if (options.weight) arrays.push_back(*options.weight);
+  const Call call(name, arrays);
+  if (options.ddof != 0 && name != "var" && name != "std") call.fail(ErrorKind::type, "it takes no ddof");
+  const auto together = [&call](const Contents& inputs, const Place&) -> Contents {
+    const auto is_item = [](const Content& input) { return list_depth(input) == 1 && !validity(input); };
+    if (!std::all_of(inputs.begin(), inputs.end(), is_item)) return {};
+    Contents columns;
+    for (const Content& input : inputs) columns.push_back(make_primitive(require_numbers(call, input)));
+    return {make_record(call.device(), inputs[0].length(), columns, std::nullopt)};
+  };
+  call.array();
+  const Content rows = Broadcast{together}.run(call)[0];
+  const Reduction how{options.axis, options.keepdims, options.mask_identity.value_or(false)};
+  return reduce_along(call, rows, how, [&](const Groups& groups, const Content& items) {
+    const auto column = [&](std::size_t k) {
+      return require_numbers(call, items.record() != nullptr ? items.record()->fields[k] : items);
+    };
+    const auto weight = options.weight ? std::optional(Sample::widen(call, column(last + 1))) : std::nullopt;
+    return statistic(Sample(call, groups, weight), column(0), column(last));
+  });
+}
+
+// The nan forms mask empty lists by default.
+StatisticOptions skipping_nan(StatisticOptions options) {
+  if (options.weight) options.weight = nan_to_none(*options.weight);
+  options.mask_identity = options.mask_identity.value_or(true);
+  return options;
+}
+
+}  // namespace
+
+Array mean(const Array& x, const StatisticOptions& options) {
+  return summarize("mean", {x}, options,
+                   [](const Sample& s, const Primitive& a, const Primitive&) { return make_primitive(s.mean(a)); });
+}
+
+Array var(const Array& x, const StatisticOptions& options) {
+  return summarize("var", {x}, options, [&options](const Sample& s, const Primitive& a, const Primitive&) {
+    return make_primitive(s.variance(a, options.ddof));
+  });
+}
+
+Array stddev(const Array& x, const StatisticOptions& options) {
+  return summarize("std", {x}, options, [&options](const Sample& s, const Primitive& a, const Primitive&) {
+    return make_primitive(s.apply("sqrt", s.variance(a, options.ddof)));
+  });
+}
+
+Array nanmean(const Array& x, const StatisticOptions& options) { return mean(nan_to_none(x), skipping_nan(options)); }
+Array nanvar(const Array& x, const StatisticOptions& options) { return var(nan_to_none(x), skipping_nan(options)); }
+Array nanstd(const Array& x, const StatisticOptions& options) { return stddev(nan_to_none(x), skipping_nan(options)); }
+
+Array moment(const Array& x, double n, const StatisticOptions& options) {
+  const Call call("moment", x);
+  const Value exponent(n);
+  return summarize("moment", {x}, options, [&](const Sample& s, const Primitive& a, const Primitive&) {
+    const Primitive base = Sample::widen(call, a);
+    return make_primitive(
+        s.mean(compute_ufunc(call, find_ufunc("power"), {base}, {Sample::number(base, n), &exponent})));
+  });
+}
+
+Array covar(const Array& x, const Array& y, const StatisticOptions& options) {
+  return summarize("covar", {x, y}, options, [](const Sample& s, const Primitive& a, const Primitive& b) {
+    return make_primitive(s.mean(s.times(s.deviations(a), s.deviations(b))));
+  });
+}
+
+Array corr(const Array& x, const Array& y, const StatisticOptions& options) {
+  return summarize("corr", {x, y}, options, [](const Sample& s, const Primitive& a, const Primitive& b) {
+    const Primitive dx = s.deviations(a);
+    const Primitive dy = s.deviations(b);
+    const Primitive scale = s.apply("sqrt", s.times(s.sum(s.times(dx, dx)), s.sum(s.times(dy, dy))));
+    return make_primitive(s.over(s.sum(s.times(dx, dy)), scale));
+  });
+}
+
+Array linear_fit(const Array& x, const Array& y, const StatisticOptions& options) {
+  return summarize("linear_fit", {x, y}, options, [](const Sample& s, const Primitive& a, const Primitive& b) {
+    const Primitive dx = s.deviations(a);
+    const Primitive spread = s.sum(s.times(dx, dx));
+    const Primitive slope = s.over(s.sum(s.times(dx, s.deviations(b))), spread);
+    const Primitive middle = s.mean(a);
+    const Primitive intercept_variance =
+        s.apply("add", s.apply("reciprocal", s.total()), s.over(s.times(middle, middle), spread));
+    const Contents fields{make_primitive(s.minus(s.mean(b), s.times(slope, middle))), make_primitive(slope),
+                          make_primitive(s.apply("sqrt", intercept_variance)),
+                          make_primitive(s.apply("sqrt", s.apply("reciprocal", spread)))};
+    return make_record(fields[0].device(), fields[0].length(), fields,
+                       {{"intercept", "slope", "intercept_error", "slope_error"}}, {"__record__", "LinearFit"});
+  });
+}
+
+Array softmax(const Array& x, int64_t axis) {
+  const Call call("softmax", x);
+  return map_along(call, call.array(), axis, [&call](const Groups& given, const Content& items) {
+    const Groups groups = given.only(validity(items));
+    const Primitive numbers = require_numbers(call, without_option(items));
+    const Sample s(call, groups, std::nullopt);
+    const auto spread = [&groups](const Primitive& per_group) {
+      return Primitive{per_group.dtype, groups.lists->spread(per_group.data),
+                       groups.lists->spread(per_group.imaginary)};
+    };
+    // Shifting by the largest changes nothing but keeps the exponentials finite.
+    const Primitive wide = Sample::widen(call, numbers);
+    const Primitive powers =
+        s.apply("exp", s.minus(wide, spread({SERRATE_FLOAT64, groups.reduce(SERRATE_REDUCE_MAX, wide.data)})));
+    const Primitive shares = s.over(powers, spread(s.sum(powers)));
+    return make_option(validity(items), make_primitive(convert(shares, float_for(numbers.dtype))));
+  });
+}
+
+}  // namespace serrate

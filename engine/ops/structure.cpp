@@ -1,0 +1,194 @@
+// Measuring, opening, making and reshaping lists.
+#include <fmt/format.h>
+
+#include "expression.hpp"
+#include "kernels.hpp"
+#include "merge.hpp"
+#include "subscript.hpp"
+#include "take.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Every item of every field, in order. A record's fields follow each other whole, except inside a union's items.
+Content all_values(const Content& content) {
+  const Content items = all_items(content);
+  const Content plain = without_option(items);
+  if (const Record* record = plain.record()) {
+    Contents parts{make_unknown(content.device(), 0)};
+    for (const Content& field : record->fields) {
+      parts.push_back(all_values(items.most_depth() > 1 ? keep_where(field, validity(items))
+                                                        : make_option(validity(items), field)));
+    }
+    return merge(parts, true);
+  }
+  const Union* node = items.as_union();
+  if (node == nullptr) return items;
+  bool opened = false;
+  Contents branches;
+  for (const Content& branch : node->branches) {
+    const Content inner = without_option(branch);
+    branches.push_back(branch);
+    if (inner.record() == nullptr) continue;
+    // A record becomes a list of its fields.
+    const int64_t size = std::ssize(inner.record()->fields);
+    const ListsPtr lists = Lists::regular(content.device(), size, inner.length());
+    const Content fields = size == 0 ? make_unknown(content.device(), 0) : merge(inner.record()->fields, false);
+    const Content ordered = take(fields, lists->ranks() * inner.length() + lists->parents());
+    branches.back() = make_option(validity(branch), make_list(lists, ordered));
+    opened = true;
+  }
+  return opened ? all_values(make_union(node->tags, branches)) : unite(node->tags, node->branches, true);
+}
+
+Content join_lists(const Call& call, const Content& content) {
+  const List outer = packed(*content.list());
+  const auto inner = content.is_string() ? std::nullopt : as_lists(outer.content);
+  if (!inner) call.fail(ErrorKind::value, "there are no lists to join among items of " + type_of(outer.content));
+  // Joining the bytes of strings leaves bytes.
+  const Buffer offsets = gather(inner->lists->offsets(), outer.lists->offsets());
+  return make_list(Lists::packed(offsets, inner->lists->total()), inner->content);
+}
+
+// The lists that the counts describe, which must hold `total` items.
+Content split_by_counts(const Call& call, const Content& items, const Content& given) {
+  const auto numbers = as_numbers(without_option(given), SERRATE_INT64);
+  if (!numbers || !numbers->dtype.is_integer()) {
+    call.fail(ErrorKind::type, "counts must be an integer or a flat array of them, not " + type_of(given));
+  }
+  const Buffer valid = validity(given);
+  const Buffer counts = valid ? choose(valid, as_positions(numbers->data), 0) : as_positions(numbers->data);
+  const int64_t total = items.length().get();
+  if (const auto bad = first_true((counts < 0) | (counts > total))) {
+    call.fail(ErrorKind::value,
+              fmt::format("count {} is {}, and there are {}", *bad, item(counts, *bad).get(), counted(total, "item")));
+  }
+  const ListsPtr lists = Lists::from_counts(counts);
+  if (lists->total().get() != total) {
+    call.fail(ErrorKind::value,
+              fmt::format("the counts add up to {}, and there are {}", lists->total().get(), counted(total, "item")));
+  }
+  return make_option(valid, assume_blank(make_list(lists, items), valid));
+}
+
+Content split_evenly(const Call& call, const Content& items, const Content& given) {
+  const Primitive* number = given.primitive();
+  if (number == nullptr || !number->dtype.is_integer()) call.fail(ErrorKind::type, "a count must be an integer");
+  const int64_t size = item(as_positions(number->data), 0).get();
+  const int64_t total = items.length().get();
+  if (size < 0 || (size == 0 ? total != 0 : total % size != 0)) {
+    call.fail(ErrorKind::value, fmt::format("{} do not divide into lists of {}", counted(total, "item"), size));
+  }
+  return make_regular(items, size, size == 0 ? 0 : total / size);
+}
+
+Content make_lists_regular(const Call& call, const Content& content, const Place& place) {
+  const List& list = *content.list();
+  if (list.lists->size()) return content;
+  const Buffer counts = list.lists->counts();
+  const auto first = place.first(bools(call.device(), true, counts.length()));
+  const int64_t size = first ? item(counts, *first).get() : 0;
+  if (const auto bad = place.first(differs(counts, size))) {
+    call.fail(ErrorKind::value, fmt::format("{} has {} and {} has {}", place.describe(first.value_or(0)),
+                                            counted(size, "item"), place.describe(*bad), item(counts, *bad).get()));
+  }
+  const ListsPtr lists = Lists::regular(call.device(), size, content.length());
+  const Content items =
+      list.lists->is_packed() && !place.live
+          ? list.content
+          : take_live(list.content, lists->spread(list.lists->starts()) + lists->ranks(), lists->spread(place.live));
+  return make_list(lists, items, content.parameters());
+}
+
+Content make_lists_irregular(const Content& content, const Place& place) {
+  const List& list = *content.list();
+  return blank(make_list(list.lists->irregular(), list.content, content.parameters()), place.live);
+}
+
+// Applies a change of lists at one axis, or from the inside out at all.
+Array change_lists(const Call& call, Axis axis, const ChildFunction& change) {
+  const Content& content = call.array();
+  if (axis) return resolve_axis(content, *axis) == 0 ? wrap(content) : at_lists(call, content, *axis, change);
+  ChildFunction everywhere = [&](const Content& node, const Place& place) {
+    if (node.is_string()) return node;
+    const Content inner = map_children(node, place, everywhere);
+    return node.list() != nullptr ? change(inner, place) : inner;
+  };
+  return wrap(everywhere(content, {}));
+}
+
+}  // namespace
+
+Array num(const Array& x, int64_t axis) {
+  const Call call("num", x);
+  return at_lists(call, call.array(), axis,
+                  [](const Content& content, const Place&) { return make_numbers(content.list()->lists->counts()); });
+}
+
+Array flatten(const Array& x, Axis axis) {
+  const Call call("flatten", x);
+  const Content& content = call.array();
+  const auto without_missing = [](const Content& items) { return keep_where(without_option(items), validity(items)); };
+  if (!axis) return wrap(without_missing(all_values(content)));
+  if (resolve_axis(content, *axis) == 0) return wrap(without_missing(content));
+  if (*axis < -content.most_depth()) fail_axis(call, content, *axis);
+  return at_lists(call, content, *axis - 1,
+                  [&call](const Content& lists, const Place&) { return join_lists(call, lists); });
+}
+
+Array ravel(const Array& x) {
+  const Call call("ravel", x);
+  return wrap(all_values(call.array()));
+}
+
+Array unflatten(const Array& x, const Array& counts, int64_t axis) {
+  const Call call("unflatten", {x, counts});
+  return at_lists(call, call.array(), axis, [&](const Content& content, const Place& place) {
+    const List outer = as_lists(content, place.live).value_or(List{});
+    const Content inner = (counts.is_scalar() ? split_evenly : split_by_counts)(call, outer.content, call[1]);
+    if (place.depth == 0) return as_one_list(inner);
+    // Each list takes the new lists that end within it, empty ones included.
+    const Buffer ends = without_option(inner).list()->lists->offsets();
+    const Buffer old_offsets = outer.lists->offsets();
+    const Buffer offsets = search(ends, {}, old_offsets, {}, true) - 1;
+    if (const auto bad = first_true(differs(gather(ends, offsets), old_offsets))) {
+      call.fail(ErrorKind::value, "a new list would run past the end of " + place.describe(*bad - 1));
+    }
+    if (content.length().get() == 0 && inner.length().get() != 0)
+      call.fail(ErrorKind::value, "there are no lists to split");
+    const Buffer index = iota(call.device(), offsets.length());
+    return make_list(Lists::packed(choose(equal(index, 0), 0, offsets), inner.length()), inner);
+  });
+}
+
+Array local_index(const Array& x, int64_t axis) {
+  const Call call("local_index", x);
+  return at_lists(call, call.array(), axis, [](const Content& content, const Place&) {
+    const ListsPtr lists = content.list()->lists->pack().lists;
+    return make_list(lists, fitted(make_numbers(lists->ranks()), lists, lists));
+  });
+}
+
+Array to_regular(const Array& x, Axis axis) {
+  const Call call("to_regular", x);
+  return change_lists(call, axis, [&call](const Content& content, const Place& place) {
+    return make_lists_regular(call, content, place);
+  });
+}
+
+Array from_regular(const Array& x, Axis axis) {
+  return change_lists(Call("from_regular", x), axis, make_lists_irregular);
+}
+
+Array to_packed(const Array& x) {
+  const Call call("to_packed", x);
+  ChildFunction pack = [&pack](const Content& content, const Place& place) {
+    return map_children(content, place, pack);
+  };
+  return materialize(call.result(pack(call[0], {})));
+}
+
+}  // namespace serrate

@@ -1,0 +1,174 @@
+#include "ufunc.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "broadcast.hpp"
+#include "complex.hpp"
+#include "kernels.hpp"
+#include "take.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+std::optional<double> real_value(const Term& term) {
+  if (term.literal == nullptr) return std::nullopt;
+  if (const auto* integer = term.literal->get_if<int64_t>()) return static_cast<double>(*integer);
+  if (const auto* real = term.literal->get_if<double>()) return *real;
+  return std::nullopt;
+}
+
+Dtype common_dtype(const Term& a, const Term& b) {
+  if ((a.literal == nullptr) == (b.literal == nullptr)) return promote(a.numbers.dtype, b.numbers.dtype);
+  return a.literal != nullptr ? promote_with_literal(b.numbers.dtype, a.numbers.dtype)
+                              : promote_with_literal(a.numbers.dtype, b.numbers.dtype);
+}
+
+std::optional<Dtype> computing_dtype(Domain domain, const Term& a, const Term& b) {
+  const Dtype common = common_dtype(a, b);
+  const bool is_exact = common.is_bool() || common.is_integer();
+  switch (domain) {
+    case Domain::signed_only:
+      return common.is_bool() ? std::nullopt : std::optional(common);
+    case Domain::bits:
+      return is_exact ? std::optional(common) : std::nullopt;
+    case Domain::shift:
+      if (!is_exact) return std::nullopt;
+      [[fallthrough]];
+    case Domain::number:
+      return common.is_bool() ? Dtype(SERRATE_INT8) : common;
+    case Domain::floating:
+      if (a.literal != nullptr || b.literal != nullptr) return float_for(common);
+      return promote(float_for(a.numbers.dtype), float_for(b.numbers.dtype));
+    case Domain::ratio:
+      return is_exact ? Dtype(SERRATE_FLOAT64) : common;
+    case Domain::wide:
+      return promote(common, SERRATE_FLOAT64);
+    case Domain::logical:
+      return Dtype(SERRATE_BOOL);
+    default:
+      return common;
+  }
+}
+
+void require_in_range(const Call& call, const Term& term, const Dtype& dtype) {
+  if (term.literal == nullptr || !dtype.is_integer() || !term.numbers.dtype.is_integer()) return;
+  const Buffer& given = term.numbers.data;
+  const Buffer stored = convert(given, dtype.storage);
+  const bool sign_flips =
+      term.numbers.dtype.is_unsigned() != dtype.is_unsigned() && given.constant() > INT64_MAX * 1ULL;
+  if (stored.constant() != given.constant() || sign_flips) {
+    call.fail(ErrorKind::value, fmt::format("{} does not fit in {}", to_json(*term.literal), dtype.name()));
+  }
+}
+
+// Integers of any two dtypes compare by their true values.
+Buffer compare_integers(const Ufunc& ufunc, const Buffer& a, const Buffer& b) {
+  if ((a.dtype() == SERRATE_UINT64) == (b.dtype() == SERRATE_UINT64)) return ufunc.function(a, b);
+  const Buffer negative = (a.dtype() == SERRATE_UINT64 ? b : a) < 0;
+  const auto side = [&negative](const Buffer& x) {
+    return choose(negative, x.dtype() == SERRATE_UINT64 ? 1 : 0, convert(x, SERRATE_UINT64));
+  };
+  return ufunc.function(side(a), side(b));
+}
+
+Primitive on_complex(const Call& call, const Ufunc& ufunc, const Primitive& x, const Primitive& y,
+                     std::optional<double> exponent) {
+  const Complex a{x.data, x.imaginary};
+  const bool is_whole = exponent && std::abs(*exponent) < 100 && *exponent == std::trunc(*exponent);
+  const auto result = is_whole ? whole_power(a, static_cast<int64_t>(*exponent))
+                               : complex_ufunc(exponent == 0.5 ? "sqrt" : ufunc.name, a, {y.data, y.imaginary});
+  if (!result) call.fail(ErrorKind::type, "it does not apply to " + x.dtype.name());
+  if (!result->imaginary) return {result->real.dtype(), result->real};
+  return {x.dtype, convert(result->real, x.dtype.storage), convert(result->imaginary, x.dtype.storage)};
+}
+
+// As in NumPy, only a literal exponent chooses a cheaper operation, so the bits never depend on what is known of data.
+Buffer power(const Call& call, const Buffer& base, const Term& exponent, const Buffer& converted, const Place& place) {
+  const std::optional<double> literal = real_value(exponent);
+  if (literal == 2) return base * base;
+  if (is_float(base.dtype())) {
+    if (literal == 0.5) return compute(SERRATE_OP_SQRT, base);
+    if (literal == -1) return filled_like(base, 1.0) / base;
+  } else if (!exponent.numbers.dtype.is_unsigned()) {
+    if (const auto bad = place.first(converted < 0)) {
+      call.fail(ErrorKind::value, fmt::format("{} raises an integer to the power {}; convert it to a float first",
+                                              place.describe(*bad), item(converted, *bad).get()));
+    }
+  }
+  return compute(SERRATE_OP_POWER, base, converted);
+}
+
+}  // namespace
+
+Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, const Term& b, const Place& place) {
+  const Dtype& first = a.numbers.dtype;
+  const Dtype& second = b.numbers.dtype;
+  const auto refuse = [&] {
+    return "it does not apply to " + first.name() + (ufunc.arity == 1 ? "" : " and " + second.name());
+  };
+  if (first.is_time() || second.is_time()) {
+    const auto result = compute_time_ufunc(ufunc, a.numbers, b.numbers);
+    if (!result) call.fail(ErrorKind::type, refuse());
+    return *result;
+  }
+  if (ufunc.domain == Domain::comparison && first.is_integer() && second.is_integer()) {
+    return {SERRATE_BOOL, compare_integers(ufunc, a.numbers.data, b.numbers.data)};
+  }
+  const std::optional<Dtype> dtype = computing_dtype(ufunc.domain, a, b);
+  if (!dtype) call.fail(ErrorKind::type, refuse());
+  require_in_range(call, a, *dtype);
+  require_in_range(call, b, *dtype);
+  const Primitive x = convert(a.numbers, *dtype);
+  const Primitive y = ufunc.arity == 1 ? x : convert(b.numbers, *dtype);
+  const bool is_power = ufunc.name == "power";
+  if (dtype->is_complex()) return on_complex(call, ufunc, x, y, is_power ? real_value(b) : std::nullopt);
+  const Buffer result = is_power ? power(call, x.data, b, y.data, place) : ufunc.function(x.data, y.data);
+  if (result.dtype() == SERRATE_BOOL) return {SERRATE_BOOL, result};
+  return {*dtype, convert(result, dtype->storage)};
+}
+
+Buffer equal_strings(const List& a, const List& b) {
+  const Buffer counts = a.lists->counts();
+  const Buffer same_length = equal(counts, b.lists->counts());
+  const ListsPtr pairs = Lists::from_counts(choose(same_length, counts, 0));
+  const auto bytes = [&pairs](const List& strings) {
+    return gather(strings.content.primitive()->data, pairs->spread(strings.lists->starts()) + pairs->ranks());
+  };
+  return same_length & (reduce(SERRATE_REDUCE_MAX, bytes(a) ^ bytes(b), pairs->kernel_offsets()) <= 0);
+}
+
+Array apply_ufunc(std::string_view name, const std::vector<Array>& operands) {
+  const Ufunc& ufunc = find_ufunc(name);
+  const Call call(name, operands);
+  if (std::ssize(operands) != ufunc.arity) {
+    call.fail(ErrorKind::type, fmt::format("it takes {} arguments, not {}", ufunc.arity, operands.size()));
+  }
+  const std::size_t last = operands.size() - 1;
+  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
+    const Content& a = inputs[0];
+    const Content& b = inputs[last];
+    const bool is_equality = ufunc.name == "equal" || ufunc.name == "not_equal";
+    if (is_equality && (a.is_string() || b.is_string())) {
+      Buffer same;
+      if (a.is_string() && b.is_string()) same = equal_strings(*a.list(), *b.list());
+      if (a.unknown() != nullptr || b.unknown() != nullptr)
+        same = as_numbers(a.is_string() ? b : a, SERRATE_BOOL)->data;
+      if (same) return {make_numbers(ufunc.name == "equal" ? same : ~same)};
+    }
+    if (a.primitive() == nullptr || b.primitive() == nullptr) return {};
+    const Primitive result = compute_ufunc(call, ufunc, {*a.primitive(), call.literal_number(0)},
+                                           {*b.primitive(), call.literal_number(last)}, place);
+    const Content& typed = call.is_scalar(0) ? b : a;
+    return {make_primitive({result.dtype, result.data, result.imaginary},
+                           typed.parameters().shared_with((call.is_scalar(last) ? typed : b).parameters()))};
+  };
+  Array result = call.result(Broadcast{.action = action, .enters_records = false}.run(call)[0]);
+  // Arithmetic on Python numbers gives a Python number, so that `x * (pi / 180)` keeps x's dtype.
+  return call.literal_number(0) != nullptr && call.literal_number(last) != nullptr ? result.to_list() : result;
+}
+
+}  // namespace serrate

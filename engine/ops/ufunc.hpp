@@ -1,0 +1,24 @@
+// Ufuncs on the leaves of a broadcast.
+#pragma once
+
+#include "traverse.hpp"
+#include "ufunc_table.hpp"
+
+namespace serrate {
+
+struct Term {
+  Primitive numbers;
+  /// Set for a Python number.
+  const Value* literal = nullptr;
+};
+
+/// The ufunc on numbers of equal length. A unary one takes its operand twice.
+Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, const Term& b, const Place& place = {});
+
+/// The same where either is a time. Gives nothing where NumPy has no such operation.
+std::optional<Primitive> compute_time_ufunc(const Ufunc& ufunc, const Primitive& a, const Primitive& b);
+
+/// Whether each pair of strings is equal.
+Buffer equal_strings(const List& a, const List& b);
+
+}  // namespace serrate

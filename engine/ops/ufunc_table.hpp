@@ -1,0 +1,37 @@
+// What each ufunc does to real numbers.
+#pragma once
+
+#include <string_view>
+
+#include "dtype.hpp"
+#include "expression.hpp"
+
+namespace serrate {
+
+/// The dtype that a ufunc computes in, given its operands' common one.
+enum class Domain {
+  any,          ///< That dtype, bool included.
+  signed_only,  ///< The same, but bool is an error.
+  number,       ///< Bool becomes int8.
+  bits,         ///< Bool or an integer.
+  shift,        ///< An integer; bool becomes int8.
+  floating,     ///< The smallest float that holds it.
+  ratio,        ///< Integers become float64.
+  wide,         ///< Always float64.
+  logical,      ///< Always bool.
+  comparison,   ///< Like `any`, and exact between signed and unsigned integers.
+};
+
+struct Ufunc {
+  std::string_view name;
+  int arity;
+  Domain domain;
+  /// Takes operands of the computing dtype; a unary function gets its operand twice. Gives BOOL, or a value that is
+  /// then rounded or wrapped to that dtype.
+  Buffer (*function)(const Buffer&, const Buffer&);
+};
+
+/// By its name or a synonym. Throws if there is none.
+const Ufunc& find_ufunc(std::string_view name);
+
+}  // namespace serrate

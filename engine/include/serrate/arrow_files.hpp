@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string_view>
 
 /// Parquet and Arrow IPC files. These functions live in the library serrate_arrow_files, the only one that links Arrow.
 /// A failure is an Error that names the path, of kind `io` unless memory ran out or a leaf does not exist.
@@ -25,5 +26,8 @@ void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, Arrow
 
 /// The same for Arrow's IPC file format.
 void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array);
+
+/// The same for text.
+void write_text_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace serrate

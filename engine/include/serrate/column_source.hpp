@@ -33,6 +33,9 @@ class ColumnSource {
   /// The compressed size of a leaf in bytes, for choosing the cheapest; an estimate where the format does not say.
   virtual std::int64_t cost(std::int64_t leaf) const = 0;
 
+  /// Whether a list that is missing, or lies in a missing struct, is sure to have no items. Saves a pass over offsets.
+  virtual bool has_empty_missing_lists() const { return false; }
+
   /// Reads all rows of one leaf as one struct array, pruned to the path to that leaf: every struct on the way has one
   /// child, and a map comes as a list of structs of one field. A union keeps all its members.
   ///

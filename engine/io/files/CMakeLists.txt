@@ -1,5 +1,5 @@
 # Links Arrow and nothing of the engine, so that a host with its own Arrow, such as Python, can do without it.
-add_library(serrate_arrow_files SHARED arrow_ipc.cpp disk.cpp leaves.cpp parquet.cpp)
+add_library(serrate_arrow_files SHARED arrow_ipc.cpp disk.cpp leaves.cpp parquet.cpp text_file.cpp)
 add_library(serrate::arrow_files ALIAS serrate_arrow_files)
 set_target_properties(serrate_arrow_files PROPERTIES EXPORT_NAME arrow_files VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(serrate_arrow_files PUBLIC

@@ -29,6 +29,8 @@ class ParquetSource final : public ColumnSource {
 
   std::int64_t rows() const override { return rows_; }
 
+  bool has_empty_missing_lists() const override { return true; }
+
   void schema(ArrowSchema* schema) const override {
     trying_to("read", name(), [&] { check(arrow::ExportSchema(*schema_, schema)); });
   }

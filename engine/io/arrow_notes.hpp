@@ -1,0 +1,34 @@
+// What Arrow's types cannot say of an array. It travels as JSON in the metadata of the outermost schema.
+#pragma once
+
+#include <serrate/arrow_abi.h>
+
+#include <vector>
+
+#include "parameters.hpp"
+
+namespace serrate {
+
+struct Notes {
+  Parameters parameters;
+  Parameters option_parameters;
+  bool is_tuple = false;
+  /// Arrow's null type is always nullable; set if the items are unknown and not optional.
+  bool is_plain_unknown = false;
+  /// Where Arrow or Parquet would lose the dtype.
+  std::string dtype;
+  /// Of regular lists that are stored as variable ones, or -1.
+  std::int64_t size = -1;
+  std::vector<Notes> children;
+
+  /// Blank if there is none.
+  const Notes& child(std::size_t index) const;
+};
+
+/// Serrate's notes, or Awkward's. Blank if the schema has neither, or they cannot be read.
+Notes read_notes(const ArrowSchema& schema);
+
+/// The bytes for ArrowSchema::metadata.
+std::string write_notes(const Notes& notes);
+
+}  // namespace serrate

@@ -1,0 +1,197 @@
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cmath>
+#include <serrate/io.hpp>
+
+#include "builder.hpp"
+#include "call.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+constexpr std::string_view kSpace = " \t\r\n";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+[[noreturn]] void refuse(const std::string& problem) { throw Error(ErrorKind::value, problem); }
+
+// JSON's three words, and those that Python writes for floats that are not finite.
+void add_word(std::string_view word, Builder& builder) {
+  if (word == "null") return builder.add_none();
+  if (word == "true" || word == "false") return builder.add_bool(word == "true");
+  if (word == "NaN") return builder.add_real(NAN);
+  if (word == "Infinity" || word == "-Infinity") return builder.add_real(word[0] == '-' ? -HUGE_VAL : HUGE_VAL);
+  refuse(quote(word.substr(0, 40)) + " is not a JSON value");
+}
+
+void add_number(ondemand::value& value, std::string_view word, Builder& builder) {
+  if (word.find_first_of(".eE") != std::string_view::npos) return builder.add_real(value.get_double());
+  std::int64_t integer = 0;
+  std::uint64_t large = 0;
+  if (value.get_int64().get(integer) == simdjson::SUCCESS) return builder.add_integer(integer);
+  if (value.get_uint64().get(large) == simdjson::SUCCESS) return builder.add_unsigned(large);
+  const bool is_long = word.size() > 18 && word.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  refuse(quote(word.substr(0, 40)) + (is_long ? " does not fit in 64 bits; write it as a float" : " is not a number"));
+}
+
+void add_value(ondemand::value value, Builder& builder, int depth) {
+  if (depth > kMostNesting) refuse(fmt::format("it is nested more than {} deep", kMostNesting));
+  const std::string_view word = trimmed(value.raw_json_token());
+  const char first = word.empty() ? ' ' : word[0];
+  if (first == '[') {
+    Builder& items = builder.begin_list();
+    for (auto item : value.get_array()) add_value(item.value(), items, depth + 1);
+    builder.end_list();
+  } else if (first == '{') {
+    builder.begin_record();
+    for (auto field : value.get_object()) {
+      Builder& column = builder.field(field.unescaped_key());
+      add_value(field.value(), column, depth + 1);
+    }
+    builder.end_record();
+  } else if (first == '"') {
+    builder.add_string(value.get_string());
+  } else if ((first >= '0' && first <= '9') || (first == '-' && word != "-Infinity")) {
+    add_number(value, word, builder);
+  } else {
+    add_word(word, builder);
+  }
+}
+
+class Reader {
+ public:
+  Reader(std::string_view text, std::string_view name) : text_(text), name_(name) {}
+
+  // `part` of the text holds exactly one value.
+  void add(std::string_view part, Builder& builder) {
+    // In brackets, a lone number or word is read like any other.
+    scratch_.assign("[").append(part).append("]");
+    const std::size_t size = scratch_.size();
+    scratch_.append(simdjson::SIMDJSON_PADDING, ' ');
+    ondemand::document document;
+    const simdjson::error_code unreadable = parser_.iterate(scratch_.data(), size, scratch_.size()).get(document);
+    if (unreadable != simdjson::SUCCESS) fail(part, first_bad_line(part), describe(unreadable));
+    const auto offset = [&] {
+      const char* location = nullptr;
+      return document.current_location().get(location) == simdjson::SUCCESS
+                 ? static_cast<std::size_t>(std::max<std::ptrdiff_t>(location - scratch_.data() - 1, 0))
+                 : part.size();
+    };
+    try {
+      int count = 0;
+      for (auto value : document.get_array()) {
+        if (++count > 1) refuse("another value follows the first");
+        add_value(value.value(), builder, 0);
+      }
+      if (count == 0) refuse("it is empty");
+      if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
+    } catch (const simdjson::simdjson_error& error) {
+      fail(part, offset(), describe(error.error()));
+    } catch (const Error& error) {
+      fail(part, offset(), error.what());
+    }
+  }
+
+  bool is_whole_value(std::string_view part) {
+    try {
+      Builder unused;
+      add(part, unused);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+ private:
+  static std::string describe(simdjson::error_code code) {
+    switch (code) {
+      case simdjson::UTF8_ERROR:
+        return "the text is not UTF-8";
+      case simdjson::UNCLOSED_STRING:
+      case simdjson::UNESCAPED_CHARS:
+        return "a string is not closed, or holds a control character";
+      case simdjson::STRING_ERROR:
+        return "a string has a bad escape";
+      case simdjson::NUMBER_ERROR:
+      case simdjson::INCORRECT_TYPE:
+        return "a number is malformed or too large";
+      case simdjson::CAPACITY:
+        return "one value is larger than 4 GB; use JSON Lines";
+      case simdjson::MEMALLOC:
+        throw std::bad_alloc();
+      default:
+        return "a comma, colon, quote or bracket is missing or out of place";
+    }
+  }
+
+  // Faults in strings and encoding come with no position, but no string spans lines.
+  std::size_t first_bad_line(std::string_view part) {
+    for (std::size_t start = 0; start < part.size();) {
+      const std::size_t stop = std::min(part.find('\n', start), part.size());
+      const simdjson::padded_string line("[" + std::string(part.substr(start, stop - start)) + "]");
+      if (parser_.iterate(line).error() != simdjson::SUCCESS) return start;
+      start = stop + 1;
+    }
+    return 0;
+  }
+
+  [[noreturn]] void fail(std::string_view part, std::size_t offset, const std::string& problem) const {
+    const auto line = std::count(text_.data(), part.data() + std::min(offset, part.size()), '\n') + 1;
+    refuse(fmt::format("{}:{}: not valid JSON: {}", printable(name_), line, problem));
+  }
+
+  std::string_view text_;
+  std::string_view name_;
+  ondemand::parser parser_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+Array from_json(std::string_view text, const JsonOptions& options) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.substr(0, 2).find('\0') != std::string_view::npos) {
+    refuse(printable(options.name) + " is in UTF-16 or UTF-32; save it as UTF-8");
+  }
+  if (text.starts_with("\x1F\x8B")) refuse(printable(options.name) + " is compressed with gzip; unpack it first");
+  Reader reader(text, options.name);
+  const std::string_view all = trimmed(text);
+  const std::size_t first_end = all.find('\n');
+  const bool by_line = options.line_delimited
+                           ? *options.line_delimited
+                           : first_end != std::string_view::npos && reader.is_whole_value(all.substr(0, first_end));
+  Builder rows;
+  if (!by_line) reader.add(all, rows);
+  for (std::size_t start = 0; by_line && start < all.size();) {
+    const std::size_t stop = std::min(all.find('\n', start), all.size());
+    if (const std::string_view line = trimmed(all.substr(start, stop - start)); !line.empty()) reader.add(line, rows);
+    start = stop + 1;
+  }
+  try {
+    const Content content = std::move(rows).finish(options.backend.device());
+    return by_line ? wrap(content) : unwrap_item(content);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}: {}", printable(options.name), error.what()));
+  }
+}
+
+std::string to_json(const Array& array, bool line_delimited) {
+  const Value value = array.to_list();
+  if (!line_delimited) return to_json(value);
+  if (array.is_scalar()) return to_json(value) + '\n';
+  std::string text;
+  for (const Value& row : value.get<Value::List>()) text += to_json(row) + '\n';
+  return text;
+}
+
+}  // namespace serrate

@@ -27,4 +27,11 @@ endfunction()
 
 serrate_add_layer(runtime serrate::abi serrate_headers fmt::fmt Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
 
+serrate_add_layer(layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
+serrate_add_layer(ops serrate_layout)
+serrate_add_layer(io serrate_ops simdjson::simdjson)
+serrate_add_layer(query serrate_io)
+add_subdirectory(io/files)
+add_subdirectory(cli)
+
 install(TARGETS serrate)

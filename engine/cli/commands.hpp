@@ -1,0 +1,30 @@
+// The program's commands. Each prints its result, or throws.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace serrate::cli {
+
+/// The command line is wrong, as opposed to the data: exit status 2.
+struct WrongCall : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct QueryCommand {
+  std::vector<std::string> arguments;
+  std::vector<std::string> expression;
+  std::string backend;
+  std::string format = "text";
+  std::string output;
+  bool digest = false;
+  bool materialize = false;
+  bool explain = false;
+
+  void run() const;
+};
+
+void list_backends(bool as_json);
+
+}  // namespace serrate::cli

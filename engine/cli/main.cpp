@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstring>
+#include <filesystem>
+#include <serrate/backend.hpp>
+
+#include "commands.hpp"
+#include "text.hpp"
+
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongCall = 2;
+
+// The matrix is a program of its own, so that this one does not carry GoogleTest.
+[[noreturn]] void run_conformance(char** arguments) {
+  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("serrate-conformance");
+  arguments[0] = program.data();
+  execv(program.c_str(), arguments);
+  throw std::runtime_error(fmt::format("cannot run {}: {}; ./dev build builds it", program, std::strerror(errno)));
+}
+
+int run(int count, char** arguments) {
+  if (count > 1 && std::string_view(arguments[1]) == "conformance") run_conformance(arguments + 1);
+
+  CLI::App app("Computes on ragged arrays, with the same bits on every backend.", "serrate");
+  app.set_version_flag("--version", "serrate " SERRATE_VERSION);
+  app.require_subcommand(0, 1);
+  std::vector<std::string> plugins;
+  serrate::cli::QueryCommand query;
+
+  CLI::App* backends = app.add_subcommand("backends", "List each plugin: usable, or why not");
+  CLI::App* run_query = app.add_subcommand("query", "Run a query on Parquet, Arrow or JSON files");
+  app.add_subcommand("conformance", "Compare the backends bit for bit");
+  run_query->add_option("arguments", query.arguments, "The query's file unless -e is given, then inputs as NAME=PATH");
+  run_query->add_option("-e,--expression", query.expression, "The query's text")
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->type_name("TEXT");
+  run_query->add_option("--backend", query.backend, "Such as cpu or cuda:1; by default SERRATE_BACKEND, or cpu");
+  CLI::Option* digest = run_query->add_flag("--digest", query.digest, "Print a hash of the result's type and bits");
+  run_query->add_flag("--materialize", query.materialize, "Load every column and compute each step at once");
+  run_query->add_flag("--explain", query.explain, "Also report the columns read, kernels, bytes moved and time");
+  run_query->add_option("-o,--output", query.output, "Write the result to a .parquet, .arrow, .json or .jsonl file")
+      ->excludes(digest);
+  for (CLI::App* command : {backends, run_query}) {
+    command->add_option("--format", query.format, "How to print")->check(CLI::IsMember({"text", "json"}));
+    command->add_option("--plugin", plugins, "Load this plugin file first")->allow_extra_args(false)->type_name("PATH");
+  }
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw serrate::cli::WrongCall(serrate::printable(error.what()));
+  }
+  if (app.get_subcommands().empty())
+    throw serrate::cli::WrongCall("a command is needed: backends, query or conformance");
+  for (const std::string& path : plugins) serrate::load_plugin(path);
+  if (backends->parsed()) {
+    serrate::cli::list_backends(query.format == "json");
+  } else {
+    query.run();
+  }
+  if (std::fflush(stdout) != 0)
+    throw std::runtime_error(fmt::format("cannot write the result: {}", std::strerror(errno)));
+  return 0;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  try {
+    return run(count, arguments);
+  } catch (const serrate::cli::WrongCall& error) {
+    fmt::print(stderr, "serrate: {}; see serrate --help\n", error.what());
+    return kWrongCall;
+  } catch (const std::bad_alloc&) {
+    fmt::print(stderr, "serrate: out of host memory\n");
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "serrate: {}\n", error.what());
+  }
+  return kFailure;
+}

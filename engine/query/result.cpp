@@ -1,0 +1,80 @@
+// What can be done with any result of a query.
+#include <algorithm>
+#include <serrate/query.hpp>
+
+#include "call.hpp"
+#include "host_content.hpp"
+#include "text.hpp"
+
+namespace serrate {
+namespace {
+
+void collect_arrays(const Result& result, std::vector<Array>& arrays) {
+  if (const auto* array = std::get_if<Array>(&result.value)) arrays.push_back(*array);
+  if (const auto* several = std::get_if<Result::Items>(&result.value)) {
+    for (const Result& item : several->items) collect_arrays(item, arrays);
+  }
+}
+
+}  // namespace
+
+Result materialize(const Result& result) {
+  std::vector<Array> arrays;
+  collect_arrays(result, arrays);
+  // All at once, so that the arrays share kernels.
+  std::vector<Buffer> buffers;
+  for (const Array& array : arrays) {
+    if (!array.state().content) continue;
+    for (Buffer& buffer : buffers_of(array.state().content)) buffers.push_back(std::move(buffer));
+  }
+  materialize(buffers);
+  for (const Array& array : arrays) materialize(array);
+  return result;
+}
+
+Value to_value(const Result& result) {
+  if (const auto* array = std::get_if<Array>(&result.value)) return array->to_list();
+  if (const auto* histogram = std::get_if<Histogram>(&result.value)) return histogram->to_value();
+  const auto& [items, names] = std::get<Result::Items>(result.value);
+  Value::Record record;
+  Value::Tuple tuple;
+  for (std::size_t k = 0; k < items.size(); ++k) {
+    if (names) {
+      record.emplace_back((*names)[k], to_value(items[k]));
+    } else {
+      tuple.items.push_back(to_value(items[k]));
+    }
+  }
+  return names ? Value(std::move(record)) : Value(std::move(tuple));
+}
+
+std::string digest(const Result& result) {
+  if (const auto* array = std::get_if<Array>(&result.value)) return digest(*array);
+  const auto* several = std::get_if<Result::Items>(&result.value);
+  // A histogram's JSON spells out every bit: its floats round-trip, and its only NaN is the canonical one.
+  if (several == nullptr) return digest_of("histogram " + to_json(to_value(result)));
+  std::string parts = "items";
+  for (std::size_t k = 0; k < several->items.size(); ++k) {
+    parts += " " + (several->names ? quote((*several->names)[k]) : "") + digest(several->items[k]);
+  }
+  return digest_of(parts);
+}
+
+std::string to_string(const Result& result, int width) {
+  constexpr int kRows = 20;
+  if (const auto* array = std::get_if<Array>(&result.value)) return to_string(*array, kRows, width);
+  if (const auto* histogram = std::get_if<Histogram>(&result.value)) return to_string(*histogram, width);
+  const auto& [items, names] = std::get<Result::Items>(result.value);
+  const auto is_literal = [](const Result& item) {
+    const auto* array = std::get_if<Array>(&item.value);
+    return array != nullptr && array->state().literal;
+  };
+  if (std::all_of(items.begin(), items.end(), is_literal)) return to_json(to_value(result));
+  std::string text;
+  for (std::size_t k = 0; k < items.size(); ++k) {
+    text += (k == 0 ? "" : "\n\n") + (names ? printable((*names)[k]) + ":\n" : "") + to_string(items[k], width);
+  }
+  return text;
+}
+
+}  // namespace serrate

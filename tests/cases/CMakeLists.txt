@@ -1,0 +1,13 @@
+add_executable(serrate-cases main.cpp case.cpp)
+target_link_libraries(serrate-cases PRIVATE serrate_internals CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(serrate-cases PRIVATE "$<$<CONFIG:Release>:-O1>")
+install(TARGETS serrate-cases)
+
+set(required --backend reference --backend cpu)
+if(TARGET serrate_plugin_kokkos)
+  list(APPEND required --backend kokkos)
+endif()
+set(differences --differences "${CMAKE_CURRENT_SOURCE_DIR}/differences.txt")
+add_test(NAME cases.reported COMMAND serrate-cases ${required} "${CMAKE_CURRENT_SOURCE_DIR}/reported.jsonl")
+add_test(NAME cases.recorded COMMAND serrate-cases ${required} ${differences} --test-data cases/recorded.jsonl)
+set_tests_properties(cases.recorded PROPERTIES SKIP_RETURN_CODE 77)

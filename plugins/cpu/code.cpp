@@ -1,0 +1,132 @@
+// Translates a program into steps.
+#include <bit>
+#include <serrate/sdk/plan.hpp>
+#include <serrate/sdk/types.hpp>
+#include <utility>
+
+#include "machine.hpp"
+
+namespace serrate::cpu {
+namespace {
+
+// The live values of a tile should fit the first-level cache, but below kSmallestTile dispatch costs more than misses.
+constexpr int kTileBytes = 32 << 10;
+constexpr int kSmallestTile = 256;
+// Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.
+constexpr int64_t kTaskWork = 1 << 18;
+
+}  // namespace
+
+Code::Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs, int smallest_tile)
+    : loops_(loops), program_(program), register_count_(program.instruction_count) {
+  const sdk::Plan plan(program);
+  home_counts_[static_cast<int>(Home::Kind::tile)] = plan.slot_count;
+  uses_lists_ = plan.uses_lists;
+  if (uses_lists_) add_step(loops.mark_lists, 0, {});
+  for (int value = 0; value < program.instruction_count; ++value) {
+    homes_[value] = {Home::Kind::tile, plan.slot[value]};
+    translate(value, plan.bits_show[value]);
+  }
+  for (int r = 0; r < program.result_count; ++r) {
+    const int value = program.results[r];
+    results_[r] = deliver(value, outputs != nullptr ? outputs[r].dtype : program.instructions[value].type);
+  }
+  if (program.present != SERRATE_NO_VALUE) present_ = deliver(program.present, SERRATE_BOOL);
+
+  const auto fitting = static_cast<int>(std::bit_floor<unsigned>(kTileBytes / (8 * std::max(plan.slot_count, 1))));
+  tile_ = std::max(std::clamp(fitting, kSmallestTile, kLargestTile), smallest_tile);
+  grain_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(kTaskWork / (step_count_ + 1)), kLargestTile, kLightGrain);
+  if (program.length < tile_) tile_ = std::max<int>(kBlock, std::bit_ceil<unsigned>(program.length));
+}
+
+void Code::translate(int value, bool bits_show) {
+  const serrate_instruction& instruction = program_.instructions[value];
+  const auto make_constant = [&] {
+    homes_[value] = {Home::Kind::block,
+                     static_cast<std::uint16_t>(home_counts_[static_cast<int>(Home::Kind::block)]++)};
+  };
+  switch (instruction.op) {
+    case SERRATE_OP_CONSTANT:
+      return make_constant();
+    case SERRATE_OP_INDEX:
+      add_step(loops_.index, value, {});
+      return;
+    case SERRATE_OP_LIST:
+      add_step(loops_.list, value, {});
+      return;
+    case SERRATE_OP_RANK:
+      add_step(loops_.rank, value, {});
+      return;
+    case SERRATE_OP_LOAD:
+      return translate_load(value, program_.inputs[instruction.immediate]);
+    case SERRATE_OP_GATHER: {
+      const serrate_input& input = program_.inputs[instruction.immediate];
+      const int located = locate(instruction.a, input.length, input.dtype == SERRATE_FLOAT32);
+      if (is_constant(instruction.a)) make_constant();
+      Step& step = add_step(loops_.gather(input.dtype), value, {instruction.a, located}, is_constant(value));
+      step.data = input.data;
+      step.length = input.length;
+      return;
+    }
+    default:
+      break;
+  }
+  const StepFunction run = loops_.operation(instruction, bits_show);
+  if (run == nullptr) throw std::invalid_argument("a program has an unknown operation, or one on the wrong type");
+  const int count = sdk::operand_count(instruction.op);
+  const int a = instruction.a;
+  const int b = count > 1 ? instruction.b : a;
+  const int c = count > 2 ? instruction.c : a;
+  if (is_constant(a) && is_constant(b) && is_constant(c)) make_constant();
+  add_step(run, value, {a, b, c}, is_constant(value));
+}
+
+// A view is filled before the first step, so it cannot share its memory with other values as a step's result does.
+void Code::translate_load(int value, const serrate_input& input) {
+  const bool in_place = input.dtype != SERRATE_BOOL && input.dtype == sdk::value_type(input.dtype);
+  const int place = in_place ? value : add_register(Home::Kind::tile);
+  if (in_place) homes_[value].number = home_counts_[static_cast<int>(Home::Kind::tile)]++;
+  views_[view_count_++] = {static_cast<std::uint16_t>(place), static_cast<std::uint16_t>(sdk::item_size(input.dtype)),
+                           static_cast<const std::byte*>(input.data)};
+  if (!in_place) add_step(loops_.widen(input.dtype), value, {place});
+}
+
+// Returns the register of the index's Located, which gathers from inputs of one length share.
+int Code::locate(int index, int64_t length, bool reads_floats) {
+  for (Step& step : std::span(steps_, step_count_)) {
+    const bool locates = step.run == loops_.check_bounds || step.run == loops_.find_windows;
+    if (!locates || step.in[0] != index || step.length != length) continue;
+    if (reads_floats && std::exchange(has_float_reader_[step.out], true)) step.run = loops_.find_windows;
+    return step.out;
+  }
+  const int place = add_register(Home::Kind::located);
+  has_float_reader_[place] = reads_floats;
+  add_step(loops_.check_bounds, place, {index}, is_constant(index)).length = length;
+  return place;
+}
+
+// Returns a register that holds a whole tile of the value, in that dtype.
+int Code::deliver(int value, int dtype) {
+  if (dtype == program_.instructions[value].type && !is_constant(value)) return value;
+  const int place = add_register(Home::Kind::tile);
+  add_step(loops_.shorten(dtype), place, {value});
+  return place;
+}
+
+int Code::add_register(Home::Kind kind) {
+  homes_[register_count_] = {kind, static_cast<std::uint16_t>(home_counts_[static_cast<int>(kind)]++)};
+  return register_count_++;
+}
+
+Step& Code::add_step(StepFunction run, int out, std::initializer_list<int> in, bool once) {
+  Step& step = once ? steps_[kMostSteps - ++constant_step_count_] : steps_[step_count_++];
+  step = {.run = run, .out = static_cast<std::uint16_t>(out)};
+  int which = 0;
+  for (const int place : in) {
+    step.in[which] = static_cast<std::uint16_t>(place);
+    step.stride[which++] = is_constant(place) ? 0 : kBlock;
+  }
+  return step;
+}
+
+}  // namespace serrate::cpu

@@ -1,0 +1,122 @@
+#include "machine.hpp"
+
+#include <cstring>
+#include <serrate/sdk/types.hpp>
+
+#include "lists.hpp"
+
+namespace serrate::cpu {
+namespace {
+
+constexpr std::size_t kBlockBytes = kBlock * sizeof(uint64_t);
+
+// A Located is only as long as the tile needs.
+std::size_t located_bytes(int tile) { return offsetof(Located, lane) + tile * sizeof(std::int32_t); }
+
+void fill_constant(std::byte* block, const serrate_instruction& instruction) {
+  switch (instruction.type) {
+#define SERRATE_CASE(DTYPE, T)                                                                                     \
+  case DTYPE:                                                                                                      \
+    std::fill_n(reinterpret_cast<std::add_pointer_t<T>>(block), kBlock, sdk::from_word<T>(instruction.immediate)); \
+    break;
+    SERRATE_VALUE_TYPES(SERRATE_CASE)
+#undef SERRATE_CASE
+    default:
+      break;
+  }
+}
+
+}  // namespace
+
+// The overhang also keeps tiles from lying a multiple of 4 KiB apart, where they would compete for cache sets.
+std::size_t Machine::tile_bytes(const Code& code) { return (code.tile_ + kOverhang) * sizeof(uint64_t); }
+
+std::size_t Machine::total_bytes(const Code& code) {
+  const auto [tiles, blocks, located] = code.home_counts_;
+  return (tiles + 2) * tile_bytes(code) + blocks * kBlockBytes + located * located_bytes(code.tile_);
+}
+
+Machine::Machine(const Code& code, Pool& pool)
+    : code_(code), borrowed_(pool, total_bytes(code) > kLocalBytes ? total_bytes(code) : 0) {
+  const auto [tiles, blocks, located] = code.home_counts_;
+  spare_ = total_bytes(code) > kLocalBytes ? borrowed_.data() : local_;
+  frame_.marks = spare_ + tile_bytes(code);
+  bases_[0] = frame_.marks + tile_bytes(code);
+  bases_[1] = bases_[0] + tiles * tile_bytes(code);
+  bases_[2] = bases_[1] + blocks * kBlockBytes;
+  for (int place = 0; place < code.register_count_; ++place) frame_.at[place] = home(place);
+
+  const serrate_program& program = code.program_;
+  frame_.lists = program.lists;
+  frame_.first_list = frame_.last_list = 0;
+  frame_.blocks = 1;
+  for (int value = 0; value < program.instruction_count; ++value) {
+    const serrate_instruction& instruction = program.instructions[value];
+    if (instruction.op == SERRATE_OP_CONSTANT) fill_constant(frame_.at[value], instruction);
+  }
+  for (int k = 1; k <= code.constant_step_count_; ++k) {
+    const Step& step = code.steps_[Code::kMostSteps - k];
+    step.run(step, frame_);
+  }
+}
+
+std::byte* Machine::home(int place) const {
+  const auto [kind, number] = code_.homes_[place];
+  const std::size_t size = kind == Code::Home::Kind::tile    ? tile_bytes(code_)
+                           : kind == Code::Home::Kind::block ? kBlockBytes
+                                                             : located_bytes(code_.tile_);
+  return bases_[static_cast<int>(kind)] + number * size;
+}
+
+void Machine::find_lists(int64_t begin, int64_t end) {
+  const int64_t* offsets = frame_.lists.offsets;
+  if (offsets == nullptr) return;
+  const int64_t from = offsets[frame_.last_list] <= begin    ? frame_.last_list
+                       : offsets[frame_.first_list] <= begin ? frame_.first_list
+                                                             : 0;
+  frame_.first_list = advance(offsets, from, frame_.lists.count, begin);
+  frame_.last_list = advance(offsets, frame_.first_list, frame_.lists.count, end - 1);
+}
+
+void Machine::run(int64_t begin, int count) {
+  frame_.begin = begin;
+  frame_.blocks = (count + kBlock - 1) / kBlock;
+  const int64_t padded = frame_.blocks * kBlock;
+  const int64_t left = code_.program_.length - begin;
+  for (const Code::View& view : std::span(code_.views_, code_.view_count_)) {
+    const std::byte* first = view.data + begin * view.item_size;
+    if (padded + kOverhang <= left) {
+      frame_.at[view.place] = const_cast<std::byte*>(first);
+    } else {
+      std::byte* copy = frame_.at[view.place] = home(view.place);
+      std::memcpy(copy, first, left * view.item_size);
+      std::memset(copy + left * view.item_size, 0, (padded + kOverhang - left) * view.item_size);
+    }
+  }
+  if (code_.uses_lists_) find_lists(begin, begin + std::min(padded, left));
+  for (const Step& step : std::span(code_.steps_, code_.step_count_)) step.run(step, frame_);
+}
+
+// The step that computes a result writes straight to an output. A view, a repeated result and a last tile that ends
+// inside a block are copied there afterwards.
+void Machine::run_into(const serrate_output* outputs, int64_t begin, int count) {
+  const int result_count = code_.program_.result_count;
+  const auto target = [&](int r) {
+    return static_cast<std::byte*>(outputs[r].data) + begin * sdk::item_size(outputs[r].dtype);
+  };
+  for (int r = 0; r < result_count; ++r) {
+    const int place = code_.results_[r];
+    frame_.at[place] = count % kBlock == 0 ? target(r) : home(place);
+  }
+  run(begin, count);
+  for (int r = 0; r < result_count; ++r) {
+    if (result(r) != target(r)) std::memcpy(target(r), result(r), count * sdk::item_size(outputs[r].dtype));
+  }
+}
+
+const std::uint8_t* Machine::present() const {
+  if (code_.present_ == SERRATE_NO_VALUE) return nullptr;
+  return reinterpret_cast<const std::uint8_t*>(frame_.at[code_.present_]);
+}
+
+}  // namespace serrate::cpu

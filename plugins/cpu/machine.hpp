@@ -1,0 +1,98 @@
+// The interpreter. A program is translated once for a call, and each worker runs it, a tile at a time, on a Machine.
+#pragma once
+
+#include <span>
+
+#include "context.hpp"
+
+namespace serrate::cpu {
+
+class Code {
+ public:
+  /// With `outputs`, results come in their dtypes; without, in their value types. A tile is a power of two, and no
+  /// smaller than `smallest_tile` unless the whole program is.
+  Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs = nullptr,
+       int smallest_tile = kBlock);
+
+  int tile() const { return tile_; }
+  /// How many items make a task: a power of two, and a whole number of tiles.
+  int64_t grain() const { return grain_; }
+
+ private:
+  friend class Machine;
+  static constexpr int kMostSteps = 2 * SERRATE_MAX_INSTRUCTIONS + SERRATE_MAX_RESULTS + 2;
+
+  /// Where a register's memory is.
+  struct Home {
+    enum class Kind : std::uint8_t { tile, block, located };
+    Kind kind;
+    std::uint16_t number;
+  };
+
+  /// A load that reads its input in place.
+  struct View {
+    std::uint16_t place;
+    std::uint16_t item_size;
+    const std::byte* data;
+  };
+
+  void translate(int value, bool bits_show);
+  void translate_load(int value, const serrate_input& input);
+  int locate(int index, int64_t length, bool reads_floats);
+  int deliver(int value, int dtype);
+  int add_register(Home::Kind kind);
+  Step& add_step(StepFunction run, int out, std::initializer_list<int> in, bool once = false);
+  bool is_constant(int place) const { return homes_[place].kind == Home::Kind::block; }
+
+  const Loops& loops_;
+  const serrate_program& program_;
+  int tile_ = 0;
+  int64_t grain_ = 0;
+  bool uses_lists_ = false;
+  int register_count_ = 0;
+  int home_counts_[3] = {};
+  int view_count_ = 0;
+  int step_count_ = 0;
+  int constant_step_count_ = 0;
+  int present_ = SERRATE_NO_VALUE;
+  int results_[SERRATE_MAX_RESULTS];
+  Home homes_[Frame::kRegisters];
+  View views_[SERRATE_MAX_INSTRUCTIONS];
+  /// Those of every tile from the front, and from the back those that a machine runs once, on constants.
+  Step steps_[kMostSteps];
+  bool has_float_reader_[Frame::kRegisters];
+};
+
+class Machine {
+ public:
+  Machine(const Code& code, Pool& pool);
+
+  /// Computes at most a tile of items, and at least one.
+  void run(int64_t begin, int count);
+  /// The same, writing the results to their place in the outputs.
+  void run_into(const serrate_output* outputs, int64_t begin, int count);
+
+  /// Of the last run: readable to the end of its last block, and kOverhang items beyond.
+  const void* result(int which = 0) const { return frame_.at[code_.results_[which]]; }
+  const std::uint8_t* present() const;
+  /// The first result, `present`, and a spare tile.
+  Run values(int count) const { return {result(), present(), count, spare_}; }
+
+ private:
+  /// Enough for small inputs, which then allocate nothing.
+  static constexpr std::size_t kLocalBytes = 16 << 10;
+
+  static std::size_t tile_bytes(const Code& code);
+  static std::size_t total_bytes(const Code& code);
+  std::byte* home(int place) const;
+  void find_lists(int64_t begin, int64_t end);
+
+  const Code& code_;
+  Scratch<std::byte> borrowed_;
+  std::byte* bases_[3];
+  std::byte* spare_;
+  Frame frame_;
+  alignas(64) std::byte local_[kLocalBytes];
+};
+
+}  // namespace serrate::cpu

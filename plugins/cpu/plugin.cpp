@@ -1,0 +1,100 @@
+// The table.
+#include <serrate/plugin.h>
+
+#include <cstring>
+#include <string>
+
+#include "kernels.hpp"
+#include "system.hpp"
+
+struct serrate_context : serrate::cpu::Context {
+  using Context::Context;
+};
+
+namespace serrate::cpu {
+namespace {
+
+// Far beyond any machine, and well below what would exhaust the process.
+constexpr int kMostThreads = 4096;
+
+std::string variant_names() {
+  std::string names;
+  for (const Variant& variant : usable_variants()) names += (names.empty() ? "" : ",") + std::string(variant.name);
+  return names;
+}
+
+const Loops& choose_loops(const char* name) {
+  for (const Variant& variant : usable_variants()) {
+    if (name == nullptr || std::strcmp(name, variant.name) == 0) return *variant.loops;
+  }
+  throw std::invalid_argument("it has no variant \"" + std::string(name) + "\" here, only " + variant_names());
+}
+
+serrate_status probe(serrate_probe* result, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    const int threads = default_thread_count();
+    std::snprintf(result->description, sizeof result->description, "oneTBB on %d thread%s, %s", threads,
+                  threads == 1 ? "" : "s", usable_variants().front().name);
+    std::snprintf(result->variants, sizeof result->variants, "%s", variant_names().c_str());
+  });
+}
+
+serrate_status create_context(const serrate_context_options* options, serrate_context** context, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    if (options->device != 0) throw std::invalid_argument("it has only device 0");
+    const int threads = options->threads > 0 ? options->threads : default_thread_count();
+    if (threads > kMostThreads)
+      throw std::invalid_argument("it takes at most " + std::to_string(kMostThreads) + " threads");
+    *context = new serrate_context(choose_loops(options->variant), threads);
+  });
+}
+
+serrate_status allocate(serrate_context* context, size_t bytes, void** memory, serrate_error* error) {
+  return sdk::guarded(error, [&] { *memory = context->pool.allocate(bytes); });
+}
+
+serrate_status copy(serrate_context* /*context*/, void* to, const void* from, size_t bytes, int32_t /*kind*/,
+                    serrate_error* /*error*/) {
+  if (bytes != 0) std::memcpy(to, from, bytes);
+  return SERRATE_OK;
+}
+
+template <class Args, void (*Kernel)(Context&, const Args&)>
+serrate_status launch(serrate_context* context, const Args* args, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    context->cancellation.check();
+    Kernel(*context, *args);
+  });
+}
+
+constexpr serrate_plugin_table kTable = {
+    .size = sizeof(serrate_plugin_table),
+    .abi_major = SERRATE_ABI_MAJOR,
+    .abi_minor = SERRATE_ABI_MINOR,
+    .name = "cpu",
+    .memory_space = SERRATE_MEMORY_HOST,
+    .probe = probe,
+    .create_context = create_context,
+    .destroy_context = [](serrate_context* context) { delete context; },
+    .allocate = allocate,
+    .release = [](serrate_context* context, void* memory, size_t bytes) { context->pool.release(memory, bytes); },
+    .copy = copy,
+    .synchronize = [](serrate_context*, serrate_error*) { return SERRATE_OK; },
+    .memory_stats = [](serrate_context* context, serrate_memory_stats* stats) { context->pool.report(*stats); },
+    .trim = [](serrate_context* context) { context->pool.trim(); },
+    .set_cancelled = [](serrate_context* context, int32_t cancelled) { context->cancellation.set(cancelled != 0); },
+    .order_stream = nullptr,
+    .map = launch<serrate_map_args, map>,
+    .scan = launch<serrate_scan_args, scan>,
+    .compact = launch<serrate_compact_args, compact>,
+    .reduce = launch<serrate_reduce_args, reduce>,
+    .sort = launch<serrate_sort_args, sort>,
+    .scatter = launch<serrate_scatter_args, scatter>,
+    .search = launch<serrate_search_args, search>,
+    .histogram = launch<serrate_histogram_args, histogram>,
+};
+
+}  // namespace
+}  // namespace serrate::cpu
+
+const serrate_plugin_table* serrate_plugin() { return &serrate::cpu::kTable; }

@@ -1,0 +1,180 @@
+// Reductions. A tile holds as many whole lists as fit. A longer list is cut into tiles and a giant one into tasks, both
+// aligned runs of 2^k chunks, which fold.hpp makes subtrees of its sum.
+#include <bit>
+#include <cstring>
+#include <serrate/sdk/fold.hpp>
+
+#include "kernels.hpp"
+#include "lists.hpp"
+#include "machine.hpp"
+
+namespace serrate::cpu {
+namespace {
+
+constexpr int kSmallestTile = std::bit_ceil<unsigned>(std::max(sdk::kFoldChunk, sdk::kShortList));
+static_assert(kSmallestTile <= kLargestTile && std::has_single_bit<unsigned>(sdk::kFoldChunk));
+
+// These two join the partial results of one list, which arrive in order.
+template <class Fold>
+struct Total {
+  using T = typename Fold::Value;
+  sdk::PairTree<Fold> tree;
+
+  void add(Partial part, int64_t /*first_rank*/) { tree.add(sdk::from_word<T>(part.word)); }
+  Partial result() const { return {sdk::to_word(sdk::settle(tree.result())), 0}; }
+};
+
+template <class T, bool Largest>
+struct Best {
+  sdk::Extreme<T, Largest> best;
+
+  void add(Partial part, int64_t first_rank) {
+    if (part.rank >= 0) best.merge(sdk::from_word<T>(part.word), first_rank + part.rank);
+  }
+  Partial result() const { return {sdk::to_word(best.value), best.rank}; }
+};
+
+// Joins part(range) for consecutive ranges of `step` items.
+using Join = Partial (*)(Range items, int64_t step, const std::function<Partial(Range)>& part);
+
+template <class Joiner>
+Partial join_with(Range items, int64_t step, const std::function<Partial(Range)>& part) {
+  Joiner joiner;
+  for (int64_t begin = items.begin; begin < items.end; begin += step) {
+    joiner.add(part({begin, std::min(begin + step, items.end)}), begin - items.begin);
+  }
+  return joiner.result();
+}
+
+template <class T>
+Join choose_join(int reducer) {
+  if (reducer == SERRATE_REDUCE_SUM) return join_with<Total<sdk::Sum<T>>>;
+  if (reducer == SERRATE_REDUCE_PRODUCT) return join_with<Total<sdk::Product<T>>>;
+  const bool largest = reducer == SERRATE_REDUCE_MAX || reducer == SERRATE_REDUCE_ARGMAX;
+  return largest ? join_with<Best<T, true>> : join_with<Best<T, false>>;
+}
+
+class Reduction {
+ public:
+  Reduction(Context& context, const serrate_reduce_args& args, Join join)
+      : context_(context),
+        args_(args),
+        code_(context.loops, *args.program, nullptr, kSmallestTile),
+        lists_(args.lists, args.program->length),
+        reducer_(context.loops.reducer(args.reducer, result_type(*args.program))),
+        join_(join),
+        gives_rank_(args.reducer >= SERRATE_REDUCE_ARGMIN),
+        dtype_(gives_rank_ ? SERRATE_INT64 : result_type(*args.program)) {}
+
+  void run() {
+    Giants giants(context_, lists_);
+    const bool only_giant = lists_.count == 1 && giants.set_aside(0, args_.program->length);
+    context_.share(only_giant ? 0 : lists_.work(), code_.grain(), [&](Tasks& tasks) {
+      Machine machine(code_, context_.pool);
+      while (const auto task = tasks.next()) reduce_lists(machine, lists_.starting_in(*task), giants);
+    });
+    for (const int64_t list : giants.lists()) write(list, reduce_giant(lists_.items(list)));
+  }
+
+ private:
+  void write(int64_t list, Partial result) const {
+    sdk::store_word(args_.output, dtype_, list, gives_rank_ ? sdk::to_word(result.rank) : result.word);
+  }
+
+  void reduce_lists(Machine& machine, Range own, Giants& giants) const {
+    const int64_t* offsets = lists_.offsets;
+    for (int64_t list = own.begin; list < own.end;) {
+      const int64_t stop = advance(offsets, list, own.end, offsets[list] + code_.tile());
+      if (stop == list) {
+        const Range items = lists_.items(list);
+        if (!giants.set_aside(list, items.size())) write(list, reduce_long(machine, items));
+        ++list;
+        continue;
+      }
+      const auto count = static_cast<int>(offsets[stop] - offsets[list]);
+      if (count > 0) machine.run(offsets[list], count);
+      reducer_.lists(machine.values(count), offsets + list, stop - list,
+                     static_cast<std::byte*>(args_.output) + list * sdk::item_size(dtype_));
+      list = stop;
+    }
+  }
+
+  Partial reduce_long(Machine& machine, Range items) const {
+    return join_(items, code_.tile(), [this, &machine](Range tile) {
+      const auto count = static_cast<int>(tile.size());
+      machine.run(tile.begin, count);
+      // A check flags nothing in almost every tile.
+      if (args_.reducer >= SERRATE_REDUCE_MIN && machine.present() != nullptr &&
+          std::memchr(machine.present(), 1, count) == nullptr) {
+        return Partial{0, -1};
+      }
+      return reducer_.piece(machine.values(count));
+    });
+  }
+
+  Partial reduce_giant(Range items) const {
+    const int64_t grain = code_.grain();
+    const Scratch<Partial> parts(context_.pool, divide_up(items.size(), grain));
+    context_.share(items.size(), grain, [&](Tasks& tasks) {
+      Machine machine(code_, context_.pool);
+      while (const auto task = tasks.next()) {
+        parts[task->begin / grain] = reduce_long(machine, {items.begin + task->begin, items.begin + task->end});
+      }
+    });
+    return join_({0, items.size()}, grain, [&](Range part) { return parts[part.begin / grain]; });
+  }
+
+  Context& context_;
+  const serrate_reduce_args& args_;
+  Code code_;
+  Lists lists_;
+  Reducer reducer_;
+  Join join_;
+  bool gives_rank_;
+  int dtype_;
+};
+
+// Its order is strictly left to right, so a list is never shared.
+template <class T>
+void multiply_complex(Context& context, const serrate_reduce_args& args) {
+  const Code code(context.loops, *args.program);
+  const Lists lists(args.lists, args.program->length);
+  context.share(lists.work(), code.grain(), [&](Tasks& tasks) {
+    Machine machine(code, context.pool);
+    while (const auto task = tasks.next()) {
+      const Range own = lists.starting_in(*task);
+      Range tile{0, 0};
+      for (int64_t list = own.begin; list < own.end; ++list) {
+        sdk::ComplexProduct<T> product;
+        for (int64_t i = lists.offsets[list]; i < lists.offsets[list + 1]; ++i) {
+          if (i >= tile.end) {
+            context.cancellation.check();
+            tile = {i, std::min(i + code.tile(), lists.offsets[own.end])};
+            machine.run(i, static_cast<int>(tile.size()));
+          }
+          const int64_t at = i - tile.begin;
+          if (machine.present() != nullptr && machine.present()[at] == 0) continue;
+          product.multiply(static_cast<const T*>(machine.result(0))[at], static_cast<const T*>(machine.result(1))[at]);
+        }
+        static_cast<T*>(args.output)[list] = product.real;
+        static_cast<T*>(args.imaginary)[list] = product.imaginary;
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void reduce(Context& context, const serrate_reduce_args& args) {
+  const int type = result_type(*args.program);
+  if (args.reducer == SERRATE_REDUCE_COMPLEX_PRODUCT) {
+    return type == SERRATE_FLOAT32 ? multiply_complex<float>(context, args) : multiply_complex<double>(context, args);
+  }
+  const auto choose = type == SERRATE_INT64     ? choose_join<int64_t>
+                      : type == SERRATE_UINT64  ? choose_join<uint64_t>
+                      : type == SERRATE_FLOAT32 ? choose_join<float>
+                                                : choose_join<double>;
+  Reduction(context, args, choose(args.reducer)).run();
+}
+
+}  // namespace serrate::cpu

@@ -1,0 +1,307 @@
+// Reductions within a tile.
+//
+// Short lists go side by side, one to a lane: a vector is loaded from each, the square is transposed, and each of its
+// rows then holds the next item of every list. That keeps the left-to-right order, with one unpredictable branch for a
+// whole group of lists. Long lists are vectorised along their length.
+#include <serrate/sdk/fold.hpp>
+
+#include "variant.hpp"
+
+namespace serrate::cpu::SERRATE_SDK_TARGET {
+namespace {
+
+template <int Distance, class V, int... Lane>
+SERRATE_FN void transpose(V* rows, std::integer_sequence<int, Lane...> lanes) {
+  constexpr int kCount = sizeof...(Lane);
+#pragma GCC unroll 8
+  for (int row = 0; row < kCount; ++row) {
+    if ((row & Distance) != 0) continue;
+    const V a = rows[row];
+    const V b = rows[row + Distance];
+    rows[row] = __builtin_shufflevector(a, b, ((Lane & Distance) != 0 ? kCount + Lane - Distance : Lane)...);
+    rows[row + Distance] = __builtin_shufflevector(a, b, ((Lane & Distance) != 0 ? kCount + Lane : Lane + Distance)...);
+  }
+  if constexpr (Distance > 1) transpose<Distance / 2>(rows, lanes);
+}
+
+SERRATE_FN std::size_t whole_blocks(int count) {
+  return (static_cast<std::size_t>(count) + kBlock - 1) / kBlock * kBlock;
+}
+
+// A rule has a State for a vector of lists, and finishes with that or with one list's items.
+template <class Fold>
+struct Folding {
+  using T = typename Fold::Value;
+  using Output = T;
+  static constexpr int64_t kLongestInLane = sdk::kShortList;
+
+  const T* values;
+
+  explicit Folding(const Run& run) : values(static_cast<const T*>(run.values)) {
+    if (run.present == nullptr) return;
+    auto* __restrict masked = static_cast<T*>(run.scratch);
+    const T* given = values;
+    const std::uint8_t* present = run.present;
+    const std::size_t count = whole_blocks(run.count);
+    SERRATE_INDEPENDENT
+    for (std::size_t i = 0; i < count; ++i) {
+      const T value = given[i];
+      masked[i] = present[i] != 0 ? value : Fold::identity();
+    }
+    values = masked;
+  }
+
+  static SERRATE_FN Vector<T> combine(Vector<T> a, Vector<T> b) {
+    return std::is_same_v<Fold, sdk::Sum<T>> ? a + b : a * b;
+  }
+
+  struct State {
+    Vector<T> total = splat(Fold::identity());
+
+    SERRATE_FN void add(Vector<T> row, Vector<Signed<T>> rank, Vector<Signed<T>> lengths) {
+      total = combine(total, rank < lengths ? row : splat(Fold::identity()));
+    }
+  };
+
+  SERRATE_FN bool finish(const State& state, Vector<Signed<T>> /*lengths*/, T* output) const {
+    if constexpr (sdk::kIsFloat<T>) {
+      store(output, state.total == state.total ? state.total : splat(sdk::canonical_nan<T>()));  // NOLINT
+    } else {
+      store(output, state.total);
+    }
+    return true;
+  }
+
+  static SERRATE_FN T fold_chunk(const T* chunk, int64_t count) {
+    constexpr int kVectors = sdk::kFoldLanes / kLanes<T>;
+    Vector<T> lanes[kVectors];
+    for (Vector<T>& vector : lanes) vector = splat(Fold::identity());
+    int64_t done = 0;
+    for (; done + sdk::kFoldLanes <= count; done += sdk::kFoldLanes) {
+      for (int k = 0; k < kVectors; ++k) lanes[k] = combine(lanes[k], load(chunk + done + k * kLanes<T>));
+    }
+    for (int k = 0; k < kVectors && done < count; ++k, done += kLanes<T>) {
+      const auto inside = lane_numbers<Signed<T>>() < static_cast<Signed<T>>(count - done);
+      lanes[k] = combine(lanes[k], inside ? load(chunk + done) : splat(Fold::identity()));
+    }
+    for (int step = kVectors / 2; step > 0; step /= 2) {
+      for (int k = 0; k < step; ++k) lanes[k] = combine(lanes[k], lanes[k + step]);
+    }
+    T last[kLanes<T>];
+    store(last, lanes[0]);
+    for (int step = kLanes<T> / 2; step > 0; step /= 2) {
+      for (int k = 0; k < step; ++k) last[k] = Fold::combine(last[k], last[k + step]);
+    }
+    return last[0];
+  }
+
+  Partial along(int64_t start, int64_t count) const {
+    sdk::PairTree<Fold> tree;
+    for (int64_t done = 0; done < count; done += sdk::kFoldChunk) {
+      tree.add(fold_chunk(values + start + done, smaller(sdk::kFoldChunk, count - done)));
+    }
+    return {sdk::to_word(tree.result()), 0};
+  }
+
+  T alone(int64_t start, int64_t count) const {
+    if (count > sdk::kShortList) return sdk::settle(sdk::from_word<T>(along(start, count).word));
+    T total = Fold::identity();
+    for (int64_t i = start; i < start + count; ++i) total = Fold::combine(total, values[i]);
+    return sdk::settle(total);
+  }
+};
+
+// An item wins only by strictly beating the far end of its type, which stands in for the absent ones. If nothing wins,
+// the answer is the first far end or NaN that is present, and only then are the items looked at one by one.
+template <class Value, bool Largest, bool GivesRank>
+struct Extremum {
+  using T = Value;
+  using Output = std::conditional_t<GivesRank, int64_t, T>;
+  using Best = sdk::Extreme<T, Largest>;
+  using Ranks = Vector<Signed<T>>;
+  // Beyond this, the other lanes would mostly be waiting.
+  static constexpr int64_t kLongestInLane = 128;
+
+  const T* values;
+  const std::uint8_t* present;
+  bool may_tie_far_end = true;
+
+  template <class V>
+  static SERRATE_FN auto ahead(V a, V b) {
+    return Largest ? a > b : a < b;
+  }
+
+  explicit Extremum(const Run& run) : values(static_cast<const T*>(run.values)), present(run.present) {
+    if (present == nullptr) return;
+    auto* __restrict masked = static_cast<T*>(run.scratch);
+    const T* given = values;
+    const std::uint8_t* flags = present;
+    const std::size_t count = whole_blocks(run.count);
+    Signed<T> tied = 0;
+    SERRATE_INDEPENDENT
+    for (std::size_t i = 0; i < count; ++i) {
+      const T value = given[i];
+      const Signed<T> flag = flags[i];
+      masked[i] = flag != 0 ? value : Best::far_end();
+      tied |= ahead(value, Best::far_end()) ? 0 : flag;
+    }
+    values = masked;
+    may_tie_far_end = tied != 0;
+  }
+
+  struct State {
+    Vector<T> value = splat(Best::far_end());
+    Ranks rank = splat<Signed<T>>(-1);
+
+    SERRATE_FN void add(Vector<T> row, Ranks row_rank, Ranks lengths) {
+      const Vector<T> candidate = row_rank < lengths ? row : splat(Best::far_end());
+      rank = ahead(candidate, value) ? row_rank : rank;
+      value = ahead(candidate, value) ? candidate : value;
+    }
+  };
+
+  SERRATE_FN bool finish(const State& state, Ranks lengths, Output* output) const {
+    if constexpr (GivesRank) {
+      for (int lane = 0; lane < kLanes<T>; ++lane) output[lane] = state.rank[lane];
+    } else {
+      store(output, state.value);
+    }
+    return !may_tie_far_end || !any((state.value == Best::far_end()) & (lengths > 0));
+  }
+
+  Partial along(int64_t start, int64_t count) const {
+    const Ranks lengths = splat(static_cast<Signed<T>>(count));
+    // Two states hide the latency of each other's comparisons.
+    State states[2];
+    Ranks rank = lane_numbers<Signed<T>>();
+    for (int64_t done = 0; done < count;) {
+      for (State& state : states) {
+        state.add(load(values + start + done), rank, lengths);
+        rank += kLanes<T>;
+        done += kLanes<T>;
+      }
+    }
+    Best best;
+    for (const State& state : states) {
+      for (int lane = 0; lane < kLanes<T>; ++lane) best.merge(state.value[lane], state.rank[lane]);
+    }
+    if (best.rank < 0 && may_tie_far_end) {
+      for (int64_t i = 0; i < count; ++i) {
+        if (present == nullptr || present[start + i] != 0) best.merge(values[start + i], i);
+      }
+    }
+    return {sdk::to_word(best.value), best.rank};
+  }
+
+  Output alone(int64_t start, int64_t count) const {
+    const Partial best = along(start, count);
+    return sdk::from_word<Output>(GivesRank ? sdk::to_word(best.rank) : best.word);
+  }
+};
+
+// Reduces one list to a lane. Returns false if some of them have to be done again alone.
+template <class Rule, class T = typename Rule::T>
+SERRATE_FN bool reduce_group(const Rule& rule, const int64_t* offsets, int64_t begin, typename Rule::Output* output) {
+  using Ranks = Vector<Signed<T>>;
+  constexpr int kCount = kLanes<T>;
+  using Wide = Vector<int64_t, kCount>;
+  Wide starts, stops;
+  __builtin_memcpy(&starts, offsets, sizeof starts);
+  __builtin_memcpy(&stops, offsets + 1, sizeof stops);
+  const Ranks lengths = __builtin_convertvector(stops - starts, Ranks);
+  if (any(lengths > static_cast<Signed<T>>(Rule::kLongestInLane))) return false;
+
+  typename Rule::State state;
+  Ranks rank{};
+  const int64_t last = offsets[kCount] - begin;
+  int64_t shift = -begin;
+  do {
+    Vector<T> rows[kCount];
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kCount; ++lane) rows[lane] = load(rule.values + smaller(offsets[lane] + shift, last));
+    transpose<kCount / 2>(rows, std::make_integer_sequence<int, kCount>{});
+#pragma GCC unroll 8
+    for (int row = 0; row < kCount; ++row, rank += 1) state.add(rows[row], rank, lengths);
+    shift += kCount;
+  } while (any(rank < lengths));
+  return rule.finish(state, lengths, output);
+}
+
+template <class Rule>
+void reduce_lists(const Run& run, const int64_t* offsets, int64_t count, void* output) {
+  constexpr int kCount = kLanes<typename Rule::T>;
+  const Rule rule(run);
+  auto* out = static_cast<typename Rule::Output*>(output);
+  const int64_t begin = offsets[0];
+  for (int64_t next = 0; next < count; next += kCount) {
+    // The last group overlaps the one before it.
+    const int64_t first = larger<int64_t>(smaller(next, count - kCount), 0);
+    if (count >= kCount && reduce_group(rule, offsets + first, begin, out + first)) continue;
+    for (int64_t list = first; list < smaller(next + kCount, count); ++list) {
+      out[list] = rule.alone(offsets[list] - begin, offsets[list + 1] - offsets[list]);
+    }
+  }
+}
+
+template <class Rule>
+Partial reduce_piece(const Run& run) {
+  return Rule(run).along(0, run.count);
+}
+
+// Integer sums have no order to keep, so they are differences of one running total.
+void sum_integer_lists(const Run& run, const int64_t* offsets, int64_t count, void* output) {
+  const Folding<sdk::Sum<uint64_t>> rule(run);
+  uint64_t totals[kLargestTile + kBlock + 1];
+  uint64_t total = totals[0] = 0;
+  const std::size_t item_count = whole_blocks(run.count);
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < item_count; ++i) totals[i + 1] = total += rule.values[i];
+  auto* __restrict out = static_cast<uint64_t*>(output);
+  const int64_t begin = offsets[0];
+  uint64_t before = 0;
+#pragma GCC unroll 4
+  for (int64_t list = 0; list < count; ++list) {
+    const uint64_t after = totals[offsets[list + 1] - begin];
+    out[list] = after - before;
+    before = after;
+  }
+}
+
+template <class Rule>
+constexpr Reducer kReducer = {reduce_lists<Rule>, reduce_piece<Rule>};
+
+template <class T, bool Largest>
+constexpr Reducer kRankReducer = {reduce_lists<Extremum<T, Largest, true>>, reduce_piece<Extremum<T, Largest, false>>};
+
+template <class T>
+Reducer choose_for_type(int reducer) {
+  using Wrapping = sdk::Wrapping<T>;
+  switch (reducer) {
+    case SERRATE_REDUCE_SUM:
+      if constexpr (sdk::kIsFloat<T>) {
+        return kReducer<Folding<sdk::Sum<T>>>;
+      } else {
+        return {sum_integer_lists, reduce_piece<Folding<sdk::Sum<Wrapping>>>};
+      }
+    case SERRATE_REDUCE_PRODUCT:
+      return kReducer<Folding<sdk::Product<Wrapping>>>;
+    case SERRATE_REDUCE_MIN:
+      return kReducer<Extremum<T, false, false>>;
+    case SERRATE_REDUCE_MAX:
+      return kReducer<Extremum<T, true, false>>;
+    case SERRATE_REDUCE_ARGMIN:
+      return kRankReducer<T, false>;
+    default:
+      return kRankReducer<T, true>;
+  }
+}
+
+}  // namespace
+
+Reducer choose_reducer(int reducer, int type) {
+  if (type == SERRATE_INT64) return choose_for_type<int64_t>(reducer);
+  if (type == SERRATE_UINT64) return choose_for_type<uint64_t>(reducer);
+  return type == SERRATE_FLOAT32 ? choose_for_type<float>(reducer) : choose_for_type<double>(reducer);
+}
+
+}  // namespace serrate::cpu::SERRATE_SDK_TARGET

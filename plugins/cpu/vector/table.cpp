@@ -1,0 +1,26 @@
+#include "variant.hpp"
+
+namespace serrate::cpu::SERRATE_SDK_TARGET {
+
+// Constant, so that loading the plugin runs no instruction of this set.
+constinit const Loops kLoops = {
+    .operation = choose_operation,
+    .widen = choose_widen,
+    .shorten = choose_shorten,
+    .gather = choose_gather,
+    .check_bounds = check_bounds,
+    .find_windows = find_windows,
+    .index = fill_index,
+    .mark_lists = mark_lists,
+    .list = fill_list,
+    .rank = fill_rank,
+    .reducer = choose_reducer,
+    .select = select_present,
+    .take = take,
+    .take_indexes = take_indexes,
+    .count_before = count_before,
+    .find_slots = find_slots,
+    .sort_lists = sort_lists,
+};
+
+}  // namespace serrate::cpu::SERRATE_SDK_TARGET

@@ -30,8 +30,9 @@ struct UniformBins {
     const double bin = estimate < last ? estimate : last;
     // Rounding can leave the estimate one bin out, so the edges decide.
     const double down = x < bin * width + low ? 1.0 : 0.0;
-    const double up = (bin < last) & (x >= (bin + 1) * width + low) ? 1.0 : 0.0;
-    return x < low ? 0.0 : x > high ? last + 2 : is_nan(x) ? -1.0 : bin + 1 - down + up;
+    const double raised = bin + (x >= (bin + 1) * width + low ? 1.0 : 0.0);
+    const double inside = (raised < last ? raised : last) + 1 - down;
+    return x < low ? 0.0 : x > high ? last + 2 : is_nan(x) ? -1.0 : inside;
   }
 
   SERRATE_FN std::int64_t slot(double x) const { return static_cast<std::int64_t>(slot_as_float(x)); }

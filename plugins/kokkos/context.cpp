@@ -1,0 +1,139 @@
+#include "context.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+
+namespace serrate::kokkos {
+namespace {
+
+// Allocating on a device synchronizes, and fresh host memory faults, so up to this much is kept for reuse.
+constexpr std::size_t kMostPooledBytes = std::size_t{2} << 30;
+
+std::mutex launch_mutex;
+bool has_started = false;
+
+void start_kokkos() {
+#if KOKKOS_VERSION >= 30700
+  Kokkos::initialize(Kokkos::InitializationSettings().set_disable_warnings(true));
+#else
+  Kokkos::InitArguments arguments;
+  arguments.disable_warnings = true;
+  Kokkos::initialize(arguments);
+#endif
+  // Registered after Kokkos's own statics were made, so it runs before they are destroyed.
+  std::atexit([] {
+    const std::scoped_lock lock(launch_mutex);
+    if (Kokkos::is_initialized()) Kokkos::finalize();
+  });
+}
+
+// Sizes round up to one of eight in each octave, so that a block fits later requests of about its size.
+std::size_t size_class(std::size_t bytes) {
+  const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 256);
+  return (bytes + step - 1) / step * step;
+}
+
+void* try_allocate(std::size_t size) {
+  try {
+    return Memory().allocate(size);
+  } catch (const std::exception&) {  // Its type depends on the version.
+    return nullptr;
+  }
+}
+
+// Arrays can outlive Kokkos during exit, when their memory is about to go back anyway.
+void deallocate(void* memory, std::size_t size) noexcept {
+  if (Kokkos::is_initialized()) Memory().deallocate(memory, size);
+}
+
+template <class To, class From>
+void copy_between(void* to, const void* from, std::size_t bytes) {
+  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
+  Kokkos::deep_copy(Kokkos::View<char*, To, Unmanaged>(static_cast<char*>(to), bytes),
+                    Kokkos::View<const char*, From, Unmanaged>(static_cast<const char*>(from), bytes));
+}
+
+}  // namespace
+
+std::unique_lock<std::mutex> acquire_kokkos() {
+  std::unique_lock lock(launch_mutex);
+  if (!Kokkos::is_initialized()) {
+#if KOKKOS_VERSION >= 30700
+    has_started |= Kokkos::is_finalized();
+#endif
+    if (has_started) throw std::runtime_error("Kokkos has been finalised, and cannot start again in this process");
+    start_kokkos();
+  }
+  has_started = true;
+  return lock;
+}
+
+void copy_bytes(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind) {
+  if (bytes == 0) return;
+  if (kOnHost) {
+    Execution().fence();
+    std::memcpy(to, from, bytes);
+  } else if (kind == SERRATE_COPY_FROM_HOST) {
+    copy_between<Memory, Kokkos::HostSpace>(to, from, bytes);
+  } else if (kind == SERRATE_COPY_TO_HOST) {
+    copy_between<Kokkos::HostSpace, Memory>(to, from, bytes);
+  } else {
+    copy_between<Memory, Memory>(to, from, bytes);
+  }
+}
+
+void* Context::allocate(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  void* memory = nullptr;
+  if (bytes <= PTRDIFF_MAX / 2) {
+    const std::size_t size = size_class(bytes);
+    if (const auto node = pool_.extract(size)) {
+      pooled_bytes_ -= size;
+      memory = node.mapped();
+    } else if (memory = try_allocate(size); memory == nullptr) {
+      empty_pool();
+      memory = try_allocate(size);
+    }
+  }
+  if (memory == nullptr) {
+    throw sdk::Failure(SERRATE_OUT_OF_MEMORY,
+                       "cannot allocate " + std::to_string(bytes) + " bytes in " + Memory::name());
+  }
+  meter_.add(bytes);
+  return memory;
+}
+
+void Context::release(void* memory, std::size_t bytes) noexcept {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t size = size_class(bytes);
+  meter_.remove(bytes);
+  if (size > kMostPooledBytes) return deallocate(memory, size);
+  if (pooled_bytes_ + size > kMostPooledBytes) empty_pool();
+  try {
+    pool_.emplace(size, memory);
+    pooled_bytes_ += size;
+  } catch (const std::bad_alloc&) {
+    deallocate(memory, size);
+  }
+}
+
+void Context::empty_pool() noexcept {
+  for (const auto& [size, memory] : pool_) deallocate(memory, size);
+  pool_.clear();
+  pooled_bytes_ = 0;
+}
+
+void Context::trim() noexcept {
+  const std::scoped_lock lock(mutex_);
+  empty_pool();
+  meter_.reset_peak();
+}
+
+void Context::report(serrate_memory_stats& stats) {
+  const std::scoped_lock lock(mutex_);
+  meter_.report(stats, static_cast<int64_t>(pooled_bytes_));
+}
+
+}  // namespace serrate::kokkos

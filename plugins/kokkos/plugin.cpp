@@ -1,0 +1,117 @@
+// The table.
+#include <serrate/plugin.h>
+
+#include "kernels.hpp"
+
+struct serrate_context : serrate::kokkos::Context {};
+
+namespace serrate::kokkos {
+namespace {
+
+#if defined(KOKKOS_ENABLE_CUDA)
+constexpr bool kOnCuda = std::is_same_v<Memory, Kokkos::CudaSpace>;
+
+void check_cuda(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+// Kokkos would end the process instead.
+void require_device() {
+  int count = 0;
+  check_cuda(cudaGetDeviceCount(&count));
+}
+
+// Every call has finished its own work by the time it returns, so only one direction needs anything.
+serrate_status order_stream(serrate_context* /*context*/, void* stream, int32_t context_waits, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    if (context_waits != 0) check_cuda(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+  });
+}
+#else
+constexpr bool kOnCuda = false;
+void require_device() {}
+constexpr std::nullptr_t order_stream = nullptr;
+#endif
+
+serrate_status probe(serrate_probe* result, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    require_device();
+    std::snprintf(result->description, sizeof result->description, "Kokkos %d.%d.%d, %s execution space",
+                  KOKKOS_VERSION / 10000, KOKKOS_VERSION / 100 % 100, KOKKOS_VERSION % 100, Execution::name());
+    result->variants[0] = '\0';
+  });
+}
+
+serrate_status create_context(const serrate_context_options* options, serrate_context** context, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    if (options->device != 0) throw std::invalid_argument("it has only device 0, the one that Kokkos chose");
+    if (options->variant != nullptr) throw std::invalid_argument("it has no variants");
+    require_device();
+    const auto lock = acquire_kokkos();
+    *context = new serrate_context;
+  });
+}
+
+serrate_status allocate(serrate_context* context, size_t bytes, void** memory, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    const auto lock = acquire_kokkos();
+    *memory = context->allocate(bytes);
+  });
+}
+
+serrate_status copy(serrate_context* /*context*/, void* to, const void* from, size_t bytes, int32_t kind,
+                    serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    const auto lock = acquire_kokkos();
+    copy_bytes(to, from, bytes, static_cast<serrate_copy_kind>(kind));
+  });
+}
+
+template <class Args, void (*Kernel)(Context&, const Args&)>
+serrate_status launch(serrate_context* context, const Args* args, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    const auto lock = acquire_kokkos();
+    context->cancellation.check();
+    try {
+      Kernel(*context, *args);
+    } catch (...) {
+      Execution().fence();
+      throw;
+    }
+    Execution().fence();
+  });
+}
+
+constexpr serrate_plugin_table kTable = {
+    .size = sizeof(serrate_plugin_table),
+    .abi_major = SERRATE_ABI_MAJOR,
+    .abi_minor = SERRATE_ABI_MINOR,
+    .name = "kokkos",
+    .memory_space = kOnHost   ? SERRATE_MEMORY_HOST
+                    : kOnCuda ? SERRATE_MEMORY_CUDA
+                              : SERRATE_MEMORY_PRIVATE,
+    .probe = probe,
+    .create_context = create_context,
+    .destroy_context = [](serrate_context* context) { delete context; },
+    .allocate = allocate,
+    .release = [](serrate_context* context, void* memory, size_t bytes) { context->release(memory, bytes); },
+    .copy = copy,
+    .synchronize = [](serrate_context*, serrate_error*) { return SERRATE_OK; },
+    .memory_stats = [](serrate_context* context, serrate_memory_stats* stats) { context->report(*stats); },
+    .trim = [](serrate_context* context) { context->trim(); },
+    .set_cancelled = [](serrate_context* context, int32_t cancelled) { context->cancellation.set(cancelled != 0); },
+    .order_stream = order_stream,
+    .map = launch<serrate_map_args, map>,
+    .scan = launch<serrate_scan_args, scan>,
+    .compact = launch<serrate_compact_args, compact>,
+    .reduce = launch<serrate_reduce_args, reduce>,
+    .sort = launch<serrate_sort_args, sort>,
+    .scatter = launch<serrate_scatter_args, scatter>,
+    .search = launch<serrate_search_args, search>,
+    .histogram = launch<serrate_histogram_args, histogram>,
+};
+
+}  // namespace
+}  // namespace serrate::kokkos
+
+const serrate_plugin_table* serrate_plugin() { return &serrate::kokkos::kTable; }

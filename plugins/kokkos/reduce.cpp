@@ -1,0 +1,155 @@
+// Reductions. A work item takes whole short lists, or chunks of long ones, whose results then pair up level by level.
+#include <serrate/sdk/fold.hpp>
+
+#include "kernels.hpp"
+#include "pieces.hpp"
+#include "reader.hpp"
+
+namespace serrate::kokkos {
+namespace {
+
+// A rule gives the State of a short list or of a chunk, joins two neighbouring states, and writes one out.
+template <class Fold>
+struct FoldRule {
+  using State = typename Fold::Value;
+
+  static KOKKOS_INLINE_FUNCTION State item(Reader& reader, int64_t index) {
+    reader.seek(index);
+    const auto value = reader.result<State>();
+    return reader.present() ? value : Fold::identity();
+  }
+  static KOKKOS_INLINE_FUNCTION State of_list(Reader& reader, int64_t begin, int64_t size) {
+    State total = Fold::identity();
+    for (int64_t k = 0; k < size; ++k) total = Fold::combine(total, item(reader, begin + k));
+    return total;
+  }
+  static KOKKOS_INLINE_FUNCTION State of_chunk(Reader& reader, const Piece& chunk) {
+    State lanes[sdk::kFoldLanes];
+    for (State& lane : lanes) lane = Fold::identity();
+    for (int64_t k = 0; k < chunk.size; ++k) {
+      State& lane = lanes[k % sdk::kFoldLanes];
+      lane = Fold::combine(lane, item(reader, chunk.begin + k));
+    }
+    return sdk::fold_lanes<Fold>(lanes);
+  }
+  static KOKKOS_INLINE_FUNCTION void join(State& left, State right) { left = Fold::combine(left, right); }
+  static KOKKOS_INLINE_FUNCTION void write(const serrate_reduce_args& args, int64_t list, State state) {
+    static_cast<State*>(args.output)[list] = sdk::settle(state);
+  }
+};
+
+template <class T, bool Largest>
+struct ExtremeRule {
+  using State = sdk::Extreme<T, Largest>;
+
+  static KOKKOS_INLINE_FUNCTION State of_list(Reader& reader, int64_t begin, int64_t size) {
+    State best;
+    for (int64_t k = 0; k < size; ++k) {
+      reader.seek(begin + k);
+      const T value = reader.result<T>();
+      const bool wins = reader.present() & ((best.rank < 0) | State::beats(value, best.value));
+      // Masks rather than choices, which a host would compile to branches that it cannot predict.
+      const uint64_t mask = -uint64_t{wins};
+      best.rank ^= (best.rank ^ k) & static_cast<int64_t>(mask);
+      best.value = sdk::from_word<T>((sdk::to_word(value) & mask) | (sdk::to_word(best.value) & ~mask));
+    }
+    return best;
+  }
+  static KOKKOS_INLINE_FUNCTION State of_chunk(Reader& reader, const Piece& chunk) {
+    State best = of_list(reader, chunk.begin, chunk.size);
+    if (best.rank >= 0) best.rank += chunk.number * sdk::kFoldChunk;
+    return best;
+  }
+  static KOKKOS_INLINE_FUNCTION void join(State& left, State right) { left.merge(right.value, right.rank); }
+  static KOKKOS_INLINE_FUNCTION void write(const serrate_reduce_args& args, int64_t list, State state) {
+    if (args.reducer >= SERRATE_REDUCE_ARGMIN) {
+      static_cast<int64_t*>(args.output)[list] = state.rank;
+    } else {
+      static_cast<T*>(args.output)[list] = state.value;
+    }
+  }
+};
+
+template <class Rule>
+void reduce_by(Context& context, const serrate_reduce_args& args, const Program* program, const Lists& lists) {
+  for_spans(
+      context, "serrate::reduce::short", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t first, int64_t last) {
+        Reader reader(program);
+        for (int64_t list = first; list < last; ++list) {
+          const int64_t size = lists.size(list);
+          if (size <= sdk::kShortList) Rule::write(args, list, Rule::of_list(reader, lists.start(list), size));
+        }
+      });
+  const Pieces chunks(context, lists, sdk::kShortList, sdk::kFoldChunk);
+  if (chunks.count() == 0) return;
+  const Piece* chunk = chunks.data();
+  const Temporary<typename Rule::State> storage(context, chunks.count());
+  auto* states = storage.data();
+  for_spans(
+      context, "serrate::reduce::chunks", chunks.count(), kPiecesPerSpan, KOKKOS_LAMBDA(int64_t first, int64_t last) {
+        Reader reader(program);
+        for (int64_t k = first; k < last; ++k) states[k] = Rule::of_chunk(reader, chunk[k]);
+      });
+  for (int64_t step = 1; step < chunks.most(); step *= 2) {
+    for_each(
+        context, "serrate::reduce::pairs", chunks.count(), kListsPerSpan, KOKKOS_LAMBDA(int64_t k) {
+          const int64_t number = chunk[k].number;
+          if ((number & (2 * step - 1)) == 0 && number + step < chunk[k].siblings)
+            Rule::join(states[k], states[k + step]);
+        });
+  }
+  for_each(
+      context, "serrate::reduce::write", chunks.count(), kListsPerSpan, KOKKOS_LAMBDA(int64_t k) {
+        if (chunk[k].number == 0) Rule::write(args, chunk[k].list, states[k]);
+      });
+}
+
+// Its order is strictly left to right, so even a long list is one work item's.
+template <class T>
+void multiply_complex(Context& context, const serrate_reduce_args& args, const Program* program, const Lists& lists) {
+  for_spans(
+      context, "serrate::reduce::complex", lists.lists.count, kListsPerSpan,
+      KOKKOS_LAMBDA(int64_t first, int64_t last) {
+        Reader reader(program);
+        for (int64_t list = first; list < last; ++list) {
+          sdk::ComplexProduct<T> product;
+          for (int64_t k = 0; k < lists.size(list); ++k) {
+            reader.seek(lists.start(list) + k);
+            if (reader.present()) product.multiply(reader.result<T>(0), reader.result<T>(1));
+          }
+          static_cast<T*>(args.output)[list] = product.real;
+          static_cast<T*>(args.imaginary)[list] = product.imaginary;
+        }
+      });
+}
+
+template <class T>
+void reduce_as(Context& context, const serrate_reduce_args& args) {
+  const StagedProgram staged(context, *args.program);
+  const Lists lists{args.lists, args.program->length};
+  switch (args.reducer) {
+    case SERRATE_REDUCE_SUM:
+      return reduce_by<FoldRule<sdk::Sum<sdk::Wrapping<T>>>>(context, args, staged.get(), lists);
+    case SERRATE_REDUCE_PRODUCT:
+      return reduce_by<FoldRule<sdk::Product<sdk::Wrapping<T>>>>(context, args, staged.get(), lists);
+    case SERRATE_REDUCE_MIN:
+    case SERRATE_REDUCE_ARGMIN:
+      return reduce_by<ExtremeRule<T, false>>(context, args, staged.get(), lists);
+    case SERRATE_REDUCE_MAX:
+    case SERRATE_REDUCE_ARGMAX:
+      return reduce_by<ExtremeRule<T, true>>(context, args, staged.get(), lists);
+    default:
+      if constexpr (sdk::kIsFloat<T>) multiply_complex<T>(context, args, staged.get(), lists);
+  }
+}
+
+}  // namespace
+
+void reduce(Context& context, const serrate_reduce_args& args) {
+  const int type = result_type(*args.program);
+  if (type == SERRATE_INT64) return reduce_as<int64_t>(context, args);
+  if (type == SERRATE_UINT64) return reduce_as<uint64_t>(context, args);
+  return type == SERRATE_FLOAT32 ? reduce_as<float>(context, args) : reduce_as<double>(context, args);
+}
+
+}  // namespace serrate::kokkos

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -134,7 +135,7 @@ class Router {
     }
     if (fetch(node.condition) != kNoValue) drafts_.push_back({.handler = kFetch, .fetched = node.condition});
     drafts_.push_back({node.handler, node.detail, fetch(node.a), node.b, value, node.immediate});
-    if (node.general) accumulator(Width::kNarrow) = accumulator(Width::kWide) = kNoValue;
+    if (node.general) accumulators_.fill(kNoValue);
     if (node.is_asynchronous()) {
       in_flight_.push_back(value);
     } else {
@@ -161,6 +162,13 @@ class SlotSpace {
   }
 
   void give_back(std::uint16_t start, Width width) { std::fill_n(busy_.begin() + start, slot_units(width), 0); }
+  // A slot for the length of one step.
+  std::uint16_t borrow(Width width) {
+    const std::uint16_t start = take(width);
+    give_back(start, width);
+    return start;
+  }
+
   int size() const { return static_cast<int>(busy_.size()); }
 
  private:
@@ -184,6 +192,7 @@ int assign_slots(const std::vector<Node>& nodes, const std::vector<Draft>& draft
   }
   SlotSpace space;
   Step* step = code.steps;
+  std::uint32_t kept = 0;
   std::vector<std::uint16_t> slots(nodes.size(), kNoSlot);
   for (const Draft& draft : drafts) {
     const auto slot_of = [&](Value value) { return value == kNoValue ? kNoSlot : slots[value]; };
@@ -195,23 +204,28 @@ int assign_slots(const std::vector<Node>& nodes, const std::vector<Draft>& draft
         last_read[value] = nullptr;
       }
     };
-    const auto move_of = [&](Value value) {
-      return slot_of(value) == kNoSlot ? kNoMove : make_move(nodes[value].width, slots[value]);
+    const auto move_of = [&](Value value) -> std::uint32_t {
+      return slot_of(value) == kNoSlot ? 0 : slots[value] << kMoveSlotShift | move_bit(nodes[value].width);
     };
     if (draft.handler == kNone) {
       code.held_value = slot_of(draft.fetched);
       code.held_flags = slot_of(draft.second);
-      *step = {.action = kNone, .moves = kNoMove | kNoMove << 16};
+      *step = {.action = kNone, .moves = kept};
       break;
     }
+    *step = {.moves = std::exchange(kept, 0) | move_of(draft.fetched) << 16, .immediate = draft.immediate};
     std::uint32_t b = slot_of(draft.second);
-    if (draft.handler == kList) {
-      b = space.take(Width::kNarrow);
-      space.give_back(b, Width::kNarrow);
+    if (draft.handler == kList) b = space.borrow(Width::kNarrow);
+    const Node node = draft.result == kNoValue ? Node{} : nodes[draft.result];
+    if (node.general) {
+      auto operation = std::bit_cast<GeneralOperation>(draft.immediate);
+      operation.a = space.take(nodes[node.a].width);
+      operation.to =
+          node.width == nodes[node.a].width || node.width == Width::kNothing ? operation.a : space.borrow(node.width);
+      space.give_back(operation.a, nodes[node.a].width);
+      step->immediate = std::bit_cast<std::uint64_t>(operation);
     }
-    std::uint32_t kept = kNoMove;
     if (draft.result != kNoValue && last_read[draft.result] != nullptr) {
-      const Node& node = nodes[draft.result];
       // In an operand's slot of another width, a lane would overwrite what its neighbour has yet to read.
       retire_operands(node.width);
       slots[draft.result] = space.take(node.width);
@@ -222,7 +236,7 @@ int assign_slots(const std::vector<Node>& nodes, const std::vector<Draft>& draft
       }
     }
     retire_operands(Width::kNothing);
-    *step++ = {draft.handler | draft.detail << 8 | b << 16, move_of(draft.fetched) | kept << 16, draft.immediate};
+    step++->action = draft.handler | draft.detail << 8 | b << 16;
   }
   return space.size();
 }

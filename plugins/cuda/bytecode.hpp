@@ -66,7 +66,7 @@
   X(kIntegerToDouble, std::int64_t, double)
 
 /// X(handler, opcode, operation, type, operands) for the frequent functions whose common path is worth inlining.
-/// Their steps are those of kGeneral, which takes over when an argument is not common.
+/// They pass their result through `narrow` or `wide`, but when an argument is not common they fall back on kGeneral.
 #define SERRATE_COMMON_HANDLERS(X)                                                                    \
   X(kSinFloat, SERRATE_OP_SIN, sdk::op::Sin, float, 1)                                                \
   X(kCosFloat, SERRATE_OP_COS, sdk::op::Cos, float, 1)                                                \
@@ -124,7 +124,7 @@ enum Handler : std::uint8_t {
   kSelectNarrowConstant,
   kSelectWide,
   kSelectWideConstant,
-  kGeneral,  // Any operation on numbers, item by item. The immediate is a GeneralOperation. Overwrites both widths.
+  kGeneral,  // Any operation on numbers, from slots to a slot, item by item. The immediate is a GeneralOperation.
 
   kStore1,  // The immediate is the array.
   kStore2,
@@ -137,9 +137,9 @@ enum Handler : std::uint8_t {
   kMark,    // Writes `flags` to Sinks::masks, and their count as kAddUp does.
   kAddUp,   // Writes the tile's sum to Sinks::tile_sums[tile + 1].
   kPrefix,  // Stores prefix sums from Sinks::tile_sums[tile] on; with a detail, after a zero.
-  kBin,
-  kCount,  // Adds one to slot a of the histogram, where `flags` is set.
-  kWeigh,  // Adds the weight b instead.
+  kBin,     // The immediate is the number of bins.
+  kCount,   // Adds one to slot a of the histogram, where `flags` is set.
+  kWeigh,   // Adds the weight b instead. The immediate is a GeneralOperation, for the slot a.
 
 #define SERRATE_NAME(NAME, ...) NAME,
 #define SERRATE_TWO_NAMES(NAME, ...) NAME, NAME##Constant,
@@ -153,6 +153,9 @@ enum Handler : std::uint8_t {
 #undef SERRATE_TWO_NAMES
 };
 
+/// The bits of `flags` that mean anything.
+inline constexpr int kAllFlags = (1 << kThreadItems) - 1;
+
 /// Slots are addressed in units of one word for each lane.
 inline constexpr int kSlotUnit = 4 * kWarpSize;
 inline constexpr std::uint16_t kNoSlot = 0xffff;
@@ -160,16 +163,14 @@ inline constexpr std::uint16_t kNoSlot = 0xffff;
 /// Which accumulator a value passes through.
 enum class Width : std::uint8_t { kFlags, kNarrow, kWide, kNothing };
 
-/// An accumulator and a slot, in 16 bits. The lowest two are the Width.
-constexpr std::uint32_t make_move(Width width, std::uint32_t slot) {
-  return slot << 2 | static_cast<std::uint32_t>(width);
-}
-inline constexpr std::uint32_t kNoMove = make_move(Width::kNothing, 0);
+/// A copy between an accumulator and a slot, in 16 bits: one for the Width, and above them the slot. Zero is none.
+SERRATE_FN constexpr std::uint32_t move_bit(Width width) { return 1U << static_cast<int>(width); }
+inline constexpr int kMoveSlotShift = 3;
 
 /// Whole words, since narrower fields would cost the interpreter registers.
 struct alignas(16) Step {
   std::uint32_t action;  ///< From the low end: the Handler, a byte of detail, and the slot b.
-  std::uint32_t moves;   ///< What to fetch before the handler runs, and in the high half what to keep afterwards.
+  std::uint32_t moves;   ///< Before the handler runs: the last result to keep, and in the high half what to fetch.
   std::uint64_t immediate;
 };
 
@@ -178,6 +179,8 @@ struct GeneralOperation {
   std::uint8_t type;
   std::uint8_t operand_type;
   std::uint8_t narrow_to;
+  std::uint16_t a;   ///< Scratch, through which the first operand passes.
+  std::uint16_t to;  ///< The same for the result.
 };
 
 /// Where the steps that consume values put them.

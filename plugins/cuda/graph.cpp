@@ -37,7 +37,6 @@ const Entry* find(std::span<const Entry> entries, int op, int type) {
 // Truth tables, in which bit 2 a + b is the result.
 constexpr int kFirst = 0b1100;
 constexpr int kSecond = 0b1010;
-constexpr int kAllFlags = (1 << kThreadItems) - 1;
 
 int truth_table(int op) {
   switch (op) {
@@ -132,7 +131,11 @@ void Graph::store(Handler family, const serrate_output* outputs) {
   }
 }
 
-void Graph::hold(Value value) { held_ = {value, program_.present == SERRATE_NO_VALUE ? kNoValue : present()}; }
+void Graph::hold(Value value, std::uint64_t neutral) {
+  held_[0] = value;
+  if (program_.present == SERRATE_NO_VALUE) return;
+  held_ = {select(present(), value, constant(nodes_[value].width, neutral)), present()};
+}
 
 Value Graph::translate(const serrate_instruction& step) {
   switch (step.op) {
@@ -152,8 +155,10 @@ Value Graph::translate(const serrate_instruction& step) {
     case SERRATE_OP_GATHER:
       return load(program_.inputs[step.immediate], static_cast<int>(step.immediate),
                   step.op == SERRATE_OP_LOAD ? kNoValue : values_[step.a]);
-    case SERRATE_OP_SELECT:
-      return select(step);
+    case SERRATE_OP_SELECT: {
+      const Value a = exact(step.a);
+      return select(values_[step.c], a, exact(step.b));
+    }
     case SERRATE_OP_CAST:
       return cast(step);
     case SERRATE_OP_NARROW:
@@ -210,11 +215,8 @@ Value Graph::logic(int table, Value a, Value b) {
               .swapped_detail = static_cast<std::uint8_t>(transposed)});
 }
 
-Value Graph::select(const serrate_instruction& step) {
-  const Value condition = values_[step.c];
-  const Value a = exact(step.a);
-  const Value b = exact(step.b);
-  const Width width = width_of(step.type);
+Value Graph::select(Value condition, Value a, Value b) {
+  const Width width = nodes_[a].width;
   if (width == Width::kFlags) {
     const Value chosen = logic(kFirst & kSecond, condition, a);
     return logic(kFirst | kSecond, chosen, logic(~kFirst & kSecond, condition, b));
@@ -315,7 +317,7 @@ Value Graph::general(const serrate_instruction& step, Value a, Value b) {
               .width = width_of(step.type),
               .a = a,
               .b = b,
-              .immediate = std::bit_cast<std::uint32_t>(operation),
+              .immediate = std::bit_cast<std::uint64_t>(operation),
               .general = true});
 }
 

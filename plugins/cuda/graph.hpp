@@ -25,7 +25,7 @@ struct Node {
   std::uint8_t detail = 0;
   Handler swapped = kNone;  ///< With swapped_detail, does the same when a and b change places.
   std::uint8_t swapped_detail = 0;
-  bool general = false;  ///< May run as kGeneral.
+  bool general = false;  ///< May call a function, which spoils every accumulator. The immediate is a GeneralOperation.
 
   bool is_load() const { return handler >= kLoad1 && handler <= kGather8; }
   bool is_asynchronous() const { return is_load() && (handler - kLoad1) % 4 >= 2; }
@@ -49,8 +49,8 @@ class Graph {
   void consume(const Node& node) { roots_.push_back(add(node)); }
   /// Stores every result, by the family of kStore1 or of kStoreKept1.
   void store(Handler family, const serrate_output* outputs);
-  /// Leaves a value, and `present` if there is one, in slots when the program ends.
-  void hold(Value value);
+  /// Leaves in slots, when the program ends, a value with `neutral` for absent items, and `present` if there is one.
+  void hold(Value value, std::uint64_t neutral);
 
   const serrate_program& program() const { return program_; }
   const std::vector<Node>& nodes() const { return nodes_; }
@@ -66,7 +66,7 @@ class Graph {
   Value load(const serrate_input& input, int number, Value position);
   Value widen(Value narrow, int dtype);
   Value logic(int table, Value a, Value b);
-  Value select(const serrate_instruction& step);
+  Value select(Value condition, Value a, Value b);
   Value cast(const serrate_instruction& step);
   Value unary(const serrate_instruction& step);
   Value binary(const serrate_instruction& step, Value a, Value b);

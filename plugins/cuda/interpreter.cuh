@@ -18,6 +18,13 @@ inline __device__ __noinline__ std::uint64_t evaluate_general(GeneralOperation o
 
 namespace steps {
 
+/// Ends a handler. Seeing the lanes meet here, in code that it cannot merge with another handler's, the compiler keeps
+/// the dispatch in the warp's scalar registers.
+template <Handler Name>
+SERRATE_DEVICE void reconverge() {
+  asm volatile("bar.warp.sync 0xffffffff;  // %0" ::"n"(static_cast<int>(Name)));
+}
+
 template <class Op>
 struct Swapped {
   template <class T>
@@ -41,6 +48,7 @@ template <class Stored>
 SERRATE_DEVICE void load(Machine& machine, const Operands& step) {
   const Tile& tile = machine.tile;
   const Stored* from = reinterpret_cast<const Stored*>(step.immediate) + tile.begin;
+  warp_claim_slot();
   if constexpr (sizeof(Stored) < 4) {
     from += lane_id();
     machine.produce([&](int j) { return tile.has(j) ? std::uint32_t{__ldg(from + j * kWarpSize)} : 0U; });
@@ -65,6 +73,7 @@ SERRATE_DEVICE void gather(Machine& machine, const Operands& step, const Bytecod
         [&](std::uint64_t at) { return at < length ? std::uint32_t{__ldg(from + at)} : 0U; });
   } else {
     Stored* to = machine.slot<Stored>(step.b);
+    warp_claim_slot();
     SERRATE_EACH_ITEM(j) start_copy(to + j * kWarpSize, from + machine.wide[j], machine.wide[j] < length);
   }
 }
@@ -100,100 +109,25 @@ SERRATE_DEVICE bool try_common(Machine& machine, const Operands& step) {
 }
 
 SERRATE_DEVICE void general(Machine& machine, const Operands& step) {
-  const auto operation = sdk::bit_cast<GeneralOperation>(static_cast<std::uint32_t>(step.immediate));
-  const bool narrow = operation.operand_type == SERRATE_FLOAT32;
-  if (narrow) {
-    SERRATE_EACH_ITEM(j) machine.wide[j] = machine.narrow[j];
-  }
-  // The items rotate through the first register, since a rolled loop cannot index registers.
+  const auto operation = sdk::bit_cast<GeneralOperation>(step.immediate);
+  const bool from_narrow = operation.operand_type == SERRATE_FLOAT32;
+  const bool to_narrow = operation.type == SERRATE_FLOAT32;
+  warp_claim_slot();
+  from_narrow ? machine.keep<std::uint32_t>(operation.a) : machine.keep<std::uint64_t>(operation.a);
 #pragma unroll 1
   for (int place = 0; place < kTile; place += kWarpSize) {
-    const std::uint64_t b = step.b == kNoSlot ? 0
-                            : narrow          ? machine.slot<std::uint32_t>(step.b)[place]
-                                              : machine.slot<std::uint64_t>(step.b)[place];
-    const std::uint64_t result = evaluate_general(operation, machine.wide[0], b);
-    SERRATE_EACH_ITEM(j) machine.wide[j] = j + 1 < kThreadItems ? machine.wide[(j + 1) % kThreadItems] : result;
+    const auto read = [&](std::uint32_t where) -> std::uint64_t {
+      return from_narrow ? machine.slot<std::uint32_t>(where)[place] : machine.slot<std::uint64_t>(where)[place];
+    };
+    const std::uint64_t result = evaluate_general(operation, read(operation.a), step.b == kNoSlot ? 0 : read(step.b));
+    if (to_narrow) {
+      machine.slot<std::uint32_t>(operation.to)[place] = static_cast<std::uint32_t>(result);
+    } else {
+      machine.slot<std::uint64_t>(operation.to)[place] = result;
+    }
   }
-  SERRATE_EACH_ITEM(j) machine.narrow[j] = static_cast<std::uint32_t>(machine.wide[j]);
-}
-
-/// Runs a step's handler. False, with nothing done, if the step needs general().
-template <class Consumer>
-SERRATE_DEVICE bool dispatch(Machine& machine, std::uint32_t action, std::uint64_t immediate, const Bytecode& code,
-                             std::int64_t& cursor) {
-  using std::int64_t, std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
-  const Tile& tile = machine.tile;
-  // clang-format off
-  switch (action & 0xff) {
-#define SERRATE_STEP(NAME, ...) case NAME: { const Operands step(action, immediate); __VA_ARGS__; } return true;
-    case kWait: warp_finish_copies(); return true;
-    SERRATE_STEP(kConstantFlags, machine.flags = static_cast<uint32_t>(step.immediate))
-    SERRATE_STEP(kConstantNarrow, machine.produce([&](int) { return static_cast<uint32_t>(step.immediate); }))
-    SERRATE_STEP(kConstantWide, machine.produce([&](int) { return step.immediate; }))
-    case kFetch: return true;
-    SERRATE_STEP(kIndex, machine.produce([&](int j) { return tile.begin + Tile::place(j); }))
-    SERRATE_STEP(kList, warp_locate(code.lists, tile, cursor, machine.slot<int>(step.b) - lane_id(), machine.wide))
-
-    SERRATE_STEP(kLoad1, load<uint8_t>(machine, step))
-    SERRATE_STEP(kLoad2, load<uint16_t>(machine, step))
-    SERRATE_STEP(kLoad4, load<uint32_t>(machine, step))
-    SERRATE_STEP(kLoad8, load<uint64_t>(machine, step))
-    SERRATE_STEP(kGather1, gather<uint8_t>(machine, step, code))
-    SERRATE_STEP(kGather2, gather<uint16_t>(machine, step, code))
-    SERRATE_STEP(kGather4, gather<uint32_t>(machine, step, code))
-    SERRATE_STEP(kGather8, gather<uint64_t>(machine, step, code))
-
-#define SERRATE_TRANSFORM(NAME, T, ...) SERRATE_STEP(NAME, machine.transform<T>([&](T a) { return __VA_ARGS__; }))
-    SERRATE_TRANSFORM(kWidenSigned, uint32_t, int64_t{static_cast<int>(a << step.detail) >> step.detail})
-    SERRATE_TRANSFORM(kWidenUnsigned, uint32_t, uint64_t{a & (UINT32_MAX >> step.detail)})
-    SERRATE_TRANSFORM(kLowHalf, uint64_t, static_cast<uint32_t>(a))
-    SERRATE_TRANSFORM(kFromHalf, uint32_t, sdk::half_to_float(static_cast<uint16_t>(a)))
-    SERRATE_TRANSFORM(kToHalf, float, uint32_t{sdk::float_to_half(a)})
-    SERRATE_TRANSFORM(kNonZero, uint32_t, a != 0)
-    SERRATE_TRANSFORM(kFlagsToNarrow, Flag, a ? static_cast<uint32_t>(step.immediate) : 0U)
-    SERRATE_TRANSFORM(kFlagsToWide, Flag, a ? step.immediate : uint64_t{0})
-    SERRATE_TRANSFORM(kCanonicalFloat, float, sdk::canonical(a))
-    SERRATE_TRANSFORM(kCanonicalDouble, double, sdk::canonical(a))
-    SERRATE_TRANSFORM(kSquareFloat, float, a * a)
-    SERRATE_TRANSFORM(kSquareDouble, double, a * a)
-#define SERRATE_UNARY(NAME, OPCODE, Op, T) SERRATE_TRANSFORM(NAME, T, Op::any(a))
-#define SERRATE_CAST(NAME, From, To) SERRATE_TRANSFORM(NAME, From, sdk::cast<To>(a))
-    SERRATE_UNARY_HANDLERS(SERRATE_UNARY)
-    SERRATE_CAST_HANDLERS(SERRATE_CAST)
-
-#define SERRATE_COMBINE(NAME, T, IMMEDIATE, ...) \
-    SERRATE_STEP(NAME, machine.combine<T, IMMEDIATE>(step, [](T a, T b, int) { return __VA_ARGS__; }))
-#define SERRATE_BINARY(NAME, OPCODE, Op, T, SWAPPED) \
-    SERRATE_COMBINE(NAME, T, false, Op::any(a, b)) SERRATE_COMBINE(NAME##Constant, T, true, Op::any(a, b))
-    SERRATE_BINARY_HANDLERS(SERRATE_BINARY)
-    SERRATE_COMBINE(kAddSquareFloat, float, false, a + b * b)
-    SERRATE_COMBINE(kAddSquareDouble, double, false, a + b * b)
-    SERRATE_STEP(kLogic, logic(machine, step))
-    SERRATE_STEP(kSelectNarrow, steps::select<float, false>(machine, step))
-    SERRATE_STEP(kSelectNarrowConstant, steps::select<float, true>(machine, step))
-    SERRATE_STEP(kSelectWide, steps::select<uint64_t, false>(machine, step))
-    SERRATE_STEP(kSelectWideConstant, steps::select<uint64_t, true>(machine, step))
-
-#define SERRATE_SINK(NAME) SERRATE_STEP(NAME, Consumer::template run<NAME>(machine, step, code))
-    SERRATE_SINK(kStore1) SERRATE_SINK(kStore2) SERRATE_SINK(kStore4) SERRATE_SINK(kStore8)
-    SERRATE_SINK(kStoreKept1) SERRATE_SINK(kStoreKept2) SERRATE_SINK(kStoreKept4) SERRATE_SINK(kStoreKept8)
-    SERRATE_SINK(kMark) SERRATE_SINK(kAddUp) SERRATE_SINK(kPrefix)
-    SERRATE_SINK(kBin) SERRATE_SINK(kCount) SERRATE_SINK(kWeigh)
-
-#define SERRATE_COMMON(NAME, OPCODE, Op, T, OPERANDS) \
-    case NAME: return try_common<Op, T, OPERANDS>(machine, {action, immediate});
-    SERRATE_COMMON_HANDLERS(SERRATE_COMMON)
-    default: return false;
-#undef SERRATE_STEP
-#undef SERRATE_TRANSFORM
-#undef SERRATE_UNARY
-#undef SERRATE_CAST
-#undef SERRATE_COMBINE
-#undef SERRATE_BINARY
-#undef SERRATE_SINK
-#undef SERRATE_COMMON
-  }
-  // clang-format on
+  machine.forget();
+  to_narrow ? machine.fetch<std::uint32_t>(operation.to) : machine.fetch<std::uint64_t>(operation.to);
 }
 
 }  // namespace steps
@@ -202,21 +136,89 @@ SERRATE_DEVICE bool dispatch(Machine& machine, std::uint32_t action, std::uint64
 /// warp_locate. Steps from kStore1 to kWeigh go to Consumer::run<handler>(machine, operands, code).
 template <class Consumer>
 SERRATE_DEVICE void warp_interpret(const Bytecode& code, std::uint32_t slots, const Tile& tile, std::int64_t& cursor) {
+  using namespace steps;
+  using std::int64_t, std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
   Machine machine(slots, tile);
-  std::uint32_t next_action = code.steps[0].action;
-  std::uint32_t next_moves = code.steps[0].moves;
-  for (int counter = 0; next_action != kNone; ++counter) {
-    const std::uint32_t action = next_action;
-    const std::uint32_t moves = next_moves;
-    const std::uint64_t immediate = code.steps[counter].immediate;
-    next_action = code.steps[counter + 1].action;
-    next_moves = code.steps[counter + 1].moves;
-    if ((moves & 0xffff) != kNoMove) machine.fetch(moves & 0xffff);
-    if (!steps::dispatch<Consumer>(machine, action, immediate, code, cursor))
-      steps::general(machine, {action, immediate});
-    if (moves >> 16 != kNoMove) machine.keep(moves >> 16);
-    // A slot's bytes may pass to another lane from one step to the next.
-    __syncwarp();
+  for (int counter = 0;; ++counter) {
+    const uint32_t action = code.steps[counter].action;
+    const uint32_t moves = code.steps[counter].moves;
+    const uint64_t immediate = code.steps[counter].immediate;
+    if (moves != 0) machine.move(moves);
+    // clang-format off
+    switch (action & 0xff) {
+#define SERRATE_STEP(NAME, ...) case NAME: { const Operands step(action, immediate); __VA_ARGS__; } reconverge<NAME>(); continue;
+      case kWait: warp_finish_copies(); continue;
+      SERRATE_STEP(kConstantFlags, machine.flags = static_cast<uint32_t>(step.immediate))
+      SERRATE_STEP(kConstantNarrow, machine.produce([&](int) { return static_cast<uint32_t>(step.immediate); }))
+      SERRATE_STEP(kConstantWide, machine.produce([&](int) { return step.immediate; }))
+      case kFetch: continue;
+      SERRATE_STEP(kIndex, machine.produce([&](int j) { return tile.begin + Tile::place(j); }))
+      SERRATE_STEP(kList, warp_locate(code.lists, tile, cursor, machine.slot<int>(step.b) - lane_id(), machine.wide))
+
+      SERRATE_STEP(kLoad1, load<uint8_t>(machine, step))
+      SERRATE_STEP(kLoad2, load<uint16_t>(machine, step))
+      SERRATE_STEP(kLoad4, load<uint32_t>(machine, step))
+      SERRATE_STEP(kLoad8, load<uint64_t>(machine, step))
+      SERRATE_STEP(kGather1, gather<uint8_t>(machine, step, code))
+      SERRATE_STEP(kGather2, gather<uint16_t>(machine, step, code))
+      SERRATE_STEP(kGather4, gather<uint32_t>(machine, step, code))
+      SERRATE_STEP(kGather8, gather<uint64_t>(machine, step, code))
+
+#define SERRATE_TRANSFORM(NAME, T, ...) SERRATE_STEP(NAME, machine.transform<T>([&](T a) { return __VA_ARGS__; }))
+      SERRATE_TRANSFORM(kWidenSigned, uint32_t, int64_t{static_cast<int>(a << step.detail) >> step.detail})
+      SERRATE_TRANSFORM(kWidenUnsigned, uint32_t, uint64_t{a & (UINT32_MAX >> step.detail)})
+      SERRATE_TRANSFORM(kLowHalf, uint64_t, static_cast<uint32_t>(a))
+      SERRATE_TRANSFORM(kFromHalf, uint32_t, sdk::half_to_float(static_cast<uint16_t>(a)))
+      SERRATE_TRANSFORM(kToHalf, float, uint32_t{sdk::float_to_half(a)})
+      SERRATE_TRANSFORM(kNonZero, uint32_t, a != 0)
+      SERRATE_TRANSFORM(kFlagsToNarrow, Flag, a ? static_cast<uint32_t>(step.immediate) : 0U)
+      SERRATE_TRANSFORM(kFlagsToWide, Flag, a ? step.immediate : uint64_t{0})
+      SERRATE_TRANSFORM(kCanonicalFloat, float, sdk::canonical(a))
+      SERRATE_TRANSFORM(kCanonicalDouble, double, sdk::canonical(a))
+      SERRATE_TRANSFORM(kSquareFloat, float, a * a)
+      SERRATE_TRANSFORM(kSquareDouble, double, a * a)
+#define SERRATE_UNARY(NAME, OPCODE, Op, T) SERRATE_TRANSFORM(NAME, T, Op::any(a))
+#define SERRATE_CAST(NAME, From, To) SERRATE_TRANSFORM(NAME, From, sdk::cast<To>(a))
+      SERRATE_UNARY_HANDLERS(SERRATE_UNARY)
+      SERRATE_CAST_HANDLERS(SERRATE_CAST)
+
+#define SERRATE_COMBINE(NAME, T, IMMEDIATE, ...) \
+      SERRATE_STEP(NAME, machine.combine<T, IMMEDIATE>(step, [](T a, T b, int) { return __VA_ARGS__; }))
+#define SERRATE_BINARY(NAME, OPCODE, Op, T, SWAPPED) \
+      SERRATE_COMBINE(NAME, T, false, Op::any(a, b)) SERRATE_COMBINE(NAME##Constant, T, true, Op::any(a, b))
+      SERRATE_BINARY_HANDLERS(SERRATE_BINARY)
+      SERRATE_COMBINE(kAddSquareFloat, float, false, a + b * b)
+      SERRATE_COMBINE(kAddSquareDouble, double, false, a + b * b)
+      SERRATE_STEP(kLogic, logic(machine, step))
+      SERRATE_STEP(kSelectNarrow, steps::select<float, false>(machine, step))
+      SERRATE_STEP(kSelectNarrowConstant, steps::select<float, true>(machine, step))
+      SERRATE_STEP(kSelectWide, steps::select<uint64_t, false>(machine, step))
+      SERRATE_STEP(kSelectWideConstant, steps::select<uint64_t, true>(machine, step))
+
+#define SERRATE_SINK(NAME) SERRATE_STEP(NAME, Consumer::template run<NAME>(machine, step, code))
+      SERRATE_SINK(kStore1) SERRATE_SINK(kStore2) SERRATE_SINK(kStore4) SERRATE_SINK(kStore8)
+      SERRATE_SINK(kStoreKept1) SERRATE_SINK(kStoreKept2) SERRATE_SINK(kStoreKept4) SERRATE_SINK(kStoreKept8)
+      SERRATE_SINK(kMark) SERRATE_SINK(kAddUp) SERRATE_SINK(kPrefix)
+      SERRATE_SINK(kBin) SERRATE_SINK(kCount) SERRATE_SINK(kWeigh)
+
+#define SERRATE_COMMON(NAME, OPCODE, Op, T, OPERANDS) \
+      case NAME: if (!try_common<Op, T, OPERANDS>(machine, {action, immediate})) break; reconverge<NAME>(); continue;
+      SERRATE_COMMON_HANDLERS(SERRATE_COMMON)
+      case kGeneral: break;
+      case kNone: __syncwarp(); return;
+      default: __builtin_unreachable();
+#undef SERRATE_STEP
+#undef SERRATE_TRANSFORM
+#undef SERRATE_UNARY
+#undef SERRATE_CAST
+#undef SERRATE_COMBINE
+#undef SERRATE_BINARY
+#undef SERRATE_SINK
+#undef SERRATE_COMMON
+    }
+    // clang-format on
+    general(machine, {action, immediate});
+    reconverge<kGeneral>();
   }
 }
 

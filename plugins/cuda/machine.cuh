@@ -29,6 +29,9 @@ struct Operands {
   std::uint64_t immediate;
 };
 
+/// Comes before any write to a slot, whose bytes another lane may have been reading as a value of another width.
+SERRATE_DEVICE void warp_claim_slot() { __syncwarp(); }
+
 struct Machine {
   SERRATE_DEVICE Machine(std::uint32_t slots, const Tile& items)
       : tile(items),
@@ -62,28 +65,45 @@ struct Machine {
     return static_cast<T*>(__cvta_shared_to_generic(first + where * kSlotUnit));
   }
 
-  /// Copies a slot to an accumulator.
-  SERRATE_DEVICE void fetch(std::uint32_t move) {
-    const auto width = static_cast<Width>(move & 3);
-    if (width == Width::kNarrow) {
-      SERRATE_EACH_ITEM(j) narrow[j] = slot<std::uint32_t>(move >> 2)[j * kWarpSize];
-    } else if (width == Width::kWide) {
-      SERRATE_EACH_ITEM(j) wide[j] = slot<std::uint64_t>(move >> 2)[j * kWarpSize];
-    } else {
-      flags = *slot<std::uint32_t>(move >> 2);
+  template <class T>
+  SERRATE_DEVICE void fetch(std::uint32_t where) {
+    SERRATE_EACH_ITEM(j) set(j, slot<T>(where)[j * kWarpSize]);
+  }
+
+  template <class T>
+  SERRATE_DEVICE void keep(std::uint32_t where) const {
+    SERRATE_EACH_ITEM(j) slot<T>(where)[j * kWarpSize] = get<T>(j);
+  }
+
+  /// Carries out Step::moves.
+  SERRATE_DEVICE void move(std::uint32_t moves) {
+    if (const std::uint32_t kept = moves & 0xffff; kept != 0) {
+      const std::uint32_t where = kept >> kMoveSlotShift;
+      warp_claim_slot();
+      if ((kept & move_bit(Width::kNarrow)) != 0) {
+        keep<std::uint32_t>(where);
+      } else if ((kept & move_bit(Width::kWide)) != 0) {
+        keep<std::uint64_t>(where);
+      } else {
+        *slot<std::uint32_t>(where) = flags;
+      }
+    }
+    if (const std::uint32_t fetched = moves >> 16; fetched != 0) {
+      const std::uint32_t where = fetched >> kMoveSlotShift;
+      if ((fetched & move_bit(Width::kNarrow)) != 0) {
+        fetch<std::uint32_t>(where);
+      } else if ((fetched & move_bit(Width::kWide)) != 0) {
+        fetch<std::uint64_t>(where);
+      } else {
+        flags = *slot<std::uint32_t>(where);
+      }
     }
   }
 
-  /// Copies an accumulator to a slot.
-  SERRATE_DEVICE void keep(std::uint32_t move) const {
-    const auto width = static_cast<Width>(move & 3);
-    if (width == Width::kNarrow) {
-      SERRATE_EACH_ITEM(j) slot<std::uint32_t>(move >> 2)[j * kWarpSize] = narrow[j];
-    } else if (width == Width::kWide) {
-      SERRATE_EACH_ITEM(j) slot<std::uint64_t>(move >> 2)[j * kWarpSize] = wide[j];
-    } else {
-      *slot<std::uint32_t>(move >> 2) = flags;
-    }
+  /// Ends the life of every accumulator, so that a call just before this need not preserve them.
+  SERRATE_DEVICE void forget() {
+    flags = 0;
+    SERRATE_EACH_ITEM(j) narrow[j] = wide[j] = 0;
   }
 
   /// Makes item(j) the step's result, in the accumulator of its type.

@@ -87,11 +87,13 @@ void histogram(Context& context, const serrate_histogram_args& args) {
     const int type = graph.result_type(0);
     Value slot = graph.result(0);
     if (type == SERRATE_FLOAT32) slot = graph.add({.handler = kFloatToDouble, .width = Width::kWide, .a = slot});
-    if (type != SERRATE_INT64) slot = graph.add({.handler = kBin, .width = Width::kWide, .a = slot});
+    if (type != SERRATE_INT64)
+      slot = graph.add({.handler = kBin, .width = Width::kWide, .a = slot, .immediate = sdk::to_word(args.bins)});
     graph.consume({.handler = weighted ? kWeigh : kCount,
                    .a = slot,
                    .b = weighted ? graph.result(1) : kNoValue,
-                   .condition = graph.present()});
+                   .condition = graph.present(),
+                   .general = weighted});
   });
 }
 

@@ -11,22 +11,30 @@ namespace {
 constexpr int kCombineThreads = 1024;
 
 // A merge path: span k begins after k * size items and list ends, or at the next chunk from there.
-__global__ void find_boundaries(const Reduction job, int size, Boundary* boundaries) {
+// In place of null offsets it writes `whole`.
+__global__ void find_boundaries(const serrate_lists lists, const Reduction job, int size, Boundary* boundaries,
+                                std::int64_t* whole) {
   const std::int64_t span = thread_in_grid();
-  if (span < 2) job.long_lists.counts[span] = 0;
+  if (span < 2) {
+    job.long_lists.counts[span] = 0;
+    whole[span] = span * job.length;
+  }
   if (span > job.span_count) return;
-  const std::int64_t diagonal = smaller(span * size, job.length + job.lists.count);
+  const auto start_of = [&](std::int64_t list) {
+    return list >= lists.count ? job.length : sdk::list_start(lists, list);
+  };
+  const std::int64_t diagonal = smaller(span * size, job.length + lists.count);
   std::int64_t list = 0;
-  for (std::int64_t high = job.lists.count; list < high;) {
+  for (std::int64_t high = lists.count; list < high;) {
     const std::int64_t middle = list + (high - list) / 2;
-    if (job.start_of(middle + 1) + middle + 1 <= diagonal) {
+    if (start_of(middle + 1) + middle + 1 <= diagonal) {
       list = middle + 1;
     } else {
       high = middle;
     }
   }
-  const std::int64_t start = job.start_of(list);
-  const std::int64_t stop = job.start_of(list + 1);
+  const std::int64_t start = start_of(list);
+  const std::int64_t stop = start_of(list + 1);
   const std::int64_t item = start + (diagonal - list - start + kChunk - 1) / kChunk * kChunk;
   boundaries[span] = item > start && item >= stop ? Boundary{list + 1, stop} : Boundary{list, item};
 }
@@ -58,12 +66,12 @@ __global__ void __launch_bounds__(kCombineThreads) combine_chunks(const Reductio
   using Total = typename Reducer::Total;
   const LongLists& queue = job.long_lists;
   const auto chunks_of = [&](std::int64_t list) {
-    return (job.start_of(list + 1) - job.start_of(list) + kChunk - 1) / kChunk;
+    return (job.lists.offsets[list + 1] - job.lists.offsets[list] + kChunk - 1) / kChunk;
   };
   for (std::int64_t k = blockIdx.x; k < queue.counts[1]; k += gridDim.x) {
     const std::int64_t list = queue.lists[queue.capacity - 1 - k];
     const std::int64_t count = chunks_of(list);
-    Total* totals = queue.totals_of<Total>(job.start_of(list));
+    Total* totals = queue.totals_of<Total>(job.lists.offsets[list]);
     // Each subtree's total replaces its first leaf.
     for (std::int64_t stride = 1; stride < count; stride *= LongLists::kWarpTotals) {
       const std::int64_t reach = stride * LongLists::kWarpTotals;
@@ -77,7 +85,7 @@ __global__ void __launch_bounds__(kCombineThreads) combine_chunks(const Reductio
   }
   for (std::int64_t k = warp_in_grid(); k < queue.counts[0]; k += warps_in_grid()) {
     const std::int64_t list = queue.lists[k];
-    const Total total = warp_combine<Reducer>(queue.totals_of<Total>(job.start_of(list)), chunks_of(list), 0, 1);
+    const Total total = warp_combine<Reducer>(queue.totals_of<Total>(job.lists.offsets[list]), chunks_of(list), 0, 1);
     if (lane_id() == 0) Reducer::answer(job.answers, list, total);
   }
 }
@@ -133,20 +141,22 @@ void reduce(Context& context, const serrate_reduce_args& args) {
   const std::int64_t chunks = program.length / kChunk;
   const std::int64_t most_long_lists = std::min(chunks, args.lists.count);
   const Scratch<Boundary> boundaries(context, span_count + 1);
-  const Scratch<std::int64_t> queue(context, 2 + most_long_lists);
+  const Scratch<std::int64_t> words(context, 4 + most_long_lists);
+  std::int64_t* whole = words.get();
+  std::int64_t* queue = words.get() + 2;
   const Scratch<char> totals(context, 2 * chunks * kTotalBytes);
   const Reduction job{
-      .lists = args.lists,
+      .lists = {args.lists.offsets == nullptr ? whole : args.lists.offsets, args.lists.count},
       .length = program.length,
       .span_count = span_count,
       .boundaries = boundaries.get(),
-      .long_lists = {queue.get(), queue.get() + 2, most_long_lists, totals.get()},
+      .long_lists = {queue, queue + 2, most_long_lists, totals.get()},
       .answers = {args.output, args.reducer == SERRATE_REDUCE_ARGMIN || args.reducer == SERRATE_REDUCE_ARGMAX},
       .reducer = args.reducer,
       .type = type};
 
-  launch(context, find_boundaries, {divide_up(span_count + 1, kBlockThreads), kBlockThreads}, job, span_size,
-         boundaries.get());
+  launch(context, find_boundaries, {divide_up(span_count + 1, kBlockThreads), kBlockThreads}, args.lists, job,
+         span_size, boundaries.get(), whole);
   const serrate_input* input = plain_input(program);
   if (input == nullptr) stream_program(context, program, job);
   with_reducer(args.reducer, type, [&]<class Reducer>(std::type_identity<Reducer>) {

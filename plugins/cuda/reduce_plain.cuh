@@ -27,7 +27,7 @@ SERRATE_DEVICE const T* warp_stage(const T* from, int count, uint4* buffer) {
   return to;
 }
 
-template <class Reducer, int ShortList = sdk::kShortList>
+template <class Reducer, int LaneList = kLaneList<Reducer>>
 __global__ void __launch_bounds__(kBlockThreads, kPlainReduceBlocks)
     stream_array(const Reduction job, const typename Reducer::Value* items) {
   using T = typename Reducer::Value;
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(kBlockThreads, kPlainReduceBlocks)
   do {
     const int count = smaller<int>(stream.items_left(), kWindowBytes / sizeof(T));
     stream.prefetch_offsets(job);
-    stream.advance<Reducer, ShortList>(job, {warp_stage(items + stream.item(), count, buffer), nullptr, count});
+    stream.advance<Reducer, LaneList>(job, {warp_stage(items + stream.item(), count, buffer), count});
   } while (stream.items_left() > 0);
 }
 

@@ -23,10 +23,15 @@ __global__ void __launch_bounds__(kBlockThreads, kReducingInterpreterBlocks)
     stream.prefetch_offsets(job);
     if (tile.count != 0) warp_interpret<NoSinks>(code, slots, tile, cursor);
     const void* items = shared_memory + slots + code.held_value * kSlotUnit;
-    const void* flags = code.held_flags == kNoSlot ? nullptr : shared_memory + slots + code.held_flags * kSlotUnit;
+    const auto* flags =
+        code.held_flags == kNoSlot
+            ? nullptr
+            : reinterpret_cast<const std::uint32_t*>(shared_memory + slots + code.held_flags * kSlotUnit);
+    const bool any_present =
+        tile.count != 0 && (flags == nullptr || __any_sync(kWholeWarp, (flags[lane_id()] & kAllFlags) != 0));
     with_reducer(job.reducer, job.type, [&]<class Reducer>(std::type_identity<Reducer>) SERRATE_INLINE {
-      stream.advance<Reducer>(job, {static_cast<const typename Reducer::Value*>(items),
-                                    static_cast<const std::uint32_t*>(flags), tile.count});
+      stream.advance<Reducer>(job,
+                              {static_cast<const typename Reducer::Value*>(items), tile.count, flags, any_present});
     });
   } while (stream.items_left() > 0);
 }
@@ -35,8 +40,12 @@ __global__ void __launch_bounds__(kBlockThreads, kReducingInterpreterBlocks)
 
 void stream_program(Context& context, const serrate_program& program, const Reduction& job) {
   const bool bits_show = job.reducer == SERRATE_REDUCE_MIN || job.reducer == SERRATE_REDUCE_MAX;
-  const Executable executable(context, program, {},
-                              [&](Graph& graph) { graph.hold(bits_show ? graph.exact_result(0) : graph.result(0)); });
+  std::uint64_t neutral = 0;
+  with_reducer(job.reducer, job.type,
+               [&]<class Reducer>(std::type_identity<Reducer>) { neutral = sdk::to_word(Reducer::neutral()); });
+  const Executable executable(context, program, {}, [&](Graph& graph) {
+    graph.hold(bits_show ? graph.exact_result(0) : graph.result(0), neutral);
+  });
   const int warps = executable.block_warps();
   launch(context, stream_tiles, {divide_up(job.span_count, warps), warps * kWarpSize, executable.shared_bytes()}, job,
          executable.code());

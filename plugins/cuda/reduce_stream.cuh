@@ -46,7 +46,7 @@ struct LongLists {
 };
 
 struct Reduction {
-  serrate_lists lists;
+  serrate_lists lists;  // The offsets are not null.
   std::int64_t length;
   std::int64_t span_count;
   const Boundary* boundaries;  // One more than the spans.
@@ -54,46 +54,47 @@ struct Reduction {
   Answers answers;
   int reducer;
   int type;
-
-  /// Also for a list past the last, which is empty.
-  SERRATE_DEVICE std::int64_t start_of(std::int64_t list) const {
-    return list >= lists.count ? length : lists.offsets == nullptr ? 0 : __ldg(lists.offsets + list);
-  }
 };
 
-/// The items of a window, and their lanes' words of flags, which are null if all are present.
+/// Consecutive items in shared memory, with the reducer's neutral() in place of those that are absent.
 template <class T>
 struct Window {
   const T* items;
-  const std::uint32_t* flags;
   int count;
+  /// Each lane's word of flags, or null if all items are present.
+  const std::uint32_t* flags = nullptr;
+  bool any_present = true;
 
   /// Gives the reducer every Stride-th item from `from` to `to`, whose rank is `shift` more than its place.
   template <int Stride, class Reducer>
   SERRATE_DEVICE void feed(Reducer& reducer, int from, int to, int shift) const {
     constexpr int kTogether = 4;
-    if (flags != nullptr) {
-#pragma unroll 2
-      for (unsigned place = from; static_cast<int>(place) < to; place += Stride) {
-        const T item = items[place];
-        if ((flags[place % kWarpSize] >> place / kWarpSize & 1) != 0) reducer.take(item, place + shift);
-      }
-      return;
-    }
+    if (!any_present) return;
 #pragma unroll 1
     for (int place = from; place < to; place += kTogether * Stride) {
-      T some[kTogether] = {};
+      T some[kTogether];
 #pragma unroll
       for (int k = 0; k < kTogether; ++k) {
-        if (k * Stride < to - place) some[k] = items[place + k * Stride];
+        some[k] = k * Stride < to - place ? items[place + k * Stride] : Reducer::neutral();
       }
 #pragma unroll
-      for (int k = 0; k < kTogether; ++k) {
-        if (k * Stride < to - place) reducer.take(some[k], place + k * Stride + shift);
-      }
+      for (int k = 0; k < kTogether; ++k) reducer.take(some[k], place + k * Stride + shift);
+    }
+    if (!reducer.may_have_missed()) return;
+#pragma unroll 1
+    for (int place = from; place < to; place += Stride) {
+      if (is_present(place)) reducer.take_exactly(items[place], place + shift);
     }
   }
+
+  SERRATE_DEVICE bool is_present(unsigned place) const {
+    return flags == nullptr || (flags[place % kWarpSize] >> place / kWarpSize & 1) != 0;
+  }
 };
+
+/// The longest list that one lane reduces.
+template <class Reducer>
+inline constexpr int kLaneList = Reducer::kOrdered ? sdk::kShortList : kLongestUnorderedLaneList;
 
 /// A warp's progress through its span.
 class ReduceStream {
@@ -102,7 +103,8 @@ class ReduceStream {
       : list_(job.boundaries[span].list),
         item_(job.boundaries[span].item),
         lists_left_(static_cast<int>(job.boundaries[span + 1].list - list_)),
-        items_left_(static_cast<int>(job.boundaries[span + 1].item - item_)) {}
+        items_left_(static_cast<int>(job.boundaries[span + 1].item - item_)),
+        list_from_(item_ > __ldg(job.lists.offsets + list_) ? -kChunk : 0) {}
 
   SERRATE_DEVICE std::int64_t list() const { return list_; }
   SERRATE_DEVICE std::int64_t item() const { return item_; }
@@ -112,100 +114,99 @@ class ReduceStream {
   SERRATE_DEVICE void prefetch_offsets(const Reduction& job) const {
     constexpr int kLineOffsets = 16;
     const int ahead = lane_id() * kLineOffsets;
-    if (job.lists.offsets != nullptr && ahead < lists_left_) prefetch(job.lists.offsets + list_ + ahead);
+    if (ahead < lists_left_) prefetch(job.lists.offsets + list_ + ahead);
   }
 
   /// Takes in the next items, and answers for the lists that they finish. The last window may be empty.
-  template <class Reducer, int ShortList = sdk::kShortList>
+  template <class Reducer, int LaneList = kLaneList<Reducer>>
   SERRATE_DEVICE void advance(const Reduction& job, const Window<typename Reducer::Value>& window) {
+    const int lane = lane_id();
     int finished = 0;
     do {
-      finished = advance_lists<Reducer, ShortList>(job, window);
+      finished = advance_lists<Reducer, LaneList>(job, window, lane);
       list_ += finished;
       lists_left_ -= finished;
     } while (finished == kWarpSize);
     item_ += window.count;
     items_left_ -= window.count;
+    list_from_ -= window.count;
     __syncwarp();
   }
 
  private:
-  // One list's part of a window.
-  struct Part {
-    std::int64_t start;
-    std::int64_t length;
-    int from;
-    int to;
-    bool ends;
-  };
+  // Places are 32-bit, and count from the window's start. So that they stay small, a list that began before the span
+  // seems to begin one chunk before it, and none seems to end beyond kFar. Neither changes how a list is cut up.
+  static constexpr int kFar = 1 << 14;
+  static_assert(kFar > kWindowBytes + kChunk);
 
-  template <class Reducer, int ShortList>
-  SERRATE_DEVICE int advance_lists(const Reduction& job, const Window<typename Reducer::Value>& window) {
-    const std::int64_t list = list_ + lane_id();
-    const std::int64_t start = job.start_of(list);
-    const std::int64_t stop = job.start_of(list + 1);
-    const Part part{start, stop - start, clamp_to(start - item_, window.count), clamp_to(stop - item_, window.count),
-                    lane_id() < lists_left_ && stop - item_ <= window.count};
-    const bool is_short = part.length <= ShortList;
+  template <class Reducer, int LaneList>
+  SERRATE_DEVICE int advance_lists(const Reduction& job, const Window<typename Reducer::Value>& window, int lane) {
+    // Lanes past the span's lists see empty ones.
+    const std::int64_t next = smaller(list_ + smaller(lane, lists_left_) + 1, job.lists.count);
+    const int stop = static_cast<int>(smaller<std::uint64_t>(__ldg(job.lists.offsets + next) - item_, kFar));
+    const int previous_stop = __shfl_up_sync(kWholeWarp, stop, 1);
+    const int start = lane == 0 ? list_from_ : previous_stop;
+    const int from = larger(start, 0);
+    const int to = smaller(stop, window.count);
+    const bool is_short = stop - start <= LaneList;
 
-    Reducer reducer;
-    if (is_short) {
-      if (start < item_) reducer = Reducer::resume(carry_);
-      window.template feed<1>(reducer, part.from, part.to, static_cast<int>(item_ - start));
+    Reducer reducer = start < 0 ? Reducer::resume(carry_) : Reducer{};
+    window.template feed<1>(reducer, from, is_short ? to : from, -start);
+    for (unsigned owners = __ballot_sync(kWholeWarp, !is_short && from < to); owners != 0; owners &= owners - 1) {
+      const int owner = __ffs(static_cast<int>(owners)) - 1;
+      const Reducer total = fold_chunks<Reducer>(job, window, lane, owner, __shfl_sync(kWholeWarp, start, owner),
+                                                 __shfl_sync(kWholeWarp, stop, owner));
+      if (lane == owner) reducer = total;
     }
-    for (unsigned owners = __ballot_sync(kWholeWarp, !is_short && part.from < part.to); owners != 0;
-         owners &= owners - 1) {
-      fold_chunks(job, window, part, __ffs(static_cast<int>(owners)) - 1, reducer);
-    }
-    if (part.ends && part.length <= kChunk) Reducer::answer(job.answers, list, reducer.total(0));
+    const bool ends = lane < lists_left_ && stop <= window.count;
+    if (ends && stop - start <= kChunk) Reducer::answer(job.answers, list_ + lane, reducer.total(0));
 
-    const int finished = __popc(__ballot_sync(kWholeWarp, part.ends));
+    const int finished = __popc(__ballot_sync(kWholeWarp, ends));
+    if (finished != 0) list_from_ = __shfl_sync(kWholeWarp, stop, finished - 1);
     if (finished < kWarpSize && __shfl_sync(kWholeWarp, is_short, finished)) {
       carry_ = reducer.from_lane(finished).suspend();
     }
     return finished;
   }
 
-  // Folds the part of lane `owner`, which gets the total of the last chunk to be finished.
+  // Folds what the window holds of the list of lane `owner`. Returns its total, if it is one chunk and ends here.
   template <class Reducer>
-  SERRATE_DEVICE void fold_chunks(const Reduction& job, const Window<typename Reducer::Value>& window, const Part& part,
-                                  int owner, Reducer& owned) {
-    const int my_phase = static_cast<int>(item_ + part.from - part.start) & (kChunk - 1);
-    const int packed = __shfl_sync(kWholeWarp, part.to << 16 | my_phase << 1 | (part.ends ? 1 : 0), owner);
-    int from = __shfl_sync(kWholeWarp, part.from, owner);
-    int phase = (packed & 0xffff) >> 1;  // The items of the chunk that are behind us.
-    const int to = packed >> 16;
+  SERRATE_DEVICE Reducer fold_chunks(const Reduction& job, const Window<typename Reducer::Value>& window, int lane,
+                                     int owner, int start, int stop) {
+    const int to = smaller(stop, window.count);
+    int chunk = start >= 0 ? start : -(-start & (kChunk - 1));
+    Reducer lanes;
     do {
-      const int chunk_start = from - phase;
-      const int stop = smaller(to, chunk_start + kChunk);
-      Reducer lanes = phase == 0 ? Reducer{} : Reducer::resume(carry_);
-      window.template feed<kWarpSize>(lanes, from + ((lane_id() - phase) & (kWarpSize - 1)), stop, -chunk_start);
-      if (stop < chunk_start + kChunk && (packed & 1) == 0) {
+      const int chunk_stop = smaller(stop, chunk + kChunk);
+      lanes = chunk < 0 ? Reducer::resume(carry_) : Reducer{};
+      const int first = chunk < 0 ? (chunk + lane) & (kWarpSize - 1) : chunk + lane;
+      window.template feed<kWarpSize>(lanes, first, smaller(chunk_stop, to), -chunk);
+      if (chunk_stop > to) {
         carry_ = lanes.suspend();
-        return;
+        break;
       }
-      const Reducer total = lanes.warp_total();
-      if (lane_id() == owner) {
-        owned = total;
-        if (part.length > kChunk) leave_total(job, part, item_ + chunk_start - part.start, total);
-      }
-      from = stop;
-      phase = 0;
-    } while (from < to);
+      lanes = lanes.warp_total();
+      if (stop - start > kChunk && lane == 0) leave_total(job, list_ + owner, item_ + chunk, lanes);
+      chunk += kChunk;
+    } while (chunk < to);
+    return lanes;
   }
 
   template <class Reducer>
-  SERRATE_DEVICE void leave_total(const Reduction& job, const Part& part, std::int64_t rank, const Reducer& chunk) {
-    auto* totals = job.long_lists.totals_of<typename Reducer::Total>(part.start);
-    totals[static_cast<std::uint64_t>(rank) / kChunk] = chunk.total(rank);
-    if (rank == 0) job.long_lists.add(list_ + lane_id(), part.length);
+  static SERRATE_DEVICE void leave_total(const Reduction& job, std::int64_t list, std::int64_t item,
+                                         const Reducer& chunk) {
+    const std::int64_t start = __ldg(job.lists.offsets + list);
+    auto* totals = job.long_lists.totals_of<typename Reducer::Total>(start);
+    totals[static_cast<std::uint64_t>(item - start) / kChunk] = chunk.total(item - start);
+    if (item == start) job.long_lists.add(list, __ldg(job.lists.offsets + list + 1) - start);
   }
 
   std::int64_t list_;  // The first that is not finished.
-  std::int64_t item_;
-  int lists_left_;  // That end in this span.
+  std::int64_t item_;  // The window's first.
+  int lists_left_;     // That end in this span.
   int items_left_;
-  Carry carry_;  // Of the list that the last window cut: its total if it is short, else each lane's.
+  int list_from_;  // The place at which list_ starts.
+  Carry carry_;    // Of the list that the last window cut: its total if it is short, else each lane's.
 };
 
 /// Queues the kernel that streams a program's result through the spans.

@@ -1,7 +1,8 @@
 // The running state of each reducer, in the orders of serrate/sdk/fold.hpp.
 //
-// A reducer takes items in order of rank, and warp_total() combines the lanes of a chunk into every lane. Its Total
-// is what a chunk of a longer list leaves for combine().
+// A reducer takes items in order of rank, and neutral() in place of one that is absent. take() may ignore NaN and items
+// equal to neutral(); if that mattered, may_have_missed() is true, and take_exactly() on the present ones repairs it.
+// warp_total() combines the lanes of a chunk into every lane. A Total is what a chunk leaves for combine().
 #pragma once
 
 #include <serrate/plugin.h>
@@ -32,11 +33,16 @@ struct Folding {
   using Value = typename Fold::Value;
   using Total = Value;
 
-  Value value = Fold::identity();
+  static constexpr bool kOrdered = sdk::kIsFloat<Value>;
+  static SERRATE_FN Value neutral() { return Fold::identity(); }
+
+  Value value = neutral();
 
   static SERRATE_DEVICE Folding resume(const Carry& carry) { return {sdk::from_word<Value>(carry.word)}; }
   SERRATE_DEVICE Carry suspend() const { return {sdk::to_word(value)}; }
   SERRATE_DEVICE void take(Value item, int /*rank*/) { value = Fold::combine(value, item); }
+  SERRATE_DEVICE bool may_have_missed() const { return false; }
+  SERRATE_DEVICE void take_exactly(Value item, int rank) { take(item, rank); }
   SERRATE_DEVICE Folding from_lane(int lane) const { return {__shfl_sync(kWholeWarp, value, lane)}; }
 
   // Exchanging gives every lane the bits that the rule gives lane 0, since each operation commutes.
@@ -65,16 +71,23 @@ struct Choosing {
   using Value = T;
   using Total = sdk::Extreme<T, Largest>;
 
-  T value = Total::far_end();
+  static constexpr bool kOrdered = false;
+  static SERRATE_FN T neutral() { return Total::far_end(); }
+
+  T value = neutral();
   int rank = -1;  // Within the chunk.
 
   static SERRATE_DEVICE Choosing resume(const Carry& carry) { return {sdk::from_word<T>(carry.word), carry.rank}; }
   SERRATE_DEVICE Carry suspend() const { return {sdk::to_word(value), rank}; }
 
   SERRATE_DEVICE void take(T item, int item_rank) {
-    // Extreme::beats in two comparisons: the first also holds when the best so far is NaN.
-    const bool ahead = Largest ? !(item <= value) : !(item >= value);
-    if ((ahead & (item == item)) | (rank < 0)) *this = {item, item_rank};
+    if (Largest ? item > value : item < value) *this = {item, item_rank};
+  }
+
+  SERRATE_DEVICE bool may_have_missed() const { return !(Largest ? value > neutral() : value < neutral()); }
+
+  SERRATE_DEVICE void take_exactly(T item, int item_rank) {
+    if (rank < 0 || Total::beats(item, value)) *this = {item, item_rank};
   }
 
   SERRATE_DEVICE Choosing from_lane(int lane) const {

@@ -87,6 +87,13 @@ SERRATE_DEVICE void prefix(Machine& machine, const Operands& step, const Sinks& 
   }
 }
 
+SERRATE_DEVICE void bin(Machine& machine, const Operands& step, const Sinks& sinks) {
+  sdk::UniformBins bins = sinks.bins;
+  // The same count, but one on which the compiler does no arithmetic before every dispatch.
+  bins.count = static_cast<std::int64_t>(step.immediate);
+  machine.transform<double>([&](double x) { return bins.slot(x); });
+}
+
 SERRATE_DEVICE bool is_counted(const Machine& machine, const Sinks& sinks, int j) {
   return machine.get<Flag>(j) && machine.tile.has(j) &&
          machine.wide[j] < static_cast<std::uint64_t>(sinks.bins.count + 2);
@@ -110,10 +117,15 @@ inline __device__ __noinline__ void add_weight(std::int64_t* limbs, double weigh
 }
 
 SERRATE_DEVICE void weigh(Machine& machine, const Operands& step, const Sinks& sinks) {
-  SERRATE_EACH_ITEM(j) {
-    if (!is_counted(machine, sinks, j)) continue;
-    add_weight(sinks.counts + machine.wide[j] * SERRATE_WEIGHT_LIMBS, machine.slot<double>(step.b)[j * kWarpSize]);
+  std::uint64_t* slots = machine.slot<std::uint64_t>(sdk::bit_cast<GeneralOperation>(step.immediate).a);
+  warp_claim_slot();
+  SERRATE_EACH_ITEM(j) slots[j * kWarpSize] = is_counted(machine, sinks, j) ? machine.wide[j] : UINT64_MAX;
+#pragma unroll 1
+  for (int place = 0; place < kTile; place += kWarpSize) {
+    if (slots[place] == UINT64_MAX) continue;
+    add_weight(sinks.counts + slots[place] * SERRATE_WEIGHT_LIMBS, machine.slot<double>(step.b)[place]);
   }
+  machine.forget();
 }
 
 }  // namespace sinks
@@ -132,7 +144,7 @@ struct SinkSteps {
     } else if constexpr (Name == kPrefix) {
       sinks::prefix(machine, step, code.sinks);
     } else if constexpr (Name == kBin) {
-      machine.transform<double>([&](double x) { return code.sinks.bins.slot(x); });
+      sinks::bin(machine, step, code.sinks);
     } else if constexpr (Name == kCount) {
       sinks::count(machine, code.sinks);
     } else {

@@ -110,6 +110,7 @@ SERRATE_DEVICE void warp_locate(const serrate_lists& lists, const Tile& tile, st
   static_assert(kThreadItems == 8);
   if (cursor == kUnknownList) cursor = detail::warp_find_list(lists, 0, tile.begin);
   int4* mine = reinterpret_cast<int4*>(marks) + 2 * lane_id();
+  __syncwarp();
   mine[0] = mine[1] = int4{};
   __syncwarp();
   if (detail::warp_mark_starts(lists, tile, cursor, marks)) {
@@ -117,7 +118,7 @@ SERRATE_DEVICE void warp_locate(const serrate_lists& lists, const Tile& tile, st
     detail::warp_spread_marks(mine);
     __syncwarp();
     SERRATE_EACH_ITEM(j) found[j] = cursor + marks[Tile::place(j)];
-    cursor += marks[kTile - 1];
+    cursor += __shfl_sync(kWholeWarp, marks[Tile::place(kThreadItems - 1)], kWarpSize - 1);
   } else {
     const std::int64_t last = detail::warp_find_list(lists, cursor, tile.begin + tile.count - 1);
     SERRATE_EACH_ITEM(j) {

@@ -43,6 +43,8 @@ inline constexpr int kHistogramBlocksPerProcessor = 64;
 
 /// Items plus lists for one warp: enough to repay the search that finds its share.
 inline constexpr int kLongestReduceSpan = 4096;
+/// Where the order is free, a warp takes over sooner than sdk::kShortList, so that one list holds up no 31 others.
+inline constexpr int kLongestUnorderedLaneList = 32;
 /// What a warp stages at once from a plain array. With kPlainReduceBlocks it nearly fills shared memory.
 inline constexpr int kWindowBytes = 4096;
 inline constexpr int kPlainReduceBlocks = 12;

@@ -22,7 +22,7 @@ SERRATE_DEVICE std::uint32_t opaque(std::uint32_t value) {
   return value;
 }
 
-SERRATE_DEVICE int lane_id() { return static_cast<int>(threadIdx.x % kWarpSize); }
+SERRATE_DEVICE int lane_id() { return static_cast<int>(opaque(threadIdx.x % kWarpSize)); }
 
 /// Through a shuffle, from which the compiler learns that all lanes agree.
 SERRATE_DEVICE int warp_in_block() { return __shfl_sync(kWholeWarp, static_cast<int>(threadIdx.x / kWarpSize), 0); }

@@ -37,7 +37,7 @@ struct Lists {
 // The items are small whole numbers, so that every order gives the exact sum.
 float item(int64_t index) { return static_cast<float>(static_cast<std::uint32_t>(index) * 2654435761U >> 22); }
 
-template <class Reducer, int ShortList, class Expected>
+template <class Reducer, int LaneList, class Expected>
 double measure(const Lists& lists, const float* items, const Expected& expected) {
   const tuning::DeviceMemory offsets = tuning::to_device(lists.offsets);
   const tuning::DeviceMemory boundaries = tuning::to_device(lists.boundaries);
@@ -49,7 +49,7 @@ double measure(const Lists& lists, const float* items, const Expected& expected)
                       .boundaries = static_cast<const Boundary*>(boundaries.get()),
                       .answers = {output.get(), false}};
   const double milliseconds = tuning::device_milliseconds(
-      [&] { stream_array<Reducer, ShortList><<<divide_up(job.span_count, kBlockWarps), kBlockThreads>>>(job, items); });
+      [&] { stream_array<Reducer, LaneList><<<divide_up(job.span_count, kBlockWarps), kBlockThreads>>>(job, items); });
   tuning::require(cudaMemcpy(answers.data(), output.get(), answers.size() * sizeof(float), cudaMemcpyDeviceToHost));
   constexpr int kCheckEvery = 97;
   for (int64_t list = 0; list < lists.count(); list += kCheckEvery) {

@@ -9,9 +9,9 @@
 namespace serrate::cpu {
 namespace {
 
-// The live values of a tile should fit the first-level cache, but below kSmallestTile dispatch costs more than misses.
-constexpr int kTileBytes = 32 << 10;
-constexpr int kSmallestTile = 256;
+// Smaller tiles spend more on dispatch. Larger ones leave the first-level cache, and read memory in bursts too long to
+// overlap with computing.
+constexpr int kTile = 512;
 // Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.
 constexpr int64_t kTaskWork = 1 << 18;
 
@@ -33,8 +33,7 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
   }
   if (program.present != SERRATE_NO_VALUE) present_ = deliver(program.present, SERRATE_BOOL);
 
-  const auto fitting = static_cast<int>(std::bit_floor<unsigned>(kTileBytes / (8 * std::max(plan.slot_count, 1))));
-  tile_ = std::max(std::clamp(fitting, kSmallestTile, kLargestTile), smallest_tile);
+  tile_ = std::max(kTile, smallest_tile);
   grain_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(kTaskWork / (step_count_ + 1)), kLargestTile, kLightGrain);
   if (program.length < tile_) tile_ = std::max<int>(kBlock, std::bit_ceil<unsigned>(program.length));
 }
@@ -94,14 +93,16 @@ void Code::translate_load(int value, const serrate_input& input) {
 // Returns the register of the index's Located, which gathers from inputs of one length share.
 int Code::locate(int index, int64_t length, bool reads_floats) {
   for (Step& step : std::span(steps_, step_count_)) {
-    const bool locates = step.run == loops_.check_bounds || step.run == loops_.find_windows;
+    const bool locates = homes_[step.out].kind == Home::Kind::located;
     if (!locates || step.in[0] != index || step.length != length) continue;
     if (reads_floats && std::exchange(has_float_reader_[step.out], true)) step.run = loops_.find_windows;
     return step.out;
   }
   const int place = add_register(Home::Kind::located);
   has_float_reader_[place] = reads_floats;
-  add_step(loops_.check_bounds, place, {index}, is_constant(index)).length = length;
+  const bool is_list = program_.instructions[index].op == SERRATE_OP_LIST;
+  add_step(is_list ? loops_.check_list_bounds : loops_.check_bounds, place, {index}, is_constant(index)).length =
+      length;
   return place;
 }
 

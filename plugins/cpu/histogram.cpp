@@ -33,9 +33,12 @@ void accumulate(const int64_t* slots, const double* weights, int count, int64_t 
 // Each copy of a table has one more slot, which takes the items that have none.
 void count_in_copies(const int64_t* slots, int count, int64_t* table, int64_t stride) {
   int i = 0;
-  for (; i + kCopies <= count; i += kCopies) {
-#pragma GCC unroll 4
-    for (int copy = 0; copy < kCopies; ++copy) ++table[copy * stride + slots[i + copy]];
+  for (; i + kLoadsAhead <= count; i += kLoadsAhead) {
+    int64_t places[kLoadsAhead];
+#pragma GCC unroll 8
+    for (int k = 0; k < kLoadsAhead; ++k) places[k] = k % kCopies * stride + slots[i + k];
+#pragma GCC unroll 8
+    for (const int64_t place : places) ++table[place];
   }
   for (; i < count; ++i) ++table[slots[i]];
 }

@@ -22,6 +22,10 @@ inline constexpr int kLargestTile = 1 << kTileBits;
 /// How many items past a tile's last block may be read, by loads that start inside it.
 inline constexpr int kOverhang = 16;
 
+/// A processor that does not let loads pass stores of unknown address, as in many virtual machines, would run a loop of
+/// scattered stores one latency at a time. Such loops load this many addresses before they store to any.
+inline constexpr int kLoadsAhead = 8;
+
 /// What the steps of a program share while they compute one tile.
 struct Frame {
   /// The program's values, then at most one more for each, for each result and for `present`.
@@ -52,11 +56,10 @@ struct Step {
 struct Located {
   static constexpr int kMostGroups = kLargestTile / 8;
 
-  bool inside;    ///< Every index is in bounds.
-  bool windowed;  ///< Most groups of indexes span a narrow window, and the fields below are set.
-  int wide_count;
-  std::uint16_t wide[kMostGroups];              ///< The groups that do not.
-  std::int32_t base[kMostGroups];               ///< Where each group's window starts.
+  bool inside;                      ///< Every index is in bounds.
+  bool windowed;                    ///< Most groups of indexes span a narrow window, and the fields below are set.
+  uint64_t wide[kMostGroups / 64];  ///< A bit for each group that does not.
+  std::int32_t base[kMostGroups];   ///< Where each group's window starts.
   alignas(64) std::int32_t lane[kLargestTile];  ///< Each index within its window.
 };
 
@@ -100,6 +103,8 @@ struct Loops {
   StepFunction (*gather)(int dtype);
   /// Both fill a Located. The second looks for windows, which pays once several gathers of 32-bit floats share it.
   StepFunction check_bounds, find_windows;
+  /// The same for an index that is LIST, without reading it.
+  StepFunction check_list_bounds;
   StepFunction index, mark_lists, list, rank;
 
   Reducer (*reducer)(int reducer, int type);

@@ -13,6 +13,13 @@ constexpr std::size_t kBlockBytes = kBlock * sizeof(uint64_t);
 // A Located is only as long as the tile needs.
 std::size_t located_bytes(int tile) { return offsetof(Located, lane) + tile * sizeof(std::int32_t); }
 
+// Steps that only compute leave the memory bus idle, unless the next tile's input has been asked for.
+void prefetch(const void* from, int64_t bytes) {
+  constexpr int64_t kCacheLine = 64;
+#pragma GCC unroll 4
+  for (int64_t byte = 0; byte < bytes; byte += kCacheLine) __builtin_prefetch(static_cast<const char*>(from) + byte);
+}
+
 void fill_constant(std::byte* block, const serrate_instruction& instruction) {
   switch (instruction.type) {
 #define SERRATE_CASE(DTYPE, T)                                                                                     \
@@ -76,6 +83,8 @@ void Machine::find_lists(int64_t begin, int64_t end) {
                                                              : 0;
   frame_.first_list = advance(offsets, from, frame_.lists.count, begin);
   frame_.last_list = advance(offsets, frame_.first_list, frame_.lists.count, end - 1);
+  const int64_t spanned = std::min<int64_t>(frame_.last_list - frame_.first_list, code_.tile_);
+  prefetch(offsets + frame_.last_list, std::min(2 * spanned, frame_.lists.count - frame_.last_list) * sizeof *offsets);
 }
 
 void Machine::run(int64_t begin, int count) {
@@ -87,6 +96,7 @@ void Machine::run(int64_t begin, int count) {
     const std::byte* first = view.data + begin * view.item_size;
     if (padded + kOverhang <= left) {
       frame_.at[view.place] = const_cast<std::byte*>(first);
+      prefetch(first + count * view.item_size, std::min<int64_t>(count, left - count) * view.item_size);
     } else {
       std::byte* copy = frame_.at[view.place] = home(view.place);
       std::memcpy(copy, first, left * view.item_size);

@@ -25,6 +25,19 @@ struct Record {
 
 using Counts = std::array<int64_t, kBuckets>;
 
+template <class Item, class Body>
+void for_each_loaded(const Item* items, Range range, const Body& body) {
+  int64_t i = range.begin;
+  for (; i + kLoadsAhead <= range.end; i += kLoadsAhead) {
+    Item loaded[kLoadsAhead];
+#pragma GCC unroll 8
+    for (int k = 0; k < kLoadsAhead; ++k) loaded[k] = items[i + k];
+#pragma GCC unroll 8
+    for (const Item& item : loaded) body(item);
+  }
+  for (; i < range.end; ++i) body(items[i]);
+}
+
 // One stable pass on the digit at `shift`. Each task counts its items, and then moves them to the places that follow
 // those of the earlier tasks.
 template <class Word>
@@ -33,7 +46,7 @@ void distribute(Context& context, const Record<Word>* from, Record<Word>* to, in
   const auto digit = [shift](const Record<Word>& record) { return record.key >> shift & (kBuckets - 1); };
   context.for_each(length, grain, [&](Range task) {
     Counts own{};
-    for (int64_t i = task.begin; i < task.end; ++i) ++own[digit(from[i])];
+    for_each_loaded(from, task, [&](Record<Word> record) { ++own[digit(record)]; });
     counts[task.begin / grain] = own;
   });
   const int64_t task_count = divide_up(length, grain);
@@ -43,7 +56,7 @@ void distribute(Context& context, const Record<Word>* from, Record<Word>* to, in
   }
   context.for_each(length, grain, [&](Range task) {
     Counts next = counts[task.begin / grain];
-    for (int64_t i = task.begin; i < task.end; ++i) to[next[digit(from[i])]++] = from[i];
+    for_each_loaded(from, task, [&next, to, digit](Record<Word> record) { to[next[digit(record)]++] = record; });
   });
 }
 

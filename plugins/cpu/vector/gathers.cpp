@@ -77,8 +77,15 @@ SERRATE_FN bool leaves_window(Lanes lanes) {
 template <int... Lane>
 SERRATE_FN Lanes low_halves(const int64_t* index, std::integer_sequence<int, Lane...> /*lanes*/) {
   const auto* halves = reinterpret_cast<const std::uint32_t*>(index);
-  return __builtin_shufflevector(load<std::uint32_t, kGroup>(halves), load<std::uint32_t, kGroup>(halves + kGroup),
-                                 (2 * Lane)...);
+  const Lanes a = load<std::uint32_t, kGroup>(halves);
+  const Lanes b = load<std::uint32_t, kGroup>(halves + kGroup);
+#if defined(__AVX512F__)
+  return __builtin_shufflevector(a, b, (2 * Lane)...);
+#else
+  // The high halves are zero, so they can take the other vector's items and leave one permutation to do.
+  const Lanes mixed = a | reinterpret_cast<Lanes>(reinterpret_cast<Vector<uint64_t>>(b) << 32);
+  return __builtin_shufflevector(mixed, mixed, (2 * Lane % kGroup + 2 * Lane / kGroup)...);
+#endif
 }
 
 // Leaves the least of all lanes in each.
@@ -102,9 +109,11 @@ void gather_floats(const Step& step, Frame& frame) {
     permute_window(out + group * kGroup, data + located.base[group], located.lane + group * kGroup);
   }
   const auto* index = items<const int64_t>(frame, step.in[0]);
-  for (int k = 0; k < located.wide_count; ++k) {
-    const int first = located.wide[k] * kGroup;
-    fetch_inside<SERRATE_FLOAT32, float>(out + first, index + first, kGroup, step);
+  for (std::size_t word = 0; 64 * word < groups; ++word) {
+    for (uint64_t bits = located.wide[word]; bits != 0; bits &= bits - 1) {
+      const std::size_t first = (64 * word + __builtin_ctzll(bits)) * kGroup;
+      fetch_inside<SERRATE_FLOAT32, float>(out + first, index + first, kGroup, step);
+    }
   }
 }
 
@@ -124,6 +133,12 @@ void check_bounds(const Step& step, Frame& frame) {
   located.windowed = false;
 }
 
+void check_list_bounds(const Step& step, Frame& frame) {
+  Located& located = *items<Located>(frame, step.out);
+  located.inside = frame.last_list < step.length;
+  located.windowed = false;
+}
+
 void find_windows(const Step& step, Frame& frame) {
   check_bounds(step, frame);
 #if defined(__AVX2__)
@@ -134,15 +149,18 @@ void find_windows(const Step& step, Frame& frame) {
   const Lanes last_base = splat(static_cast<std::uint32_t>(step.length - kWindow), kSequence);
   const int groups = frame.blocks * (kBlock / kGroup);
   int wide_count = 0;
-  for (int group = 0; group < groups; ++group) {
-    const Lanes at = low_halves(index + group * kGroup, kSequence);
-    const Lanes base = smaller(least<kGroup / 2>(at, kSequence), last_base);
-    store(located.lane + group * kGroup, at - base);
-    located.base[group] = static_cast<std::int32_t>(base[0]);
-    located.wide[wide_count] = static_cast<std::uint16_t>(group);
-    wide_count += leaves_window(at - base) ? 1 : 0;
+  for (int first = 0; first < groups; first += 64) {
+    uint64_t wide = 0;
+    for (int group = smaller(first + 64, groups) - 1; group >= first; --group) {
+      const Lanes at = low_halves(index + group * kGroup, kSequence);
+      const Lanes base = smaller(least<kGroup / 2>(at, kSequence), last_base);
+      store(located.lane + group * kGroup, at - base);
+      located.base[group] = static_cast<std::int32_t>(base[0]);
+      wide = 2 * wide + (leaves_window(at - base) ? 1 : 0);
+    }
+    located.wide[first / 64] = wide;
+    wide_count += __builtin_popcountll(wide);
   }
-  located.wide_count = wide_count;
   located.windowed = 3 * wide_count < groups;
 #endif
 }

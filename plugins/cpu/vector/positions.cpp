@@ -58,11 +58,16 @@ void mark_lists(const Step& /*step*/, Frame& frame) {
   if (later_lists == 0) return;
   const int64_t* offsets = frame.lists.offsets + frame.first_list;
   const int64_t begin = frame.begin;
-#pragma GCC unroll 4
-  for (int64_t list = 1; list <= later_lists; ++list) {
-    const int64_t position = offsets[list] - begin;
+  const auto mark = [marks](int64_t list, int64_t position) {
     marks[position] = static_cast<std::int32_t>((list << kTileBits) + position);
+  };
+  int64_t list = 1;
+  for (; list + kLoadsAhead <= later_lists; list += kLoadsAhead) {
+    int64_t positions[kLoadsAhead];
+    for (int k = 0; k < kLoadsAhead; ++k) positions[k] = offsets[list + k] - begin;
+    for (int k = 0; k < kLoadsAhead; ++k) mark(list + k, positions[k]);
   }
+  for (; list <= later_lists; ++list) mark(list, offsets[list] - begin);
   Marks carried{};
   for (std::size_t i = 0; i < count; i += kLanes<std::int32_t>) {
     const Marks local = running_maximum(load(marks + i));

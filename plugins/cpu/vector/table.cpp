@@ -10,6 +10,7 @@ constinit const Loops kLoops = {
     .gather = choose_gather,
     .check_bounds = check_bounds,
     .find_windows = find_windows,
+    .check_list_bounds = check_list_bounds,
     .index = fill_index,
     .mark_lists = mark_lists,
     .list = fill_list,

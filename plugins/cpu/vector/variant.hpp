@@ -24,6 +24,7 @@ StepFunction choose_widen(int dtype);
 StepFunction choose_shorten(int dtype);
 StepFunction choose_gather(int dtype);
 void check_bounds(const Step& step, Frame& frame);
+void check_list_bounds(const Step& step, Frame& frame);
 void find_windows(const Step& step, Frame& frame);
 void fill_index(const Step& step, Frame& frame);
 void mark_lists(const Step& step, Frame& frame);

@@ -50,6 +50,26 @@ void check_bins(Trial& trial, int64_t bins) {
   }
 }
 
+// Edges are rare here, so that a backend which looks closely only near them has to notice each one.
+void check_ranges(Trial& trial) {
+  constexpr int64_t kLength = 40000;
+  constexpr int64_t kBins = 37;
+  const std::pair<double, double> ranges[] = {{0, 1},      {-0.7, 2.3},    {1e9, 1e9 + 1e-3}, {-1e-300, 1e-301},
+                                              {0, 1e-305}, {-1e300, 3e300}};
+  for (const auto& [low, high] : ranges) {
+    const sdk::UniformBins uniform(kBins, low, high);
+    Column values(SERRATE_FLOAT64, kLength);
+    for (int64_t i = 0; i < kLength; ++i) {
+      const std::uint64_t anywhere = sdk::to_word(low + (high - low) * (1.2 * trial.random.uniform() - 0.1));
+      const std::uint64_t edge = sdk::to_word(uniform.edge(trial.random.between(0, kBins)));
+      values.set_bits(i, trial.random.chance(0.01) ? edge + trial.random.between(-3, 3) : anywhere);
+    }
+    Program program{Lists(Shape{kLength})};
+    program.results = {program.load(share(values))};
+    compare(trial, fmt::format("from {} to {}", low, high), histogram_call(program, kBins, low, high));
+  }
+}
+
 void check_one_slot(Trial& trial) {
   Program program{Lists(Shape{300000})};
   program.results = {program.integer(2)};
@@ -64,6 +84,7 @@ const bool kRegistered = [] {
                 check_bins(trial, bins);
               }});
   }
+  add_case({.cell = "histogram", .part = "ranges", .body = check_ranges});
   return add_case({.cell = "histogram", .part = "one_slot", .body = check_one_slot});
 }();
 

@@ -96,6 +96,14 @@ void check_gathers(Trial& trial) {
       Column creeping = make_integers(trial.random, 4001, 0, 5);
       for (int64_t i = 0; i < 4001; ++i) creeping.set_bits(i, creeping.bits(i) + i * items / 3900);
       gather_at(creeping);
+      // Several inputs at one such index, which stays in bounds but now and then jumps.
+      for (int64_t i = 0; i < 4001; ++i) {
+        creeping.set_bits(i, (creeping.bits(i) + (trial.random.chance(0.01) ? 40 : 0)) % std::max<int64_t>(items, 1));
+      }
+      const int shared = program.load(share(creeping));
+      for (int k = 0; k < 3; ++k) {
+        program.results.push_back(program.gather(share(make_values(trial.random, dtype, items)), shared));
+      }
       program.results.push_back(program.gather(table, program.position(SERRATE_OP_INDEX)));
       program.results.push_back(program.gather(table, program.integer(0)));
       program.results.push_back(program.gather(table, program.integer(items)));
@@ -158,11 +166,37 @@ void check_positions(Trial& trial, const Lists& lists) {
     program.results.push_back(program.gather(share(make_values(trial.random, dtype, lists.count)), list));
   }
   program.results.push_back(program.gather(share(make_values(trial.random, SERRATE_FLOAT64, lists.count / 2)), list));
+  program.results.push_back(program.gather(share(make_values(trial.random, SERRATE_FLOAT32, lists.count)), list));
   compare(trial, "index, list, rank and gathers by list", map_call(program));
 
   Program ranks(lists);
   ranks.results = {ranks.position(SERRATE_OP_RANK)};
   compare(trial, "rank alone", map_call(ranks));
+}
+
+void check_millions_of_empty_lists(Trial& trial) {
+  std::vector<int64_t> counts(2200000, 0);
+  counts[1] = counts[counts.size() - 2] = 700;
+  check_positions(trial, Lists(shape_of_counts(counts)));
+}
+
+void check_small_divisions(Trial& trial) {
+  for (const serrate_dtype type : {SERRATE_INT64, SERRATE_UINT64}) {
+    for (const int64_t most : {int64_t{100}, int64_t{INT32_MAX}, int64_t{1} << 52}) {
+      Program program = flat_program(3000);
+      const auto draw = [&](int64_t low, int64_t high) {
+        return program.convert(SERRATE_OP_CAST, type,
+                               program.load(share(make_integers(trial.random, 3000, low, high))));
+      };
+      const int a = draw(0, most);
+      for (const int b : {draw(1, 9), draw(1, most), draw(0, 300)}) {
+        for (const serrate_op op : {SERRATE_OP_FLOOR_DIVIDE, SERRATE_OP_REMAINDER, SERRATE_OP_FMOD}) {
+          program.results.push_back(program.apply(op, a, b));
+        }
+      }
+      compare(trial, fmt::format("{} up to {}", dtype_name(type), most), map_call(program));
+    }
+  }
 }
 
 std::string snake_case(const std::string& name) {
@@ -185,6 +219,8 @@ const bool kRegistered = [] {
   add_case({.cell = "map", .part = "convert", .body = check_conversions});
   add_case({.cell = "map", .part = "select", .body = check_selects});
   add_case({.cell = "map", .part = "lengths", .body = check_lengths});
+  add_case({.cell = "map", .part = "positive_divisions", .body = check_small_divisions});
+  add_case({.cell = "map", .part = "millions_of_empty_lists", .body = check_millions_of_empty_lists});
   return add_shape_cases("map", check_positions);
 }();
 

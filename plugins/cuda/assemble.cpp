@@ -13,15 +13,16 @@ int slot_units(Width width) {
   return width == Width::kFlags ? 1 : width == Width::kNarrow ? kThreadItems : 2 * kThreadItems;
 }
 
-// Orders the nodes depth first, so that most results are used at once, except that a load brings forward the other
-// loads that wait on equally many before them. A tile then waits for memory once for each level of indirection.
+// Orders the nodes depth first, so that most results are used at once, except that asynchronous steps start together,
+// as many as kLoadBatchBytes allows: loads ahead of everything else, and gathers when the first is needed.
 class Schedule {
  public:
-  explicit Schedule(const Graph& graph) : nodes_(graph.nodes()), depth_(nodes_.size()), height_(nodes_.size()) {
+  explicit Schedule(const Graph& graph) : nodes_(graph.nodes()), height_(nodes_.size()) {
     measure();
     // The first pass only finds the loads, in order of use.
     visit_roots(graph);
-    std::ranges::copy_if(order_, std::back_inserter(loads_), [&](Value value) { return nodes_[value].is_load(); });
+    std::ranges::copy_if(order_, std::back_inserter(loads_),
+                         [&](Value value) { return nodes_[value].is_asynchronous(); });
     visit_roots(graph);
   }
 
@@ -31,17 +32,15 @@ class Schedule {
   void measure() {
     for (std::size_t k = 0; k < nodes_.size(); ++k) {
       for (const Value operand : {nodes_[k].a, nodes_[k].b, nodes_[k].condition}) {
-        if (operand == kNoValue) continue;
-        depth_[k] = std::max(depth_[k], depth_[operand]);
-        height_[k] = std::max(height_[k], height_[operand] + 1);
+        if (operand != kNoValue) height_[k] = std::max(height_[k], height_[operand] + 1);
       }
-      if (nodes_[k].is_load()) ++depth_[k];
     }
   }
 
   void visit_roots(const Graph& graph) {
     order_.clear();
     claimed_.assign(nodes_.size(), false);
+    start_batch(false);
     for (const Value root : graph.roots()) visit(root);
     for (const Value held : graph.held()) visit(held);
   }
@@ -49,9 +48,13 @@ class Schedule {
   // NOLINTBEGIN(misc-no-recursion): a program's size bounds the depth.
   void visit(Value value) {
     if (value == kNoValue || claimed_[value]) return;
-    claimed_[value] = true;
     const Node& node = nodes_[value];
-    if (node.is_load()) return visit_batch(value);
+    // Computing a batch's positions can need a load out of its turn, so one batch may not reach it.
+    if (node.is_asynchronous() && !loads_.empty()) {
+      while (!claimed_[value]) start_batch(node.a != kNoValue);
+      return;
+    }
+    claimed_[value] = true;
     // The taller operand goes first, so that fewer values are live; but one that must end in the accumulator goes last.
     const bool a_first = node.b == kNoValue || (node.swapped != kNone && height_[node.a] > height_[node.b]);
     visit(node.condition);
@@ -60,20 +63,19 @@ class Schedule {
     order_.push_back(value);
   }
 
-  void visit_batch(Value first) {
-    std::vector<Value> batch{first};
-    int units = slot_units(nodes_[first].width);
+  // Starts the next loads, or gathers, in order of use. No such gather's position waits for another.
+  void start_batch(bool gathers) {
+    std::vector<Value> batch;
+    int units = 0;
     for (const Value load : loads_) {
-      if (claimed_[load] || depth_[load] != depth_[first]) continue;
+      if (claimed_[load] || (nodes_[load].a != kNoValue) != gathers) continue;
       units += slot_units(nodes_[load].width);
       if (units * kSlotUnit > kLoadBatchBytes) break;
       claimed_[load] = true;
       batch.push_back(load);
     }
-    // Gathers at one position share the accumulator, and loads that block come after those that do not.
-    std::ranges::sort(batch, {}, [&](Value load) {
-      return std::array{nodes_[load].is_asynchronous() ? 0 : 1, nodes_[load].a, load};
-    });
+    // Gathers at one position share the accumulator.
+    std::ranges::sort(batch, {}, [&](Value load) { return std::pair(nodes_[load].a, load); });
     for (const Value load : batch) {
       visit(nodes_[load].a);
       order_.push_back(load);
@@ -82,8 +84,7 @@ class Schedule {
   // NOLINTEND(misc-no-recursion)
 
   const std::vector<Node>& nodes_;
-  std::vector<int> depth_;   // The most loads on a path to each node.
-  std::vector<int> height_;  // The most steps.
+  std::vector<int> height_;  // The most steps on a path to each node.
   std::vector<bool> claimed_;
   std::vector<Value> loads_;
   std::vector<Value> order_;

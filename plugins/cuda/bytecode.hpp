@@ -95,7 +95,7 @@ enum Handler : std::uint8_t {
   kIndex,
   kList,  // Uses the slot b as scratch.
 
-  // The immediate is the array. Items of 1 and 2 bytes arrive in `narrow`; the others go to slot b, asynchronously.
+  // The immediate is the array. kLoad4 and kLoad8 write slot b, asynchronously; the others fill an accumulator.
   kLoad1,
   kLoad2,
   kLoad4,
@@ -104,6 +104,7 @@ enum Handler : std::uint8_t {
   kGather2,
   kGather4,
   kGather8,
+  kStartGather4,  // Asynchronous too.
 
   kWidenSigned,  // The detail is the number of high bits to drop first.
   kWidenUnsigned,

@@ -82,6 +82,25 @@ Graph::Graph(const serrate_program& program) : program_(program), exact_values_(
   nodes_.reserve(2 * static_cast<std::size_t>(program.instruction_count + program.result_count));
   values_.reserve(program.instruction_count);
   for (int k = 0; k < program.instruction_count; ++k) values_.push_back(translate(program.instructions[k]));
+  overlap_gathers();
+}
+
+// Makes gathers asynchronous where many can start together. An asynchronous copy serves lanes one by one where they
+// read the same item, so that excludes gathers at LIST.
+void Graph::overlap_gathers() {
+  std::vector<Node*> chosen;
+  std::vector<bool> waits(nodes_.size());  // For one of the chosen.
+  const auto is_waiting = [&](Value value) { return value != kNoValue && waits[value]; };
+  for (std::size_t k = 0; k < nodes_.size(); ++k) {
+    Node& node = nodes_[k];
+    waits[k] = is_waiting(node.a) || is_waiting(node.b) || is_waiting(node.condition);
+    if (waits[k] || node.handler != kGather4 || node.a == list_) continue;
+    if (program_.inputs[node.detail].length < kLeastOverlappedLength) continue;
+    waits[k] = true;
+    chosen.push_back(&node);
+  }
+  if (std::ssize(chosen) < kLeastOverlappedGathers) return;
+  for (Node* node : chosen) node->handler = kStartGather4;
 }
 
 Value Graph::add(const Node& node) {

@@ -27,8 +27,7 @@ struct Node {
   std::uint8_t swapped_detail = 0;
   bool general = false;  ///< May call a function, which spoils every accumulator. The immediate is a GeneralOperation.
 
-  bool is_load() const { return handler >= kLoad1 && handler <= kGather8; }
-  bool is_asynchronous() const { return is_load() && (handler - kLoad1) % 4 >= 2; }
+  bool is_asynchronous() const { return handler == kLoad4 || handler == kLoad8 || handler == kStartGather4; }
   bool is_constant() const { return handler >= kConstantFlags && handler <= kConstantWide; }
 };
 
@@ -63,6 +62,7 @@ class Graph {
   Value constant(Width width, std::uint64_t word);
   Value operand(Value value);
   Value list();
+  void overlap_gathers();
   Value load(const serrate_input& input, int number, Value position);
   Value widen(Value narrow, int dtype);
   Value logic(int table, Value a, Value b);

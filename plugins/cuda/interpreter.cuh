@@ -18,13 +18,6 @@ inline __device__ __noinline__ std::uint64_t evaluate_general(GeneralOperation o
 
 namespace steps {
 
-/// Ends a handler. Seeing the lanes meet here, in code that it cannot merge with another handler's, the compiler keeps
-/// the dispatch in the warp's scalar registers.
-template <Handler Name>
-SERRATE_DEVICE void reconverge() {
-  asm volatile("bar.warp.sync 0xffffffff;  // %0" ::"n"(static_cast<int>(Name)));
-}
-
 template <class Op>
 struct Swapped {
   template <class T>
@@ -68,14 +61,15 @@ template <class Stored>
 SERRATE_DEVICE void gather(Machine& machine, const Operands& step, const Bytecode& code) {
   const auto* from = reinterpret_cast<const Stored*>(step.immediate);
   const std::uint64_t length = code.input_lengths[step.detail];
-  if constexpr (sizeof(Stored) < 4) {
-    machine.transform<std::uint64_t>(
-        [&](std::uint64_t at) { return at < length ? std::uint32_t{__ldg(from + at)} : 0U; });
-  } else {
-    Stored* to = machine.slot<Stored>(step.b);
-    warp_claim_slot();
-    SERRATE_EACH_ITEM(j) start_copy(to + j * kWarpSize, from + machine.wide[j], machine.wide[j] < length);
-  }
+  machine.transform<std::uint64_t>([&](std::uint64_t at) { return at < length ? Word<Stored>{__ldg(from + at)} : 0; });
+}
+
+SERRATE_DEVICE void start_gather(Machine& machine, const Operands& step, const Bytecode& code) {
+  const auto* from = reinterpret_cast<const std::uint32_t*>(step.immediate);
+  const std::uint64_t length = code.input_lengths[step.detail];
+  std::uint32_t* to = machine.slot<std::uint32_t>(step.b);
+  warp_claim_slot();
+  SERRATE_EACH_ITEM(j) start_copy(to + j * kWarpSize, from + machine.wide[j], machine.wide[j] < length);
 }
 
 SERRATE_DEVICE void logic(Machine& machine, const Operands& step) {
@@ -94,17 +88,18 @@ SERRATE_DEVICE void select(Machine& machine, const Operands& step) {
 /// False, with nothing done, if any item of the warp needs the rare path.
 template <class Op, class T, int Arity>
 SERRATE_DEVICE bool try_common(Machine& machine, const Operands& step) {
-  const auto call = [&](int j, const auto& function) {
+  const auto call = [&](T a, int place, const auto& function) {
     if constexpr (Arity == 1) {
-      return function(machine.get<T>(j));
+      return function(a);
     } else {
-      return function(machine.get<T>(j), machine.slot<T>(step.b)[j * kWarpSize]);
+      return function(a, machine.slot<T>(step.b)[place]);
     }
   };
   bool common = true;
-  SERRATE_EACH_ITEM(j) common &= call(j, [](auto... x) { return Op::is_common(x...); });
+  SERRATE_EACH_ITEM(j) common &= call(machine.get<T>(j), j * kWarpSize, [](auto... x) { return Op::is_common(x...); });
   if (!__all_sync(kWholeWarp, common)) return false;
-  machine.produce([&](int j) { return call(j, [](auto... x) { return Op::common(x...); }); });
+  machine.transform_in_turns<T>(
+      [&](T a, int place) { return call(a, place, [](auto... x) { return Op::common(x...); }); });
   return true;
 }
 
@@ -142,11 +137,10 @@ SERRATE_DEVICE void warp_interpret(const Bytecode& code, std::uint32_t slots, co
   for (int counter = 0;; ++counter) {
     const uint32_t action = code.steps[counter].action;
     const uint32_t moves = code.steps[counter].moves;
-    const uint64_t immediate = code.steps[counter].immediate;
     if (moves != 0) machine.move(moves);
     // clang-format off
     switch (action & 0xff) {
-#define SERRATE_STEP(NAME, ...) case NAME: { const Operands step(action, immediate); __VA_ARGS__; } reconverge<NAME>(); continue;
+#define SERRATE_STEP(NAME, ...) case NAME: { const Operands step(action, code.steps[counter].immediate); __VA_ARGS__; } continue;
       case kWait: warp_finish_copies(); continue;
       SERRATE_STEP(kConstantFlags, machine.flags = static_cast<uint32_t>(step.immediate))
       SERRATE_STEP(kConstantNarrow, machine.produce([&](int) { return static_cast<uint32_t>(step.immediate); }))
@@ -155,6 +149,7 @@ SERRATE_DEVICE void warp_interpret(const Bytecode& code, std::uint32_t slots, co
       SERRATE_STEP(kIndex, machine.produce([&](int j) { return tile.begin + Tile::place(j); }))
       SERRATE_STEP(kList, warp_locate(code.lists, tile, cursor, machine.slot<int>(step.b) - lane_id(), machine.wide))
 
+      SERRATE_STEP(kStartGather4, start_gather(machine, step, code))
       SERRATE_STEP(kLoad1, load<uint8_t>(machine, step))
       SERRATE_STEP(kLoad2, load<uint16_t>(machine, step))
       SERRATE_STEP(kLoad4, load<uint32_t>(machine, step))
@@ -202,7 +197,7 @@ SERRATE_DEVICE void warp_interpret(const Bytecode& code, std::uint32_t slots, co
       SERRATE_SINK(kBin) SERRATE_SINK(kCount) SERRATE_SINK(kWeigh)
 
 #define SERRATE_COMMON(NAME, OPCODE, Op, T, OPERANDS) \
-      case NAME: if (!try_common<Op, T, OPERANDS>(machine, {action, immediate})) break; reconverge<NAME>(); continue;
+      case NAME: if (try_common<Op, T, OPERANDS>(machine, {action, code.steps[counter].immediate})) continue; break;
       SERRATE_COMMON_HANDLERS(SERRATE_COMMON)
       case kGeneral: break;
       case kNone: __syncwarp(); return;
@@ -217,8 +212,7 @@ SERRATE_DEVICE void warp_interpret(const Bytecode& code, std::uint32_t slots, co
 #undef SERRATE_COMMON
     }
     // clang-format on
-    general(machine, {action, immediate});
-    reconverge<kGeneral>();
+    general(machine, {action, code.steps[counter].immediate});
   }
 }
 

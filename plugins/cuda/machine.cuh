@@ -127,6 +127,22 @@ struct Machine {
     produce([&](int j) { return function(get<T>(j)); });
   }
 
+  /// The step function(a, 32 j), for a long function that keeps the width. A rolled loop cannot index registers, so the
+  /// items rotate through the first few.
+  template <class T, class Function>
+  SERRATE_DEVICE void transform_in_turns(const Function& function) {
+#pragma unroll 1
+    for (int place = 0; place < kTile; place += kTurnItems * kWarpSize) {
+      Word<T> rotated[kThreadItems];
+      SERRATE_EACH_ITEM(j) {
+        const int from = (j + kTurnItems) % kThreadItems;
+        rotated[j] = from < kTurnItems ? sdk::bit_cast<Word<T>>(function(get<T>(from), place + from * kWarpSize))
+                                       : get<Word<T>>(from);
+      }
+      SERRATE_EACH_ITEM(j) set(j, rotated[j]);
+    }
+  }
+
   /// The step function(a, b, j), where b is in a slot or is the immediate.
   template <class T, bool Immediate, class Function>
   SERRATE_DEVICE void combine(const Operands& step, const Function& function) {

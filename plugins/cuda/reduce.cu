@@ -24,14 +24,19 @@ __global__ void find_boundaries(const serrate_lists lists, const Reduction job, 
     return list >= lists.count ? job.length : sdk::list_start(lists, list);
   };
   const std::int64_t diagonal = smaller(span * size, job.length + lists.count);
+  // The time goes to waiting, so each round probes several lists at once.
+  constexpr int kWays = 4;
   std::int64_t list = 0;
   for (std::int64_t high = lists.count; list < high;) {
-    const std::int64_t middle = list + (high - list) / 2;
-    if (start_of(middle + 1) + middle + 1 <= diagonal) {
-      list = middle + 1;
-    } else {
-      high = middle;
+    const std::int64_t stride = (high - list + kWays - 1) / kWays;
+    int ended = 0;
+#pragma unroll
+    for (int k = 1; k < kWays; ++k) {
+      const std::int64_t next = list + k * stride;
+      ended += (next <= high) & (start_of(smaller(next, high)) + next <= diagonal);
     }
+    list += ended * stride;
+    if (ended < kWays - 1) high = smaller(high, list + stride - 1);
   }
   const std::int64_t start = start_of(list);
   const std::int64_t stop = start_of(list + 1);

@@ -112,8 +112,7 @@ class ReduceStream {
 
   /// Starts fetching the offsets that the next windows will need.
   SERRATE_DEVICE void prefetch_offsets(const Reduction& job) const {
-    constexpr int kLineOffsets = 16;
-    const int ahead = lane_id() * kLineOffsets;
+    const int ahead = lane_id() * kOffsetPrefetchStride;
     if (ahead < lists_left_) prefetch(job.lists.offsets + list_ + ahead);
   }
 

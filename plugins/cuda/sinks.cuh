@@ -91,7 +91,7 @@ SERRATE_DEVICE void bin(Machine& machine, const Operands& step, const Sinks& sin
   sdk::UniformBins bins = sinks.bins;
   // The same count, but one on which the compiler does no arithmetic before every dispatch.
   bins.count = static_cast<std::int64_t>(step.immediate);
-  machine.transform<double>([&](double x) { return bins.slot(x); });
+  machine.transform_in_turns<double>([&](double x, int /*place*/) { return bins.slot(x); });
 }
 
 SERRATE_DEVICE bool is_counted(const Machine& machine, const Sinks& sinks, int j) {

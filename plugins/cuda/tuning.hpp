@@ -1,4 +1,4 @@
-// The sizes that decide speed and never a result. They were chosen on an H100.
+// The sizes that decide speed and never a result. They were chosen for the H100 and H200.
 #pragma once
 
 #include <cstddef>
@@ -19,12 +19,18 @@ inline constexpr int kBlockWarps = 4;
 inline constexpr int kBlockThreads = kBlockWarps * kWarpSize;
 /// Holds the interpreter to 64 registers, so that a short program has 32 warps' loads in flight.
 inline constexpr int kInterpreterBlocks = 8;
-/// The same where it shares its registers with a reduction.
-inline constexpr int kReducingInterpreterBlocks = 6;
-/// Shared memory a warp for the loads that are issued together. More would cost occupancy and hide no more latency.
+/// Allows 72 where it shares them with a reduction.
+inline constexpr int kReducingInterpreterBlocks = 7;
+/// A warp's shared memory for the loads that start together, which leaves room for a dozen warps.
 inline constexpr int kLoadBatchBytes = 16 * 1024;
+/// With this many arrays to gather from, overlapping their latencies repays the slots and the slower copies.
+inline constexpr int kLeastOverlappedGathers = 4;
+/// A smaller array is a table, which stays in the caches and so has no latency to overlap.
+inline constexpr std::int64_t kLeastOverlappedLength = 1 << 14;
+/// The items that a long function takes at once. Unrolling all would crowd the instruction cache.
+inline constexpr int kTurnItems = 2;
 /// Consecutive tiles for one warp. Short spans keep neighbouring warps in the same DRAM pages.
-inline constexpr int kFlatSpanTiles = 2;
+inline constexpr int kFlatSpanTiles = 4;
 /// The same where a span begins with a search for its first list, which it must repay.
 inline constexpr int kListSpanTiles = 16;
 /// Spans shrink until each multiprocessor has this many, so that the last ones to finish leave little idle.
@@ -42,9 +48,11 @@ inline constexpr int kHistogramBlocksPerProcessor = 64;
 // ---- Reductions
 
 /// Items plus lists for one warp: enough to repay the search that finds its share.
-inline constexpr int kLongestReduceSpan = 4096;
+inline constexpr int kLongestReduceSpan = 2048;
 /// Where the order is free, a warp takes over sooner than sdk::kShortList, so that one list holds up no 31 others.
 inline constexpr int kLongestUnorderedLaneList = 32;
+/// Each lane prefetches one offset in this many. Reaching further ahead makes DRAM send some of them twice.
+inline constexpr int kOffsetPrefetchStride = 8;
 /// What a warp stages at once from a plain array. With kPlainReduceBlocks it nearly fills shared memory.
 inline constexpr int kWindowBytes = 4096;
 inline constexpr int kPlainReduceBlocks = 12;

@@ -19,8 +19,9 @@
 namespace serrate::sdk {
 inline namespace SERRATE_SDK_TARGET {
 
-/// Up to here one GPU thread a list is as fast as one warp.
-inline constexpr std::int64_t kShortList = 128;
+/// On an H100, one thread for each list sums an array faster than one warp up to about 120 items. Summing a program's
+/// result, fewer lists are at hand together, and the warp has won well before that.
+inline constexpr std::int64_t kShortList = 64;
 /// A warp, and a whole number of vector registers on any processor.
 inline constexpr int kFoldLanes = 32;
 /// 16 items a lane: the longest sequential run in NumPy's pairwise sum, and so the same accuracy.

@@ -42,8 +42,8 @@ bool Trial::expect_same(const Subject& subject, const std::string& what, const s
 }
 
 void Trial::fail(const Subject& subject, const std::string& message) const {
-  ADD_FAILURE() << fmt::format("{}: {}\n  repeat: serrate conformance --backend {} --filter '{}' --seed {}{}",
-                               subject.name, message, subject.name, id, seed, full ? " --full" : "");
+  ADD_FAILURE() << fmt::format("{0}: {1}\n  repeat: serrate conformance --backend {0} {2}", subject.name, message,
+                               repeat_flags);
 }
 
 std::string Case::id() const {

@@ -35,9 +35,9 @@ class Trial {
   std::span<const Subject> subjects;  ///< Every configuration of the backend under test.
   const Subject& reference;
   std::uint64_t seed;
-  bool full;      ///< Whether large sizes were asked for.
-  Random random;  ///< Depends on the seed, the cell and the part alone.
-  std::string id;
+  bool full;                     ///< Whether large sizes were asked for.
+  Random random;                 ///< Depends on the seed, the cell and the part alone.
+  std::string repeat_flags;      ///< Those that run this case again, except for --backend.
   std::int64_t comparisons = 0;  ///< A case that makes none fails.
 
   /// Compares dtype, length and bits. A failure names `what` and shows the first difference. Returns whether all agree.

@@ -35,8 +35,10 @@ std::int64_t bytes_in_use(const Subject& subject) {
 }
 
 void run_case(const Case& tested, const BackendUnderTest& backend, const Subject& reference, std::uint64_t seed,
-              bool full) {
-  Trial trial{backend.subjects, reference, seed, full, Random(seed, tested.cell + "/" + tested.part), tested.id()};
+              const Options& options) {
+  std::string flags = fmt::format("--filter '{}' --seed {}{}", tested.id(), seed, options.full ? " --full" : "");
+  for (const std::string& path : options.plugins) flags += fmt::format(" --plugin '{}'", path);
+  Trial trial{backend.subjects, reference, seed, options.full, Random(seed, tested.cell + "/" + tested.part), flags};
   std::vector<std::int64_t> before(backend.subjects.size());
   std::transform(backend.subjects.begin(), backend.subjects.end(), before.begin(), bytes_in_use);
   try {
@@ -77,7 +79,7 @@ void register_backend(const BackendUnderTest& backend, const std::vector<Case>& 
     for (const Case& tested : cases) {
       const auto body = [&, seed] {
         if (backend.subjects.empty()) GTEST_SKIP() << backend.detail;
-        run_case(tested, backend, reference, seed, options.full);
+        run_case(tested, backend, reference, seed, options);
       };
       report.place(register_test(backend.name, fmt::format("{} (seed {})", tested.id(), seed), body), backend.name,
                    tested);

@@ -15,8 +15,11 @@ using MakeCall = Call (*)(Random& random, const Lists& over, const Lists& lists,
 std::pair<Program, std::vector<serrate_dtype>> with_outputs(Random& random, const Lists& over, int size, int least,
                                                             bool with_present) {
   std::vector<serrate_dtype> types(size == SERRATE_MAX_INSTRUCTIONS ? SERRATE_MAX_RESULTS : random.between(least, 8));
-  std::vector<serrate_dtype> dtypes;
-  for (serrate_dtype& type : types) dtypes.push_back(random_storage(random, type = random.pick(kValueTypes)));
+  std::vector<serrate_dtype> dtypes(types.size());
+  for (std::size_t r = 0; r < types.size(); ++r) {
+    types[r] = random.pick(kValueTypes);
+    dtypes[r] = random_storage(random, types[r]);
+  }
   return {random_program(random, over, size, types, with_present), dtypes};
 }
 
@@ -72,6 +75,7 @@ void check_limits(Trial& trial) {
   const Lists lists(make_shape(trial.random, "poisson_5", 0.03));
   Program program(lists);
   std::vector<int> values;
+  values.reserve(SERRATE_MAX_INSTRUCTIONS / 2);
   for (int k = 0; k < SERRATE_MAX_INPUTS; ++k) {
     values.push_back(program.load(share(make_values(trial.random, SERRATE_FLOAT64, lists.length, Values::ordinary))));
   }

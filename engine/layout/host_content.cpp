@@ -79,13 +79,18 @@ Value number_at(const HostContent& host, int64_t index) {
 Value::List lists_to_values(const HostContent& host) {
   const auto size = host.like.list()->lists->size();
   const auto offset = [&](int64_t list) { return size ? list * *size : host.items.as<int64_t>()[list]; };
-  const bool is_text = host.like.parameters().text("__array__") == "string";
-  Value::List items = host.like.is_string() ? Value::List() : to_values(host.children[0]);
+  // Characters that were picked from a string still read as one.
+  const HostContent& child = host.children[0];
+  const std::string kind = child.like.parameters().text("__array__");
+  const bool is_text = kind == "char" || host.like.parameters().text("__array__") == "string";
+  const bool is_bytes = child.like.primitive() != nullptr && child.items.dtype == SERRATE_UINT8;
+  const bool is_string = host.like.is_string() || (is_bytes && (is_text || kind == "byte"));
+  Value::List items = is_string ? Value::List() : to_values(child);
   Value::List values;
   values.reserve(host.length);
   for (int64_t i = 0; i < host.length; ++i) {
-    if (host.like.is_string()) {
-      const char* bytes = host.children[0].items.as<char>();
+    if (is_string) {
+      const char* bytes = child.items.as<char>();
       std::string text(bytes + offset(i), bytes + offset(i + 1));
       values.push_back(is_text ? Value(std::move(text)) : Value(Value::Bytes{std::move(text)}));
     } else {

@@ -43,8 +43,8 @@ bool Array::is_virtual() const {
 Value Array::to_list() const {
   if (state_->literal && is_scalar()) return *state_->literal;
   const Call call("to_list", *this);
-  Value::List items = to_values(to_host(call[0]));
-  return is_scalar() ? std::move(items[0]) : Value(std::move(items));
+  const Content one = is_scalar() ? call[0] : make_regular(call[0], call[0].length().get(), 1);
+  return std::move(to_values(to_host(one))[0]);
 }
 
 Array from_buffers(const std::string& form, std::int64_t length, const BufferMap& buffers, const Backend& backend) {

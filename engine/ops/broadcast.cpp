@@ -47,8 +47,8 @@ int64_t common_size(const std::vector<std::optional<int64_t>>& sizes, int axis) 
 }
 
 bool is_regular(const Content& content) {
-  if (const List* list = content.dimension()) return list->lists->size() && is_regular(list->content);
-  if (content.record() != nullptr || content.is_string()) return true;
+  if (const List* list = content.list()) return list->lists->size() && is_regular(list->content);
+  if (content.record() != nullptr) return true;
   return std::all_of(content.children().begin(), content.children().end(), is_regular);
 }
 

@@ -166,9 +166,12 @@ Array multiply(std::string_view name, const std::vector<Array>& arrays, const Ca
     for (const Content& content : call.contents()) wholes.push_back(make_regular(content, content.length().get(), 1));
     return unwrap_item(multiply_lists(call, wholes, options, as_ranks, true));
   }
-  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
-    for (std::size_t k = 0; k < inputs.size(); ++k) {
-      if (inputs[k].most_depth() == 1) fail_axis(call, call[k], options.axis);
+  const auto action = [&](Contents inputs, const Place& place) -> Contents {
+    const auto is_item = [](const Content& input) { return input.most_depth() == 1; };
+    if (std::all_of(inputs.begin(), inputs.end(), is_item)) fail_axis(call, call[0], options.axis);
+    // An array that lacks the axis has one item in each list.
+    for (Content& input : inputs) {
+      if (place.depth == axis && is_item(input)) input = make_regular(input, 1, input.length());
     }
     if (place.depth != axis || !std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::list))) return {};
     return {multiply_lists(call, inputs, options, as_ranks, false)};

@@ -63,12 +63,31 @@ Buffer round_floats(const Buffer& x, int64_t decimals) {
   return decimals >= 0 ? whole / scale : whole * scale;
 }
 
+// An optional item or list as a list of optional items, as long as its counterpart in `shape` where it is missing.
+Content sink_option(const Content& content, const Lists& shape) {
+  const Option* option = content.option();
+  if (option == nullptr) return content;
+  const List* list = option->content.dimension();
+  if (list == nullptr) return make_regular(content, 1, content.length());
+  const ListsPtr lists = list->lists->size()
+                             ? list->lists
+                             : Lists::from_counts(select(option->valid, list->lists->counts(), shape.counts()));
+  return make_list(lists, take_optional(list->content, lists->spread(list->lists->starts()) + lists->ranks(),
+                                        lists->spread(option->valid)));
+}
+
 }  // namespace
 
 Array where(const Array& condition, const Array& x, const Array& y, bool mergebool) {
   const Call call("where", {x, y, condition});
   Broadcast rules;
   rules.action = [&](const Contents& inputs, const Place& place) -> Contents {
+    const auto shaped = std::find_if(inputs.begin(), inputs.end(), std::mem_fn(&Content::dimension));
+    if (shaped != inputs.end() && std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::option))) {
+      Contents next;
+      for (const Content& input : inputs) next.push_back(sink_option(input, *shaped->list()->lists));
+      return rules.step(call, next, place);
+    }
     // Only a missing condition makes a result missing whichever side it would choose.
     if (const Option* option = inputs[2].option()) {
       const Contents next{blank(inputs[0], option->valid), blank(inputs[1], option->valid), option->content};

@@ -1,6 +1,12 @@
 // Arrays with the structure of another, and other values or dtypes.
+#include <fmt/format.h>
+
+#include <bit>
+#include <charconv>
+
 #include "expression.hpp"
 #include "take.hpp"
+#include "text.hpp"
 #include "traverse.hpp"
 #include "value_text.hpp"
 
@@ -13,6 +19,9 @@ std::string text_of_value(const Value& value) {
   if (const auto* bytes = value.get_if<Value::Bytes>()) return bytes->data;
   if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
   if (const auto* real = value.get_if<double>()) return float_text(*real);
+  if (const auto* z = value.get_if<std::complex<double>>()) {
+    return z->real() == 0 ? fmt::format("{}j", z->imag()) : fmt::format("({}{:+}j)", z->real(), z->imag());
+  }
   return to_json(value);
 }
 
@@ -22,6 +31,20 @@ Content filled_strings(const Content& like, const std::string& text) {
   const ListsPtr lists =
       Lists::scattered(filled(device, 0, like.length()), filled(device, bytes.length(), like.length()));
   return make_string(lists, bytes, like.parameters().text("__array__") == "string").with_parameters(like.parameters());
+}
+
+// As NumPy reads a string into numbers: any but the empty one is true.
+Content number_from_text(const Call& call, const std::string& text, const Dtype& dtype) {
+  if (dtype.is_bool()) return make_numbers(bools(call.device(), !text.empty(), 1));
+  const auto parses = [&text](auto& number) {
+    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return failure == std::errc() && end == text.data() + text.size();
+  };
+  if (std::int64_t integer = 0; parses(integer)) return make_numbers(filled(call.device(), integer, 1));
+  if (double real = 0; !dtype.is_integer() && parses(real)) {
+    return make_numbers(filled(call.device(), SERRATE_FLOAT64, std::bit_cast<std::uint64_t>(real), 1));
+  }
+  call.fail(ErrorKind::value, quote(text) + " is not a number of dtype " + dtype.name());
 }
 
 Array fill(std::string_view name, const Array& x, const Array& value, const FillOptions& options) {
@@ -35,9 +58,11 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
     const Primitive* old = content.primitive();
     const bool is_typed = old != nullptr || content.is_string();
     if (!is_typed && !(content.unknown() != nullptr && wanted && options.including_unknown)) return Content();
-    if (call[1].primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(call[1]));
-    const Primitive numbers = *repeat_item(call[1], content.length()).primitive();
-    return make_primitive(convert(numbers, wanted ? *wanted : old->dtype),
+    const Dtype dtype = wanted ? *wanted : old->dtype;
+    const Content number =
+        call[1].is_string() ? number_from_text(call, text_of_value(value.to_list()), dtype) : call[1];
+    if (number.primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(number));
+    return make_primitive(convert(*repeat_item(number, content.length()).primitive(), dtype),
                           old != nullptr ? content.parameters() : Parameters());
   }));
 }

@@ -66,19 +66,26 @@ Content reduce_groups(const Groups& groups, Content items, bool mask_identity, c
   return mask_identity ? make_option(leaves.count() > 0, result) : result;
 }
 
-Content map_groups(const Groups& groups, Content items, const GroupMapper& mapper) {
+Content map_groups(const Groups& groups, Content items, const GroupMapper& mapper, bool moves_missing) {
+  if (items.record() != nullptr && items.most_depth() > 1) {
+    return map_children(items, {}, [&](const Content& field, const Place&) {
+      return map_groups(groups, field, mapper, moves_missing);
+    });
+  }
   if (!has_lists_inside(items)) return mapper(groups, items);
+  if (const Buffer valid = validity(items); valid && moves_missing) {
+    const Lists& lists = *groups.lists;
+    items = take(items, lists.spread(lists.starts()) + sort_ranks(~valid, lists.kernel_offsets()));
+  }
   const Buffer valid = validity(items);
-  // Missing lists are emptied, so that no result lands in one.
   const Content plain = without_option(items);
   const List& given = *plain.list();
-  const Transposed next(
-      groups, valid || groups.present ? make_option(valid, make_list(given.lists->irregular(), given.content)) : items);
-  const Content mapped = map_groups(next.groups, take(next.source.content, next.order), mapper);
+  // Missing lists are emptied, so that no result lands in one.
+  const Transposed next(groups, valid ? make_option(valid, make_list(given.lists->irregular(), given.content)) : items);
+  const Content mapped = map_groups(next.groups, take(next.source.content, next.order), mapper, moves_missing);
   const Buffer index = iota(items.device(), next.order.length());
   const Content restored = take(mapped, scatter(index, next.order, index));
-  return make_option(valid, make_list(next.source.lists, restored, plain.parameters()),
-                     items.option() != nullptr ? items.parameters() : Parameters());
+  return make_option(valid, make_list(next.source.lists, restored, plain.parameters()), items.parameters());
 }
 
 // A positive axis is ambiguous above fields or branches of different depths.
@@ -123,11 +130,11 @@ Array reduce_along(const Call& call, const Content& content, const Reduction& ho
   return unwrap_item(result);
 }
 
-Array map_along(const Call& call, const Content& content, Axis axis, const GroupMapper& mapper) {
+Array map_along(const Call& call, const Content& content, Axis axis, const GroupMapper& mapper, bool moves_missing) {
   if (axis) require_axis(call, content, *axis);
   return at_lists(call, axis ? content : all_items(content), axis.value_or(0), [&](const Content& lists, const Place&) {
     const List list = packed(*lists.list());
-    return make_list(list.lists, map_groups({list.lists}, list.content, mapper), lists.parameters());
+    return make_list(list.lists, map_groups({list.lists}, list.content, mapper, moves_missing), lists.parameters());
   });
 }
 

@@ -40,8 +40,10 @@ Array reduce_along(const Call& call, const Content& content, const Reduction& ho
 /// Takes the groups and their items, and gives as many items again.
 using GroupMapper = std::function<Content(const Groups&, const Content&)>;
 
-/// Puts the mapper's items where the old ones were. With no axis, the result is flat.
-Array map_along(const Call& call, const Content& content, Axis axis, const GroupMapper& mapper);
+/// Puts the mapper's items where the old ones were. With no axis, the result is flat. Missing lists along the axis stay
+/// in their places, unless `moves_missing` sends them last.
+Array map_along(const Call& call, const Content& content, Axis axis, const GroupMapper& mapper,
+                bool moves_missing = false);
 
 /// The content as numbers, or an error. A union of numbers and booleans counts as numbers.
 Primitive require_numbers(const Call& call, const Content& items, const Dtype& if_unknown = SERRATE_FLOAT64);

@@ -50,8 +50,12 @@ Array drop_none(const Array& x, Axis axis) {
   const Call call("drop_none", x);
   ChildFunction drop = [&](const Content& content, const Place& place) {
     if (content.is_string()) return content;
-    const Content inner = axis ? content : map_children(content, place, drop);
-    return content.list() != nullptr ? blank(drop_from_lists(inner), place.live) : inner;
+    Content inner = axis ? content : map_children(content, place, drop);
+    const List* list = inner.list();
+    if (list == nullptr) return inner;
+    // With no axis, Awkward makes every dimension variable.
+    return blank(drop_from_lists(axis ? inner : make_list(list->lists->irregular(), list->content, inner.parameters())),
+                 place.live);
   };
   return at_lists(call, call.array(), axis.value_or(0), drop);
 }

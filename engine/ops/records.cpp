@@ -39,8 +39,8 @@ Content set_field(const Content& base, const Content& value, const std::optional
     if (!name && record.find(number)) throw Error(ErrorKind::value, "with_field: the new field needs a name");
     record.names.push_back(name.value_or(number));
     record.fields.push_back(value);
-    record.is_tuple = record.is_tuple && !name;
   }
+  record.is_tuple = record.is_tuple && !name;
   return make_record(base.device(), base.length(), record.fields, names_of(record), base.parameters());
 }
 

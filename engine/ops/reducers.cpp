@@ -159,11 +159,13 @@ Array count(const Array& x, const ReduceOptions& options) {
 
 Array ptp(const Array& x, const ReduceOptions& options) {
   return reduce_numbers(
-      {"ptp", true}, x, options, [](const Call& call, const Groups& groups, const Primitive& numbers) {
-        const Primitive spread = compute_ufunc(call, find_ufunc("subtract"), {extreme_value(groups, numbers, true)},
-                                               {extreme_value(groups, numbers, false)});
-        const Buffer empty = equal(groups.count(), 0);
-        return Primitive{spread.dtype, choose(empty, 0, spread.data), spread.imaginary};
+      {"ptp", true}, x, options, [&options](const Call& call, const Groups& groups, const Primitive& numbers) {
+        Primitive spread = compute_ufunc(call, find_ufunc("subtract"), {extreme_value(groups, numbers, true)},
+                                         {extreme_value(groups, numbers, false)});
+        if (options.mask_identity.value_or(true)) return spread;
+        // Awkward fills empty lists with an int64 zero, which widens the dtype.
+        const Primitive filled{spread.dtype, choose(equal(groups.count(), 0), 0, spread.data), spread.imaginary};
+        return convert(filled, promote(spread.dtype, SERRATE_INT64));
       });
 }
 

@@ -31,9 +31,19 @@ Content sort_items(const Call& call, const Lists& lists, const Content& items, b
     for (const Content& field : record->fields) fields.push_back(sort_items(call, lists, field, descending));
     return with_fields(items, items.length(), fields);
   }
-  const Union* node = items.as_union();
-  const Content merged = node != nullptr ? unite(node->tags, node->branches, true) : items;
-  return take(merged, Keys(call, merged).order(lists, descending));
+  return take(items, Keys(call, items).order(lists, descending));
+}
+
+// Only a union of numbers and booleans has an order.
+Content without_unions(const Call& call) {
+  return rewrite(call.array(), [&call](const Content& content) {
+    const Union* node = content.as_union();
+    if (node == nullptr) return Content();
+    Content merged = unite(node->tags, node->branches, true);
+    if (merged.as_union() != nullptr)
+      call.fail(ErrorKind::type, "there is no order among items of " + type_of(content));
+    return merged;
+  });
 }
 
 // One quantile of each group, by NumPy's linear method. The median is the mean of the middle two, as NumPy has it.
@@ -77,14 +87,16 @@ Array quantiles(const Call& call, const std::vector<std::optional<double>>& qs, 
 // Awkward's sorts make every dimension variable.
 Array sort(const Array& x, const SortOptions& options) {
   const Call call("sort", from_regular(x, std::nullopt));
-  return map_along(call, call.array(), options.axis, [&](const Groups& groups, const Content& items) {
+  if (call[0].as_union() != nullptr && x.length() == 0) return x;
+  const auto in_order = [&](const Groups& groups, const Content& items) {
     return sort_items(call, *groups.lists, items, !options.ascending);
-  });
+  };
+  return map_along(call, without_unions(call), options.axis, in_order, true);
 }
 
 Array argsort(const Array& x, const SortOptions& options) {
   const Call call("argsort", from_regular(x, std::nullopt));
-  return map_along(call, call.array(), options.axis, [&](const Groups& groups, const Content& items) {
+  return map_along(call, without_unions(call), options.axis, [&](const Groups& groups, const Content& items) {
     const Lists& lists = *groups.lists;
     const bool descending = !options.ascending;
     const Buffer starts = lists.spread(lists.starts());

@@ -1,6 +1,8 @@
 // Measuring, opening, making and reshaping lists.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "expression.hpp"
 #include "kernels.hpp"
 #include "merge.hpp"
@@ -44,11 +46,19 @@ Content all_values(const Content& content) {
   return opened ? all_values(make_union(node->tags, branches)) : unite(node->tags, node->branches, true);
 }
 
+bool has_union(const Content& content) {
+  return content.as_union() != nullptr || std::any_of(content.children().begin(), content.children().end(), has_union);
+}
+
+// As in Awkward, a union with no values has no type either.
+Array wrap_values(const Content& source, const Content& values) {
+  return wrap(has_union(source) && values.length().get() == 0 ? make_unknown(source.device(), 0) : values);
+}
+
 Content join_lists(const Call& call, const Content& content) {
   const List outer = packed(*content.list());
-  const auto inner = content.is_string() ? std::nullopt : as_lists(outer.content);
+  const auto inner = without_option(outer.content).is_string() ? std::nullopt : as_lists(outer.content);
   if (!inner) call.fail(ErrorKind::value, "there are no lists to join among items of " + type_of(outer.content));
-  // Joining the bytes of strings leaves bytes.
   const Buffer offsets = gather(inner->lists->offsets(), outer.lists->offsets());
   return make_list(Lists::packed(offsets, inner->lists->total()), inner->content);
 }
@@ -132,7 +142,7 @@ Array flatten(const Array& x, Axis axis) {
   const Call call("flatten", x);
   const Content& content = call.array();
   const auto without_missing = [](const Content& items) { return keep_where(without_option(items), validity(items)); };
-  if (!axis) return wrap(without_missing(all_values(content)));
+  if (!axis) return wrap_values(content, without_missing(all_values(content)));
   if (resolve_axis(content, *axis) == 0) return wrap(without_missing(content));
   if (*axis < -content.most_depth()) fail_axis(call, content, *axis);
   return at_lists(call, content, *axis - 1,
@@ -141,7 +151,7 @@ Array flatten(const Array& x, Axis axis) {
 
 Array ravel(const Array& x) {
   const Call call("ravel", x);
-  return wrap(all_values(call.array()));
+  return wrap_values(call[0], all_values(call.array()));
 }
 
 Array unflatten(const Array& x, const Array& counts, int64_t axis) {

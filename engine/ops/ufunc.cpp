@@ -28,6 +28,7 @@ Dtype common_dtype(const Term& a, const Term& b) {
 }
 
 std::optional<Dtype> computing_dtype(Domain domain, const Term& a, const Term& b) {
+  if (domain == Domain::logical) return Dtype(SERRATE_BOOL);
   const Dtype common = common_dtype(a, b);
   const bool is_exact = common.is_bool() || common.is_integer();
   switch (domain) {
@@ -47,8 +48,6 @@ std::optional<Dtype> computing_dtype(Domain domain, const Term& a, const Term& b
       return is_exact ? Dtype(SERRATE_FLOAT64) : common;
     case Domain::wide:
       return promote(common, SERRATE_FLOAT64);
-    case Domain::logical:
-      return Dtype(SERRATE_BOOL);
     default:
       return common;
   }
@@ -110,7 +109,7 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
   const auto refuse = [&] {
     return "it does not apply to " + first.name() + (ufunc.arity == 1 ? "" : " and " + second.name());
   };
-  if (first.is_time() || second.is_time()) {
+  if ((first.is_time() || second.is_time()) && ufunc.domain != Domain::logical) {
     const auto result = compute_time_ufunc(ufunc, a.numbers, b.numbers);
     if (!result) call.fail(ErrorKind::type, refuse());
     return *result;

@@ -16,6 +16,8 @@ std::optional<Primitive> unary(const Ufunc& ufunc, const Primitive& x) {
   if (ufunc.name == "isnan") return Primitive{SERRATE_BOOL, ~known(x)};
   if (ufunc.name == "isfinite") return Primitive{SERRATE_BOOL, known(x)};
   if (ufunc.name == "isinf") return Primitive{SERRATE_BOOL, ufunc.function(x.data, x.data)};
+  if (ufunc.name == "sign" && is_span(x))
+    return Primitive{x.dtype, select(known(x), ufunc.function(x.data, x.data), x.data)};
   // The lowest integer is its own negative, so NaT stays.
   const bool applies = is_span(x) && (ufunc.name == "negative" || ufunc.name == "positive" || ufunc.name == "abs");
   return applies ? std::optional(Primitive{x.dtype, ufunc.function(x.data, x.data)}) : std::nullopt;

@@ -44,8 +44,10 @@ bool is_expensive(const NodePtr& root) {
 
 }  // namespace
 
-Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int64_t length)
-    : roots_(results), length_(length), has_one_root_(results.size() + (present ? 1 : 0) == 1) {
+Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int64_t length, bool keeps_results)
+    : kept_(results.first(keeps_results ? results.size() : 0)),
+      length_(length),
+      has_one_root_(results.size() + (present ? 1 : 0) == 1) {
   instructions_.reserve(32);
   for (const NodePtr& result : results) results_.push_back(emit(result, 0, 0, 0));
   if (present) present_ = emit(present, 0, 0, 0);
@@ -57,10 +59,6 @@ Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int
 
 bool Compiler::overflows() const {
   return instructions_.size() > SERRATE_MAX_INSTRUCTIONS || inputs_.size() > SERRATE_MAX_INPUTS;
-}
-
-bool Compiler::is_result(const NodePtr& node) const {
-  return std::find(roots_.begin(), roots_.end(), node) != roots_.end();
 }
 
 const serrate_program& Compiler::program() {
@@ -103,9 +101,9 @@ Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_
   for (const auto& [earlier, value] : visit.values) {
     if (earlier == context) return value;
   }
-  const bool inner = depth > 0 && (context != 0 || !is_result(node));
+  const bool is_kept = context == 0 && std::find(kept_.begin(), kept_.end(), node) != kept_.end();
   const std::size_t before = instructions_.size();
-  const Value value = inner && is_worth_keeping(node, visit.values.size(), parent_work)
+  const Value value = !is_kept && is_worth_keeping(node, visit.values.size(), parent_work)
                           ? require(node, node->dtype)
                           : emit_recipe(node, *recipe, context, depth);
   visit.values.emplace_back(context, value);

@@ -12,8 +12,10 @@ namespace serrate {
 /// off for the rest to fit.
 class Compiler {
  public:
-  /// `present` may be null.
-  Compiler(std::span<const NodePtr> results, const NodePtr& present, std::int64_t length);
+  /// For `map`, which keeps its results.
+  Compiler(std::span<const NodePtr> results, std::int64_t length) : Compiler(results, nullptr, length, true) {}
+  /// For a kernel that consumes them. `present` may be null.
+  Compiler(std::span<const NodePtr> results, const NodePtr& present, std::int64_t length, bool keeps_results = false);
 
   const std::vector<NodePtr>& missing() const { return missing_; }
   /// Whether the results would compile better one by one: together they were too large, or over different lists.
@@ -48,10 +50,10 @@ class Compiler {
   Value add(serrate_op op, serrate_dtype type, std::array<Value, 3> operands = {}, std::uint64_t immediate = 0);
   Value require(const NodePtr& node, serrate_dtype dtype);
   bool is_worth_keeping(const NodePtr& node, std::size_t earlier_contexts, std::int64_t parent_work) const;
-  bool is_result(const NodePtr& node) const;
+
   bool overflows() const;
 
-  std::span<const NodePtr> roots_;
+  std::span<const NodePtr> kept_;
   std::int64_t length_;
   bool has_one_root_;
   NodePtr offsets_;

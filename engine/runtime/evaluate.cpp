@@ -113,7 +113,7 @@ class Scheduler {
       for (const NodePtr& node : group) node->publish({});
       return {};
     }
-    Compiler compiler(group, nullptr, length);
+    Compiler compiler(group, length);
     const bool waits_for_itself = std::find_first_of(group.begin(), group.end(), compiler.missing().begin(),
                                                      compiler.missing().end()) != group.end();
     if (group.size() > 1 && (compiler.is_crowded() || waits_for_itself)) {

@@ -85,8 +85,8 @@ bool matches(const Value& actual, const Json& expected, const Tolerance& toleran
   if (const auto* z = actual.get_if<std::complex<double>>()) {
     if (!expected.is_object() || !expected.contains("imag")) return false;
     const std::complex wanted(real_of(expected["real"]), real_of(expected["imag"]));
-    return tolerance.accepts(z->real(), wanted.real(), std::abs(wanted)) &&
-           tolerance.accepts(z->imag(), wanted.imag(), std::abs(wanted));
+    const double scale = std::isfinite(std::abs(wanted)) ? std::abs(wanted) : 0;
+    return tolerance.accepts(z->real(), wanted.real(), scale) && tolerance.accepts(z->imag(), wanted.imag(), scale);
   }
   if (const auto* time = actual.get_if<Value::Time>()) return expected.dump() == std::to_string(time->ticks);
   if (const auto* list = actual.get_if<Value::List>()) return all(*list);
@@ -128,12 +128,14 @@ Case::Case(const std::string& line) : json_(std::make_shared<const Json>(Json::p
 std::string Case::id() const { return json_->at("id"); }
 std::string Case::query() const { return json_->at("query"); }
 
-Outcome Case::run(const Backend& backend, bool generated) const {
+bool Case::has_relaid() const { return json_->contains("relaid"); }
+
+Outcome Case::run(const Backend& backend, bool generated, bool relaid) const {
   const DefaultBackend scope(backend);
-  const Json& expect = json_->at("expect");
+  const Json expect = json_->value("expect", Json());
   std::map<std::string, Array> inputs;
   try {
-    for (const auto& input : json_->at("inputs").items()) {
+    for (const auto& input : json_->at(relaid ? "relaid" : "inputs").items()) {
       inputs.emplace(input.key(), input_of(input.value(), backend, generated));
     }
   } catch (const Error& error) {
@@ -142,11 +144,12 @@ Outcome Case::run(const Backend& backend, bool generated) const {
   try {
     const Result result = run_query(query(), inputs, {.materialize = !generated});
     const std::string identity = digest(result);
+    if (expect.is_null()) return {"", identity};
     if (!expect.contains("error")) return {compare(result, expect), identity};
     return {fmt::format("{:.200}, not {}", to_json(to_value(result)), expect["error"].dump()), identity};
   } catch (const Error& error) {
-    const bool wanted =
-        expect.contains("error") && error.kind() != ErrorKind::backend && error.kind() != ErrorKind::syntax;
+    const bool wanted = (expect.is_null() || expect.contains("error")) && error.kind() != ErrorKind::backend &&
+                        error.kind() != ErrorKind::syntax;
     const std::string message = error.what();
     return {wanted ? "" : fmt::format("{}, not {:.300}", message.substr(0, message.find('\n')), expect.dump()),
             message};

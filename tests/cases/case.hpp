@@ -1,7 +1,8 @@
 // One line of a case file: a query, its inputs as Awkward forms and buffers, and what it must give.
 //
 // Floats that are not finite are "nan", "inf" and "-inf"; bytes are lists of integers; tuples are lists; a complex
-// number is {"real", "imag"}; a time is its ticks.
+// number is {"real", "imag"}; a time is its ticks. A case may have "relaid" inputs, with the same types and values in
+// other layouts, and one without "expect" only has to give the same everywhere.
 #pragma once
 
 #include <memory>
@@ -26,7 +27,8 @@ class Case {
   std::string query() const;
 
   /// With `generated`, every buffer is virtual and the steps fuse; otherwise each is computed at once.
-  Outcome run(const Backend& backend, bool generated) const;
+  Outcome run(const Backend& backend, bool generated, bool relaid = false) const;
+  bool has_relaid() const;
 
  private:
   std::shared_ptr<const nlohmann::ordered_json> json_;

@@ -31,6 +31,10 @@ std::string check(const Case& tried, const std::vector<Backend>& backends, bool 
   const Outcome first = tried.run(backends[0], false);
   if (is_listed && first.problem.empty()) return "it agrees with Awkward, but is listed as a difference";
   if (!is_listed && !first.problem.empty()) return "it gives " + first.problem;
+  if (const Outcome other = tried.has_relaid() ? tried.run(backends[0], true, true) : first;
+      other.identity != first.identity) {
+    return fmt::format("other layouts give {}, not {}", other.identity, first.identity);
+  }
   for (const Backend& backend : backends) {
     for (const bool generated : {false, true}) {
       const std::string identity =

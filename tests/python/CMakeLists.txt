@@ -1,0 +1,29 @@
+# Files that are not usable plugins, each for its own reason.
+foreach(fault wrong_version no_export)
+  add_library(serrate_test_${fault} MODULE bad_plugin.cpp)
+  set_target_properties(serrate_test_${fault} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test")
+  target_link_libraries(serrate_test_${fault} PRIVATE serrate::abi)
+endforeach()
+target_compile_definitions(serrate_test_no_export PRIVATE SERRATE_NO_EXPORT)
+
+add_library(serrate_test_arrow_echo MODULE arrow_echo.cpp)
+set_target_properties(serrate_test_arrow_echo PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" INSTALL_RPATH "$ORIGIN/..")
+target_link_libraries(serrate_test_arrow_echo PRIVATE serrate::serrate)
+
+set(backends reference,cpu)
+if(TARGET serrate_plugin_kokkos)
+  string(APPEND backends ,kokkos)
+endif()
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.py)
+foreach(module IN LISTS modules)
+  string(REGEX REPLACE "^test_(.*)\\.py$" "python.\\1" name ${module})
+  add_test(NAME ${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    COMMAND "${SERRATE_VENV_PYTHON}" -B -m pytest -q -p no:cacheprovider tests/python/${module}
+            "--prefix=${PROJECT_BINARY_DIR}" --backends=${backends})
+endforeach()
+# Every test in this one needs the test data.
+set_tests_properties(python.events PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+if(SERRATE_HAVE_CUDA)
+  set_tests_properties(python.program PROPERTIES ENVIRONMENT SERRATE_BUILT_CUDA=1)
+endif()

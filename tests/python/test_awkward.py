@@ -14,6 +14,11 @@ from shared_format import run_cases, to_expectation, to_input
 
 NAMES = {**vars(np), **vars(ak), "abs": np.abs, "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high)}
 
+
+def words(text):
+    return text.split()
+
+
 CHOICES = {
     "AXIS": ["0", "1", "2", "-1", "-2"],
     "ANY": ["0", "1", "2", "-1", "-2", "None"],
@@ -23,10 +28,20 @@ CHOICES = {
     "RANGE": [":", "1:", ":-1", "::2", "::-1", "-2:5", "3:0:-2", "1:1"],
     "DTYPE": [f'"{name}"' for name in DTYPES[:6]] + ['"int64"', '"int16"'],
     "NUMBER": ["2", "3", "0", "0.5", "True", "1j"],
-    "REDUCE": ["sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "count", "count_nonzero", "nansum", "nanmax", "nanargmin", "ptp"],
+    "REDUCE": words("""
+        sum prod min max argmin argmax any all count count_nonzero nansum nanmax nanargmin ptp
+    """),
     "STATISTIC": ["mean", "var", "std", "nanmean"],
-    "UNARY": ["negative", "positive", "abs", "fabs", "sign", "signbit", "square", "conjugate", "invert", "logical_not", "isnan", "isinf", "isfinite", "floor", "ceil", "trunc", "rint", "sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh", "degrees", "radians", "real", "imag", "nan_to_num", "nan_to_none"],
-    "BINARY": ["add", "subtract", "multiply", "divide", "floor_divide", "remainder", "fmod", "power", "minimum", "maximum", "fmin", "fmax", "copysign", "arctan2", "hypot", "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift", "logical_and", "logical_or", "logical_xor"],
+    "UNARY": words("""
+        negative positive abs fabs sign signbit square conjugate invert logical_not isnan isinf isfinite floor ceil
+        trunc rint sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh
+        arcsinh arccosh arctanh degrees radians real imag nan_to_num nan_to_none
+    """),
+    "BINARY": words("""
+        add subtract multiply divide floor_divide remainder fmod power minimum maximum fmin fmax copysign arctan2
+        hypot equal not_equal less less_equal greater greater_equal bitwise_and bitwise_or bitwise_xor left_shift
+        right_shift logical_and logical_or logical_xor
+    """),
 }
 
 # `x` and `y` have unrelated types; `z` has the structure of `x` and other numbers.

@@ -215,7 +215,8 @@ def test_large_integers_are_kept_or_refused(serrate, tmp_path):
 
 
 def test_floats_round_trip_through_json(serrate, tmp_path):
-    numbers = np.random.default_rng(0).integers(0, 2**63 - 2**52, 2000).view(np.float64).tolist() + [-0.0, 1.0, 5e-324]
+    bits = np.random.default_rng(0).integers(0, 2**63 - 2**52, 2000)
+    numbers = [*bits.view(np.float64).tolist(), -0.0, 1.0, 5e-324]
     (tmp_path / "x.json").write_text(json.dumps(numbers))
     serrate.query("x", "--output", tmp_path / "y.jsonl", x=tmp_path / "x.json")
     assert [repr(json.loads(line)) for line in (tmp_path / "y.jsonl").open()] == [repr(number) for number in numbers]

@@ -12,7 +12,7 @@ namespace {
 
 using Queries = std::vector<std::string>;
 
-// "@" stands for the cell's name.
+// "@" stands for the cell's name. A query that starts with "!" is there for its errors.
 struct Family {
   std::vector<std::string> cells;
   Queries queries;
@@ -50,7 +50,7 @@ const std::vector<Family>& families() {
        {"@([x[:, :30], i]), @([l[:, :5], i, s[:, :2]], nested=True), @([k[:9], f[:5]], axis=0)"}},
       {{"where"}, {"where(m, x, o), where(f, k, y), where(f)", "where(f, s, u)"}},
       {{"broadcast_arrays"},
-       {"broadcast_arrays(k, y, d), broadcast_arrays(l, o), broadcast_arrays(u, k)", "broadcast_arrays(x, i)"}},
+       {"broadcast_arrays(k, y, d), broadcast_arrays(l, o), broadcast_arrays(u, k)", "!broadcast_arrays(x, i)"}},
       {{"array_equal"}, {"array_equal(x, y), array_equal(u, u), array_equal(o, o, equal_nan=True)"}},
       {{"round"}, {"round(o), round(x, 1), round(x, -1)"}},
       {{"clip"}, {"clip(o, k, y)"}},
@@ -60,11 +60,12 @@ const std::vector<Family>& families() {
       {{"num", "local_index", "firsts", "from_regular"}, {"@(l, axis=1), @(d, axis=2), @(g, axis=-1), @(r, axis=0)"}},
       {{"flatten"}, {"flatten(l), flatten(d, axis=2), flatten(u, axis=None), flatten(l, axis=0)"}},
       {{"unflatten"},
-       {"unflatten(flatten(y), n), unflatten(flatten(d, axis=2), flatten(num(d, axis=2)), axis=1)", "unflatten(k, n)"}},
+       {"unflatten(flatten(y), n), unflatten(flatten(d, axis=2), flatten(num(d, axis=2)), axis=1)",
+        "!unflatten(k, n)"}},
       {{"concatenate"},
        {"concatenate([x, l, o]), concatenate([y, l, 1], axis=1), concatenate([x, y, o, l, x], axis=1)",
         "concatenate([u, s, k]), concatenate([r, s], axis=1)"}},
-      {{"to_regular"}, {"to_regular(from_regular(g)), to_regular(l[n == 2])", "to_regular(x)"}},
+      {{"to_regular"}, {"to_regular(from_regular(g)), to_regular(l[n == 2])", "!to_regular(x)"}},
       {{"is_none", "singletons", "drop_none"}, {"@(o, axis=1), @(l, axis=0)"}},
       {{"fill_none"}, {"fill_none(o, 1), fill_none(l, [], axis=0), fill_none(o, 'none')"}},
       {{"pad_none"}, {"pad_none(y, 3), pad_none(l, 2, clip=True), pad_none(d, 2, axis=2)"}},
@@ -74,8 +75,8 @@ const std::vector<Family>& families() {
       {{"without_field", "with_name"}, {"@(r, 'c')"}},
       {{"subscript"},
        {"y[1:], l[::-2], d[:, 1:, :-1], x[:, ::3], g[..., 1], g[:, [2, 0], [1, 0]], r['c', :, :2], x[newaxis]",
-        "r[m], y[i], l[i], o[f], s[m.mask[f]], d[m], u[f], x[argmax(m, axis=1, keepdims=True)]", "x[:, 1]", "y[2]",
-        "x[m[::-1]]", "s == 'a', s != s[:, ::-1]"}},
+        "r[m], y[i], l[i], o[f], s[m.mask[f]], d[m], u[f], x[argmax(m, axis=1, keepdims=True)]", "!x[:, 1]", "y[2]",
+        "!x[m[::-1]]", "s == 'a', s != s[:, ::-1]"}},
   };
   return all;
 }
@@ -83,14 +84,14 @@ const std::vector<Family>& families() {
 #undef SERRATE_NAME
 
 void run_cell(Trial& trial, const std::string& cell, const Queries& queries, Mode mode) {
-  bool any_result = false;
-  for (Inputs& inputs : input_sets(trial)) {
-    for (std::string query : queries) {
-      for (std::size_t at = query.find('@'); at != std::string::npos; at = query.find('@')) query.replace(at, 1, cell);
-      any_result |= inputs.compare(trial, query, mode);
-    }
+  std::vector<Inputs> sets = input_sets(trial);
+  for (std::string query : queries) {
+    for (std::size_t at = query.find('@'); at != std::string::npos; at = query.find('@')) query.replace(at, 1, cell);
+    const bool is_for_errors = query.starts_with('!');
+    int results = 0;
+    for (Inputs& inputs : sets) results += inputs.compare(trial, query.substr(is_for_errors ? 1 : 0), mode) ? 1 : 0;
+    EXPECT_TRUE(is_for_errors || results > 0) << query << " gave only errors, so no values were compared";
   }
-  EXPECT_TRUE(any_result) << "every query was an error, so no values were compared";
 }
 
 // Steps that keep a var * T over the rows of x, with "#" for the earlier values that they use.

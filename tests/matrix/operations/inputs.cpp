@@ -232,7 +232,7 @@ bool Inputs::compare(Trial& trial, const std::string& query, Mode mode) {
       if (!trial.expect_same(subject, what + ", buffer " + name, actual.columns[k].second, column)) break;
     }
   }
-  return !expected.is_error;
+  return !expected.is_error && shape_.length > 0;
 }
 
 std::vector<Inputs> input_sets(Trial& trial) {

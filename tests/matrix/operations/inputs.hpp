@@ -20,7 +20,7 @@ class Inputs {
   Inputs(Random& random, const Shape& shape, std::string dtype, Values kind);
 
   /// Runs the query on the reference with materialized inputs and on each subject in the mode, and compares the types
-  /// and bits, or the errors. Returns whether it gave a result.
+  /// and bits, or the errors. Returns whether it gave a result from inputs with items.
   bool compare(Trial& trial, const std::string& query, Mode mode);
 
  private:

@@ -1,0 +1,31 @@
+"""Runs the examples in docs/operations.md, and checks that the docs agree with the code."""
+
+import re
+
+import differences
+import pytest
+from conftest import ROOT
+
+PAGE = (ROOT / "docs/operations.md").read_text()
+SETUP = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+EXAMPLES = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", PAGE, re.MULTILINE)
+
+
+@pytest.mark.parametrize(("example", "result"), EXAMPLES)
+def test_an_example_gives_its_result(serrate, example, result):
+    assert serrate.query(SETUP + example, "--format", "json") == result + "\n"
+
+
+def test_every_function_has_an_example(serrate):
+    cells = {case.split("/")[0] for case in serrate.output("conformance", "--list").split() if "/layouts/" in case}
+    shown = set(re.findall(r"(\w+)\(", " ".join(example for example, _ in EXAMPLES)))
+    assert len(cells) > 100
+    assert cells - shown == {"subscript"}
+    assert len(EXAMPLES) == len(re.findall(r"^\| `", PAGE, re.MULTILINE))
+
+
+def test_every_difference_from_awkward_has_its_rule():
+    rules = {heading.lower() for heading in re.findall(r"^### (.*)", (ROOT / "docs/awkward.md").read_text(), re.M)}
+    listed = re.findall(r"^\w{10} +(.*)", (ROOT / "tests/cases/differences.txt").read_text(), re.M)
+    assert {rule.lower() for rule in listed} <= rules
+    assert {rule.__name__.replace("_", " ") for rule in differences.RULES} <= rules

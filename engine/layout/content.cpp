@@ -116,7 +116,8 @@ Content make_string(const ListsPtr& lists, const Buffer& bytes, bool is_text) {
 
 Content make_record(Device& device, const Length& length, std::vector<Content> fields,
                     std::optional<std::vector<std::string>> names, Parameters parameters) {
-  Record record{names.value_or(std::vector<std::string>{}), !names, std::move(fields)};
+  const bool is_tuple = !names;
+  Record record{std::move(names).value_or(std::vector<std::string>{}), is_tuple, std::move(fields)};
   for (std::size_t k = record.names.size(); k < record.fields.size(); ++k) record.names.push_back(std::to_string(k));
   return Content::Body::make(std::move(record), device, length, std::move(parameters));
 }

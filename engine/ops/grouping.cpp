@@ -115,7 +115,7 @@ Array reduce_along(const Call& call, const Content& content, const Reduction& ho
   const auto action = [&](const Content& lists, const Place& place) {
     const List list = packed(*lists.list());
     const Groups groups{list.lists, place.inside(list.lists).live};
-    const Content result = reduce_groups(groups, list.content, how.mask_identity, reducer);
+    Content result = reduce_groups(groups, list.content, how.mask_identity, reducer);
     if (!how.keepdims) return result;
     const ListsPtr ones = Lists::regular(call.device(), 1, lists.length());
     const bool fits = how.gives_positions && how.mask_identity && result.most_depth() == 1;

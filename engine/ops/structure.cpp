@@ -17,7 +17,7 @@ using std::int64_t;
 
 // Every item of every field, in order. A record's fields follow each other whole, except inside a union's items.
 Content all_values(const Content& content) {
-  const Content items = all_items(content);
+  Content items = all_items(content);
   const Content plain = without_option(items);
   if (const Record* record = plain.record()) {
     Contents parts{make_unknown(content.device(), 0)};

@@ -53,12 +53,22 @@ Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int
   if (present) present_ = emit(present, 0, 0, 0);
   if (overflows()) {
     crowded_ = true;
-    if (missing_.empty()) missing_.push_back(largest_);
+    if (missing_.empty()) missing_.push_back(best_cut());
   }
 }
 
 bool Compiler::overflows() const {
   return instructions_.size() > SERRATE_MAX_INSTRUCTIONS || inputs_.size() > SERRATE_MAX_INPUTS;
+}
+
+// The subexpression, finished or not, that comes nearest to halving what was compiled. Of equals, the oldest.
+NodePtr Compiler::best_cut() const {
+  const auto score = [this](const auto& entry) {
+    const std::size_t size = std::min(entry.second.size, instructions_.size());
+    return std::tuple(size > 0, std::min(size, instructions_.size() - size), ~entry.first);
+  };
+  const auto worse = [&score](const auto& a, const auto& b) { return score(a) < score(b); };
+  return std::max_element(visits_.begin(), visits_.end(), worse)->second.node;
 }
 
 const serrate_program& Compiler::program() {
@@ -107,12 +117,8 @@ Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_
                           ? require(node, node->dtype)
                           : emit_recipe(node, *recipe, context, depth);
   visit.values.emplace_back(context, value);
-  const std::size_t size = instructions_.size() - before;
   // A lone result cannot be cut from itself.
-  if ((depth > 0 || !has_one_root_) && size > largest_size_ && !overflows()) {
-    largest_ = node;
-    largest_size_ = size;
-  }
+  if (depth > 0 || !has_one_root_) visit.size += instructions_.size() - before;
   return value;
 }
 

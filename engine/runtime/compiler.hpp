@@ -37,6 +37,8 @@ class Compiler {
   struct Visit {
     NodePtr node;
     std::vector<std::pair<int, Value>> values;  // By context.
+    /// The instructions that it added, or 0 for a node that cannot be cut off.
+    std::size_t size = 0;
   };
 
   Value emit(const NodePtr& node, int context, std::int64_t parent_work, int depth);
@@ -52,6 +54,7 @@ class Compiler {
   bool is_worth_keeping(const NodePtr& node, std::size_t earlier_contexts, std::int64_t parent_work) const;
 
   bool overflows() const;
+  NodePtr best_cut() const;
 
   std::span<const NodePtr> kept_;
   std::int64_t length_;
@@ -66,9 +69,7 @@ class Compiler {
   std::unordered_map<std::uint64_t, Visit> visits_;
   std::vector<NodePtr> missing_;
   bool crowded_ = false;
-  // The largest subexpression compiled so far, which is where to cut if the program overflows.
-  NodePtr largest_;
-  std::size_t largest_size_ = 0;
+
   serrate_program program_{};
 };
 

@@ -133,7 +133,7 @@ Compaction compact(const Buffer& keep, const Buffer& offsets) {
 
 Buffer true_positions(const Buffer& mask) {
   static std::mutex mutex;
-  const Buffer fresh = compact(mask, {}).kept;
+  Buffer fresh = compact(mask, {}).kept;
   const std::scoped_lock lock(mutex);
   if (NodePtr earlier = mask.node()->kept.lock()) return Buffer(std::move(earlier));
   mask.node()->kept = fresh.node();

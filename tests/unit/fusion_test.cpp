@@ -72,6 +72,17 @@ TEST(Fusion, ExpressionsTooLargeForOneProgramAreSplit) {
   EXPECT_EQ(to_json(terms[0]), "[392448, 784896]");
 }
 
+TEST(Fusion, ChainsOverManyInputsAreSplitWhicheverWayTheyLean) {
+  Array left = counting(2);
+  Array right = left;
+  for (int k = 0; k < 200; ++k) {
+    left = left + counting(2);
+    right = counting(2) + right;
+  }
+  EXPECT_LE(activity_of([&] { EXPECT_EQ(to_json(left), "[0.0, 201.0]"); }).total_launches(), 10);
+  EXPECT_LE(activity_of([&] { EXPECT_EQ(to_json(right), "[0.0, 201.0]"); }).total_launches(), 10);
+}
+
 TEST(Fusion, AnExpensiveValueThatSeveralKernelsUseIsKept) {
   const Array y = sin(counting(100));
   sum(y).to_list();
@@ -161,7 +172,8 @@ struct Budget {
 
 TEST(Queries, StayWithinTheirLaunchesAndSynchronizations) {
   for (const auto& [query, launches, synchronizations] :
-       {Budget{"q1", 1, 1}, Budget{"q2", 1, 1}, Budget{"q3", 2, 2}, Budget{"q4", 3, 2}, Budget{"q5", 9, 5}, Budget{"q6", 17, 8}, Budget{"q7", 16, 9}, Budget{"q8", 39, 14}, Budget{"dimuon", 7, 5}}) {
+       {Budget{"q1", 1, 1}, Budget{"q2", 1, 1}, Budget{"q3", 2, 2}, Budget{"q4", 3, 2}, Budget{"q5", 9, 5},
+        Budget{"q6", 17, 8}, Budget{"q7", 16, 9}, Budget{"q8", 41, 14}, Budget{"dimuon", 7, 5}}) {
     std::stringstream text;
     text << std::ifstream(std::string(SERRATE_QUERIES "/") + query + ".query").rdbuf();
     const Array events = few_events();

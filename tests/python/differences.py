@@ -85,6 +85,8 @@ def sorts_are_stable(call):
 
 
 def positions_count_every_row(call):
+    if call.calls("argsort") and call.has(r"\* .*\* option\[.*\* .*\* "):
+        return True
     is_positional = call.calls("(nan)?(argmin|argmax)|argsort") and call.is_outer()
     return is_positional and (call.has(r"option|\?|string|bytes") or (call.has_regular() and call.has("var")))
 

@@ -1,16 +1,14 @@
 // serrate-conformance: runs the matrix's cases on each backend.
 #include <fmt/format.h>
 #include <fnmatch.h>
-#include <gtest/gtest.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <serrate/backend.hpp>
-#include <serrate/error.hpp>
+#include <cstring>
+#include <fstream>
 
-#include "cell.hpp"
-#include "report.hpp"
-#include "subjects.hpp"
+#include "documents.hpp"
+#include "supervisor.hpp"
 
 namespace serrate::matrix {
 namespace {
@@ -18,74 +16,9 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kWrongCall = 2;
 
-using Names = std::vector<std::string>;
-
-struct Options {
-  Names backends, plugins, required, filters, exclusions;
-  std::uint64_t seed = 1;
-  int repeat = 1;
-  bool list = false;
-  bool full = false;
-};
-
-std::int64_t bytes_in_use(const Subject& subject) {
-  serrate_memory_stats stats{.size = sizeof stats};
-  subject.table->memory_stats(subject.context, &stats);
-  return stats.bytes_in_use;
-}
-
-void run_case(const Case& tested, const BackendUnderTest& backend, const Subject& reference, std::uint64_t seed,
-              const Options& options) {
-  std::string flags = fmt::format("--filter '{}' --seed {}{}", tested.id(), seed, options.full ? " --full" : "");
-  for (const std::string& path : options.plugins) flags += fmt::format(" --plugin '{}'", path);
-  Trial trial{backend.subjects, reference, seed, options.full, Random(seed, tested.cell + "/" + tested.part), flags};
-  std::vector<std::int64_t> before(backend.subjects.size());
-  std::transform(backend.subjects.begin(), backend.subjects.end(), before.begin(), bytes_in_use);
-  try {
-    tested.body(trial);
-    if (trial.comparisons == 0 && !testing::Test::HasFailure()) trial.fail({backend.name}, "nothing was compared");
-  } catch (const std::exception& exception) {
-    trial.fail({backend.name}, exception.what());
-  }
-  for (std::size_t k = 0; k < before.size(); ++k) {
-    const std::int64_t leaked = bytes_in_use(backend.subjects[k]) - before[k];
-    if (leaked != 0) trial.fail(backend.subjects[k], fmt::format("{} bytes were not released", leaked));
-  }
-}
-
-class MatrixTest : public testing::Test {
- public:
-  explicit MatrixTest(std::function<void()> body) : body_(std::move(body)) {}
-  void TestBody() override { body_(); }
-
- private:
-  std::function<void()> body_;
-};
-
-const testing::TestInfo* register_test(const std::string& suite, const std::string& name,
-                                       const std::function<void()>& body) {
-  return testing::RegisterTest(suite.c_str(), name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
-                               [body] { return new MatrixTest(body); });
-}
-
-void register_backend(const BackendUnderTest& backend, const std::vector<Case>& cases, const Subject& reference,
-                      const Options& options, Report& report) {
-  if (backend.subjects.empty() && backend.required) {
-    const auto refuse = [&backend] { ADD_FAILURE() << "it is required but unusable: " << backend.detail; };
-    report.place(register_test(backend.name, "probe", refuse), backend.name, {.cell = "probe"});
-  }
-  for (int round = 0; round < options.repeat; ++round) {
-    const std::uint64_t seed = options.seed + round;
-    for (const Case& tested : cases) {
-      const auto body = [&, seed] {
-        if (backend.subjects.empty()) GTEST_SKIP() << backend.detail;
-        run_case(tested, backend, reference, seed, options);
-      };
-      report.place(register_test(backend.name, fmt::format("{} (seed {})", tested.id(), seed), body), backend.name,
-                   tested);
-    }
-  }
-}
+// Long enough that only a hang reaches them, also on a busy machine or under a sanitizer.
+constexpr int kTimeoutSeconds = 300;
+constexpr int kFullTimeoutSeconds = 3600;
 
 // A pattern matches a whole id, or its first few parts.
 bool matches(const Names& patterns, const std::string& id) {
@@ -103,32 +36,12 @@ std::vector<Case> chosen_cases(const Options& options) {
   return cases;
 }
 
-std::vector<BackendUnderTest> chosen_backends(const Options& options) {
-  Names names = options.backends;
-  for (const std::string& path : options.plugins) {
-    const std::string name = load_plugin(path);
-    if (options.backends.empty()) names.push_back(name);
+void write_file(const std::string& path, const std::string& text) {
+  if (path.empty()) return;
+  std::ofstream file(path);
+  if (!(file << text << std::flush)) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
   }
-  if (names.empty()) {
-    for (const PluginInfo& info : backends()) names.push_back(info.name);
-  }
-  const auto plugin_of = [](const std::string& name) { return name.substr(0, name.find(':')); };
-  const auto satisfies = [&](const std::string& name, const std::string& required) {
-    return name == required || plugin_of(name) == required;
-  };
-  for (const std::string& required : options.required) {
-    if (std::ranges::none_of(names, [&](const std::string& name) { return satisfies(name, required); })) {
-      names.push_back(required);
-    }
-  }
-  std::vector<BackendUnderTest> chosen;
-  for (const std::string& name : names) {
-    if (std::ranges::any_of(chosen, [&](const BackendUnderTest& other) { return other.name == name; })) continue;
-    chosen.push_back(open_backend(name));
-    chosen.back().required =
-        std::ranges::any_of(options.required, [&](const std::string& required) { return satisfies(name, required); });
-  }
-  return chosen;
 }
 
 int run(const Options& options) {
@@ -137,30 +50,33 @@ int run(const Options& options) {
     for (const Case& listed : cases) fmt::print("{}\n", listed.id());
     return 0;
   }
-  const std::vector<BackendUnderTest> tested = chosen_backends(options);
-  const BackendUnderTest reference = open_backend("reference");
-  if (reference.subjects.empty()) throw Error(ErrorKind::backend, "nothing to compare with: " + reference.detail);
-
-  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-  delete listeners.Release(listeners.default_result_printer());
-  auto* report = new Report;
-  listeners.Append(report);
-  for (const BackendUnderTest& backend : tested) {
-    const std::size_t count = backend.subjects.size();
-    fmt::print("{:<10} {}{}{}\n", backend.name, count == 0 ? "unusable: " : "", backend.detail,
-               count > 1 ? fmt::format("; {} configurations", count) : "");
-    register_backend(backend, cases, reference.subjects.front(), options, *report);
+  // A bad path shows before the run, and a run that is stopped leaves no older results behind.
+  write_file(options.junit, "");
+  write_file(options.html, "");
+  const Names backends = choose_backends(options);
+  if (options.in_process && backends.size() != 1) {
+    fmt::print(stderr, "serrate conformance: --in-process tests one backend; name it with --backend\n");
+    return kWrongCall;
   }
-  fmt::print("\n");
-  const bool passed = RUN_ALL_TESTS() == 0;
 
-  const Tally& total = report->total();
-  if (!cases.empty()) report->print_table();
+  std::vector<Job> jobs;
+  for (int round = 0; round < options.repeat; ++round) {
+    for (const Case& tested : cases) jobs.push_back({&tested, options.seed + round});
+  }
+  Report report;
+  if (!jobs.empty()) {
+    for (const std::string& backend : backends) test_backend(backend, jobs, options, report);
+    report.print_table();
+  }
+
+  const Tally& total = report.total();
   if (total.passed + total.failed == 0) {
     fmt::print("Nothing was compared: {}.\n", cases.empty() ? "no case matches; see --list" : "no backend is usable");
   }
-  fmt::print("{} passed, {} failed, {} skipped\n", total.passed, total.failed, total.skipped);
-  return passed && total.passed > 0 ? 0 : kFailure;
+  fmt::print("{}\n", total.sentence());
+  write_file(options.junit, to_junit(report));
+  write_file(options.html, to_html(report));
+  return total.failed == 0 && total.passed > 0 ? 0 : kFailure;
 }
 
 }  // namespace
@@ -181,14 +97,21 @@ int main(int argc, char** argv) {
   app.add_option("--repeat", options.repeat, "Run this many seeds, counting up")->check(CLI::Range(1, 100000));
   app.add_flag("--list", options.list, "Print the cases instead of running them");
   app.add_flag("--full", options.full, "Use large sizes, and add cases beyond 2^31 items");
+  app.add_option("--junit", options.junit, "Write the results as JUnit XML")->type_name("FILE");
+  app.add_option("--html", options.html, "Write the table and the failures as one web page")->type_name("FILE");
+  app.add_option("--timeout", options.timeout, "Fail a case that takes longer (default: 300; with --full, 3600)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 1000000));
+  app.add_flag("--in-process", options.in_process, "For a debugger: test one backend, with no worker and no timeout");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : serrate::matrix::kWrongCall;
   }
 
-  int program_only = 1;
-  testing::InitGoogleTest(&program_only, argv);
+  if (options.timeout == 0) {
+    options.timeout = options.full ? serrate::matrix::kFullTimeoutSeconds : serrate::matrix::kTimeoutSeconds;
+  }
   try {
     return serrate::matrix::run(options);
   } catch (const std::exception& error) {

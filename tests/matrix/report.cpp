@@ -1,74 +1,95 @@
 #include "report.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <sstream>
+
+#include "text.hpp"
 
 namespace serrate::matrix {
 namespace {
 
-constexpr int kProgressDots = 50;
-// One fault tends to fail every comparison of a case; the first few say enough.
-constexpr int kMessagesPerCase = 3;
+constexpr std::size_t kProgressDots = 50;
+constexpr int kIndent = 11;
 
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+// A terminal gets one line that is rewritten, and a log gets dots.
+bool is_terminal() {
+  static const bool answer = isatty(STDOUT_FILENO) != 0;
+  return answer;
 }
 
-std::string summary(const Tally& tally) {
-  if (tally.failed != 0) return fmt::format("{} FAILED", tally.failed);
-  return tally.passed != 0 ? fmt::format("{} ok", tally.passed) : "skipped";
-}
-
-void print_failures(const testing::TestInfo& test) {
-  fmt::print("\nFAILED {} {}\n", test.test_suite_name(), test.name());
-  const int count = test.result()->total_part_count();
-  for (int k = 0; k < std::min(count, kMessagesPerCase); ++k) {
-    std::string_view message = test.result()->GetTestPartResult(k).message();
-    if (constexpr std::string_view kPreamble = "Failed\n"; message.starts_with(kPreamble)) {
-      message.remove_prefix(kPreamble.size());
-    }
-    fmt::print("{}\n", message);
-  }
-  if (count > kMessagesPerCase) fmt::print("and {} more\n", count - kMessagesPerCase);
-}
+void begin_line() { fmt::print("{}", is_terminal() ? "\r\033[K" : "\n"); }
 
 }  // namespace
 
-void Report::place(const testing::TestInfo* test, const std::string& backend, const Case& tested) {
-  const Place& added = places_[test] = {
-      tested.level == Level::kernel ? "kernel " + tested.cell : tested.cell + " (" + mode_name(tested.mode) + ")",
-      backend};
-  add_once(rows_, added.row);
-  add_once(columns_, added.column);
+std::string Tally::summary() const {
+  if (failed != 0) return fmt::format("{} FAILED", failed);
+  if (passed == 0) return skipped != 0 ? "skipped" : "-";
+  return skipped != 0 ? fmt::format("{} of {} ok", passed, count()) : fmt::format("{} ok", passed);
 }
 
-void Report::OnTestSuiteStart(const testing::TestSuite& suite) {
-  suite_size_ = suite.test_to_run_count();
-  suite_done_ = 0;
-  fmt::print("{:<10} ", suite.name());
+std::string Tally::sentence() const { return fmt::format("{} passed, {} failed, {} skipped", passed, failed, skipped); }
+
+std::string row_of(const Case& tested) {
+  return tested.level == Level::kernel ? "kernel " + tested.cell : tested.cell + " (" + mode_name(tested.mode) + ")";
+}
+
+std::string printable_lines(const std::string& text) {
+  std::istringstream stream(text);
+  std::string lines;
+  for (std::string line; std::getline(stream, line);) lines += (lines.empty() ? "" : "\n") + printable(line);
+  return lines;
+}
+
+void Report::begin_backend(const std::string& name, const std::string& detail, std::size_t expected) {
+  backends_.push_back({name, detail});
+  expected_ = expected;
+  fmt::print("{:<{}} {}\n{:{}}", printable(name), kIndent - 1, printable(detail), "", kIndent);
   std::fflush(stdout);
 }
 
-void Report::OnTestEnd(const testing::TestInfo& test) {
-  const testing::TestResult& result = *test.result();
-  const Place& where = places_.at(&test);
-  for (Tally* tally : {&total_, &tallies_[{where.row, where.column}]}) {
-    ++(result.Failed() ? tally->failed : result.Skipped() ? tally->skipped : tally->passed);
+void Report::add(const Result& result) {
+  results_.push_back(result);
+  if (std::ranges::find(rows_, result.row) == rows_.end()) rows_.push_back(result.row);
+  for (Tally* tally : {&total_, &backends_.back().tally, &cells_[{result.row, result.backend}]}) {
+    ++(result.verdict == Verdict::passed   ? tally->passed
+       : result.verdict == Verdict::failed ? tally->failed
+                                           : tally->skipped);
+    tally->seconds += result.seconds;
   }
-  if (result.Failed()) print_failures(test);
-  const int dots_before = suite_done_++ * kProgressDots / suite_size_;
-  if (!result.Skipped() && suite_done_ * kProgressDots / suite_size_ > dots_before) fmt::print(".");
+  if (result.verdict == Verdict::skipped) return;
+  if (result.verdict == Verdict::failed) {
+    begin_line();
+    fmt::print("FAILED {} {}\n{}\n", printable(result.backend), result.name, printable_lines(result.message));
+  }
+  const std::size_t done = backends_.back().tally.count();
+  if (is_terminal()) {
+    begin_line();
+    fmt::print("{:{}}{} of {}  {:.50}", "", kIndent, done, expected_, result.name);
+  } else if (done * kProgressDots / expected_ > (done - 1) * kProgressDots / expected_) {
+    fmt::print(".");
+  }
   std::fflush(stdout);
 }
 
-void Report::OnTestSuiteEnd(const testing::TestSuite& suite) {
-  if (suite.skipped_test_count() == suite_size_) {
-    fmt::print("skipped\n");
-  } else {
-    fmt::print(" {:.1f} s\n", static_cast<double>(suite.elapsed_time()) / 1000);
+void Report::end_backend() const {
+  const Tally& tally = backends_.back().tally;
+  if (tally.skipped != tally.count()) {
+    begin_line();
+    fmt::print("{:{}}", "", kIndent);
   }
+  fmt::print("{} in {:.1f} s\n", tally.sentence(), tally.seconds);
+  if (tally.passed != 0 && results_.back().verdict == Verdict::skipped) {
+    fmt::print("{:{}}skipped because {}\n", "", kIndent, printable(results_.back().message));
+  }
+}
+
+Tally Report::cell(const std::string& row, const std::string& backend) const {
+  const auto found = cells_.find({row, backend});
+  return found == cells_.end() ? Tally{} : found->second;
 }
 
 void Report::print_table() const {
@@ -76,16 +97,13 @@ void Report::print_table() const {
   for (const std::string& row : rows_) label_width = std::max(label_width, row.size());
   const auto print_line = [&](const std::string& label, const auto& text_for) {
     fmt::print("\n{:<{}}", label, label_width);
-    for (const std::string& column : columns_) {
-      fmt::print("  {:>{}}", text_for(column), std::max<std::size_t>(column.size(), 10));
+    for (const Backend& backend : backends_) {
+      fmt::print("  {:>{}}", text_for(backend.name), std::max<std::size_t>(backend.name.size(), 10));
     }
   };
-  print_line("", [](const std::string& column) { return column; });
+  print_line("", [](const std::string& backend) { return printable(backend); });
   for (const std::string& row : rows_) {
-    print_line(row, [&](const std::string& column) {
-      const auto found = tallies_.find({row, column});
-      return found == tallies_.end() ? "-" : summary(found->second);
-    });
+    print_line(row, [&](const std::string& backend) { return cell(row, backend).summary(); });
   }
   fmt::print("\n\n");
 }

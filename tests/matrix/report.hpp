@@ -1,7 +1,5 @@
-// What the matrix prints: a line of progress for each backend, failures as they happen, and the final table.
+// The results of a run, and what the terminal shows of them: progress, failures as they happen, and the final table.
 #pragma once
-
-#include <gtest/gtest.h>
 
 #include <map>
 #include <string>
@@ -11,36 +9,63 @@
 
 namespace serrate::matrix {
 
+enum class Verdict { passed, failed, skipped };
+
+struct Result {
+  std::string backend;
+  std::string row;
+  std::string name;
+  Verdict verdict;
+  std::string message;  ///< Why it failed or was skipped.
+  double seconds = 0;
+};
+
 struct Tally {
   int passed = 0;
   int failed = 0;
   int skipped = 0;
+  double seconds = 0;
+
+  int count() const { return passed + failed + skipped; }
+  /// For a cell of the table: "23 ok", "2 FAILED", "skipped" or "-".
+  std::string summary() const;
+  /// "20 passed, 2 failed, 1 skipped".
+  std::string sentence() const;
 };
 
-class Report : public testing::EmptyTestEventListener {
+/// A case's row in the table.
+std::string row_of(const Case& tested);
+
+/// printable(), keeping line breaks.
+std::string printable_lines(const std::string& text);
+
+class Report {
  public:
-  /// Says where a registered test belongs in the table.
-  void place(const testing::TestInfo* test, const std::string& backend, const Case& tested);
-  void print_table() const;
-  const Tally& total() const { return total_; }
-
-  void OnTestSuiteStart(const testing::TestSuite& suite) override;
-  void OnTestEnd(const testing::TestInfo& test) override;
-  void OnTestSuiteEnd(const testing::TestSuite& suite) override;
-
- private:
-  struct Place {
-    std::string row;
-    std::string column;
+  struct Backend {
+    std::string name;
+    std::string detail;
+    Tally tally;
   };
 
-  std::map<const testing::TestInfo*, Place> places_;
+  /// Results lie between these two calls. Progress is measured against `expected` of them.
+  void begin_backend(const std::string& name, const std::string& detail, std::size_t expected);
+  void end_backend() const;
+  void add(const Result& result);
+  void print_table() const;
+
+  const std::vector<Backend>& backends() const { return backends_; }
+  const std::vector<std::string>& rows() const { return rows_; }
+  const std::vector<Result>& results() const { return results_; }
+  Tally cell(const std::string& row, const std::string& backend) const;
+  const Tally& total() const { return total_; }
+
+ private:
+  std::vector<Backend> backends_;
   std::vector<std::string> rows_;
-  std::vector<std::string> columns_;
-  std::map<std::pair<std::string, std::string>, Tally> tallies_;
+  std::vector<Result> results_;
+  std::map<std::pair<std::string, std::string>, Tally> cells_;
   Tally total_;
-  int suite_size_ = 0;
-  int suite_done_ = 0;
+  std::size_t expected_ = 0;
 };
 
 }  // namespace serrate::matrix

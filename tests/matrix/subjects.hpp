@@ -10,7 +10,6 @@ namespace serrate::matrix {
 
 struct BackendUnderTest {
   std::string name;
-  bool required = false;
   std::vector<Subject> subjects;  ///< None if it is unusable. Their contexts live as long as the process.
   std::string detail;             ///< What it runs on, or why it cannot.
 };

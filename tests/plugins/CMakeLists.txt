@@ -1,0 +1,41 @@
+add_executable(serrate-abi-layout abi_layout.c)
+target_include_directories(serrate-abi-layout PRIVATE "${PROJECT_SOURCE_DIR}/engine/abi")
+target_compile_options(serrate-abi-layout PRIVATE -pedantic-errors -Wstrict-prototypes)
+add_test(NAME plugins.abi_layout COMMAND serrate-abi-layout)
+
+set(reference "${PROJECT_SOURCE_DIR}/plugins/reference")
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_library(serrate_reference_kernels OBJECT "${reference}/kernels.cpp")
+target_include_directories(serrate_reference_kernels INTERFACE "${reference}")
+target_link_libraries(serrate_reference_kernels PUBLIC serrate::abi)
+set_source_files_properties("${reference}/plugin.cpp" PROPERTIES COMPILE_DEFINITIONS serrate_plugin=reference_plugin)
+
+# Not serrate_add_plugin: these must be neither found by default nor installed.
+add_library(serrate_faulty MODULE faulty.cpp "${reference}/plugin.cpp")
+add_library(serrate_hidden MODULE hidden.cpp)
+foreach(plugin serrate_faulty serrate_hidden)
+  set_target_properties(${plugin} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(${plugin} PRIVATE serrate_reference_kernels)
+endforeach()
+
+find_program(SERRATE_PYTHON python3 REQUIRED)
+foreach(group Faults Runner Tables)
+  string(TOLOWER "plugins.${group}" name)
+  add_test(NAME ${name} COMMAND "${SERRATE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_matrix.py" --verbose ${group})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+    "CONFORMANCE=$<TARGET_FILE:serrate-conformance>" "FAULTY_PLUGIN=$<TARGET_FILE:serrate_faulty>")
+endforeach()
+
+# Every kernel, and an operation of each family, in the mode that has both materialized and virtual inputs.
+set(operations
+  add argcartesian argmax array_equal broadcast_arrays chains combinations concatenate cumsum drop_none fill_none
+  flatten group_by histogram isin mask mean num pad_none quantile run_lengths searchsorted sort subscript sum to_packed
+  to_regular unflatten unique where zip)
+list(TRANSFORM operations REPLACE "(.+)" "--filter=\\1/*/mixed")
+add_test(NAME plugins.hidden_matrix COMMAND serrate-conformance --require hidden --backend hidden
+  --filter context --filter */known_values --filter */tiny ${operations})
+add_test(NAME plugins.hidden_cases
+  COMMAND serrate-cases --backend reference --backend hidden "${PROJECT_SOURCE_DIR}/tests/cases/reported.jsonl")
+set_property(TEST plugins.hidden_matrix plugins.hidden_cases PROPERTY ENVIRONMENT
+  "SERRATE_PLUGIN_PATH=$<TARGET_FILE:serrate_hidden>")

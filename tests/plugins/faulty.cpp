@@ -1,0 +1,250 @@
+// The plugin "faulty": the reference plugin with the one fault that SERRATE_FAULT names, or with none.
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <numeric>
+#include <serrate/sdk/scalar.hpp>
+#include <serrate/sdk/search.hpp>
+#include <serrate/sdk/sort_key.hpp>
+#include <string_view>
+#include <vector>
+
+#include "kernels.hpp"
+
+// The reference plugin's serrate_plugin(), renamed by the build.
+extern "C" const serrate_plugin_table* reference_plugin();
+
+namespace {
+
+namespace sdk = serrate::sdk;
+using std::int64_t;
+
+const serrate_plugin_table& reference() { return *reference_plugin(); }
+
+// Instruction k's value for every item.
+template <class T>
+std::vector<T> values_of(serrate_program program, std::int32_t k) {
+  std::vector<T> values(program.length);
+  program.results = &k;
+  program.result_count = 1;
+  const serrate_output output{values.data(), program.instructions[k].type};
+  kernels::map({sizeof(serrate_map_args), &program, &output});
+  return values;
+}
+
+// Runs a map in which instruction k gives these values instead of its own.
+template <class T>
+void map_with(serrate_map_args args, int k, const std::vector<T>& values) {
+  serrate_program program = *args.program;
+  std::vector instructions(program.instructions, program.instructions + program.instruction_count);
+  std::vector inputs(program.inputs, program.inputs + program.input_count);
+  const std::uint8_t type = instructions[k].type;
+  instructions[k] = {.op = SERRATE_OP_LOAD, .type = type, .operand_type = type, .immediate = inputs.size()};
+  inputs.push_back({values.data(), program.length, type});
+  program.instructions = instructions.data();
+  program.inputs = inputs.data();
+  args.program = &program;
+  kernels::map(args);
+}
+
+// Whether it reduces a FLOAT64 with no absent items in this way.
+bool is_plain(const serrate_reduce_args& args, serrate_reducer reducer) {
+  const serrate_program& program = *args.program;
+  return args.reducer == reducer && program.present == SERRATE_NO_VALUE &&
+         program.instructions[program.results[0]].type == SERRATE_FLOAT64;
+}
+
+// Calls body(list, start, stop) for each list.
+template <class Body>
+void for_each_list(const serrate_lists& lists, int64_t length, const Body& body) {
+  for (int64_t list = 0; list < lists.count; ++list) {
+    body(list, sdk::list_start(lists, list), sdk::list_stop(lists, list, length));
+  }
+}
+
+std::uint8_t* item_of(const serrate_output& output, int64_t index) {
+  return static_cast<std::uint8_t*>(output.data) + index * sdk::item_size(output.dtype);
+}
+
+void sum_left_to_right(const serrate_reduce_args& args) {
+  if (!is_plain(args, SERRATE_REDUCE_SUM)) return;
+  const std::vector<double> values = values_of<double>(*args.program, args.program->results[0]);
+  for_each_list(args.lists, args.program->length, [&](int64_t list, int64_t start, int64_t stop) {
+    const double sum = std::accumulate(values.begin() + start, values.begin() + stop, 0.0);
+    static_cast<double*>(args.output)[list] = sdk::canonical(sum);
+  });
+}
+
+void take_the_last_tie(const serrate_reduce_args& args) {
+  if (!is_plain(args, SERRATE_REDUCE_ARGMAX)) return;
+  const std::vector<double> values = values_of<double>(*args.program, args.program->results[0]);
+  for_each_list(args.lists, args.program->length, [&](int64_t list, int64_t start, int64_t stop) {
+    int64_t& best = static_cast<int64_t*>(args.output)[list];
+    for (int64_t i = start; i < stop; ++i) {
+      if (values[i] == values[start + best]) best = i - start;
+    }
+  });
+}
+
+serrate_status skip_empty_lists(serrate_context* context, const serrate_reduce_args* args, serrate_error* error) {
+  if (!is_plain(*args, SERRATE_REDUCE_SUM)) return reference().reduce(context, args, error);
+  auto* sums = static_cast<std::uint64_t*>(args->output);
+  const std::vector before(sums, sums + args->lists.count);
+  const serrate_status status = reference().reduce(context, args, error);
+  for_each_list(args->lists, args->program->length, [&](int64_t list, int64_t start, int64_t stop) {
+    if (start == stop) sums[list] = before[list];
+  });
+  return status;
+}
+
+serrate_status leak_scratch(serrate_context* context, const serrate_scatter_args* args, serrate_error* error) {
+  static auto& held = *new std::vector<void*>;
+  reference().allocate(context, 64, &held.emplace_back(), error);
+  return reference().scatter(context, args, error);
+}
+
+void contract_multiply_add(const serrate_map_args& args) {
+  const serrate_program& program = *args.program;
+  for (int k = 0; k < program.instruction_count; ++k) {
+    const serrate_instruction& sum = program.instructions[k];
+    const serrate_instruction& product = program.instructions[sum.a];
+    if (sum.op != SERRATE_OP_ADD || product.op != SERRATE_OP_MULTIPLY || sum.type != SERRATE_FLOAT32) continue;
+    const std::vector<float> a = values_of<float>(program, product.a);
+    const std::vector<float> b = values_of<float>(program, product.b);
+    std::vector<float> c = values_of<float>(program, sum.b);
+    for (std::size_t i = 0; i < c.size(); ++i) c[i] = sdk::canonical(std::fma(a[i], b[i], c[i]));
+    return map_with(args, k, c);
+  }
+}
+
+void use_libm_sine(const serrate_map_args& args) {
+  for (int k = 0; k < args.program->instruction_count; ++k) {
+    const serrate_instruction& step = args.program->instructions[k];
+    if (step.op != SERRATE_OP_SIN || step.type != SERRATE_FLOAT32) continue;
+    std::vector<float> values = values_of<float>(*args.program, step.a);
+    for (float& value : values) value = sdk::canonical(std::sin(value));
+    return map_with(args, k, values);
+  }
+}
+
+void write_past_the_end(const serrate_map_args& args) {
+  if (args.program->length != 0) *item_of(args.outputs[0], args.program->length) = 0;
+}
+
+void spoil_item_1024(const serrate_map_args& args) {
+  if (args.program->length > 1024) *item_of(args.outputs[0], 1024) ^= 1;
+}
+
+void spoil_one_call_in_fifty(const serrate_map_args& args) {
+  static std::atomic<int> calls = 0;
+  if (++calls % 50 == 0 && args.program->length != 0) *item_of(args.outputs[0], 0) ^= 1;
+}
+
+void sort_unstably(const serrate_sort_args& args) {
+  if (args.positions == 0 || args.values.dtype != SERRATE_FLOAT64) return;
+  auto* ranks = static_cast<int64_t*>(args.output);
+  for_each_list(args.lists, args.values.length, [&](int64_t /*list*/, int64_t start, int64_t stop) {
+    const double* values = static_cast<const double*>(args.values.data) + start;
+    std::iota(ranks + start, ranks + stop, 0);
+    std::sort(ranks + start, ranks + stop, [&](int64_t a, int64_t b) {
+      return sdk::sort_key(values[a], args.descending != 0) < sdk::sort_key(values[b], args.descending != 0);
+    });
+  });
+}
+
+void use_input_as_scratch(const serrate_scatter_args& args) {
+  std::fill_n(const_cast<int64_t*>(args.values), args.length, 0);
+}
+
+serrate_status keep_the_callers_float_mode(serrate_context*, const serrate_map_args* args, serrate_error*) {
+  kernels::map(*args);
+  return SERRATE_OK;
+}
+
+void crash() {
+  // A sanitizer's handler would turn the signal into an exit status.
+  std::signal(SIGSEGV, SIG_DFL);
+  std::raise(SIGSEGV);
+}
+
+void crash_in_scatter(const serrate_scatter_args& /*args*/) { crash(); }
+void exit_in_scatter(const serrate_scatter_args& /*args*/) { std::_Exit(0); }
+
+void hang_in_scatter(const serrate_scatter_args& /*args*/) {
+  while (true) pause();
+}
+
+serrate_status crash_in_probe(serrate_probe* /*probe*/, serrate_error* /*error*/) {
+  crash();
+  return SERRATE_OK;
+}
+
+// With characters that a report must escape.
+serrate_status refuse(serrate_probe* /*probe*/, serrate_error* error) {
+  std::snprintf(error->message, sizeof error->message, "no <script>device</script> & \"none\" \x01\xff");
+  return SERRATE_FAILED;
+}
+
+// The reference's kernel, and then `Spoil`.
+template <auto Kernel, auto Spoil, class Args>
+serrate_status then(serrate_context* context, const Args* args, serrate_error* error) {
+  const serrate_status status = (reference().*Kernel)(context, args, error);
+  if (status == SERRATE_OK) Spoil(*args);
+  return status;
+}
+
+// A table as a later minor version would have it.
+struct Table : serrate_plugin_table {
+  void (*later_kernels[4])() = {std::abort, std::abort, std::abort, std::abort};
+};
+
+Table make_table(std::string_view fault) {
+  const std::map<std::string_view, void (*)(Table&)> faults = {
+      {"", [](Table&) {}},
+      {"summation_order", [](Table& table) { table.reduce = then<&Table::reduce, sum_left_to_right>; }},
+      {"last_tie", [](Table& table) { table.reduce = then<&Table::reduce, take_the_last_tie>; }},
+      {"unwritten_when_empty", [](Table& table) { table.reduce = skip_empty_lists; }},
+      {"contraction", [](Table& table) { table.map = then<&Table::map, contract_multiply_add>; }},
+      {"libm_sine", [](Table& table) { table.map = then<&Table::map, use_libm_sine>; }},
+      {"one_past_the_end", [](Table& table) { table.map = then<&Table::map, write_past_the_end>; }},
+      {"item_1024", [](Table& table) { table.map = then<&Table::map, spoil_item_1024>; }},
+      {"one_call_in_fifty", [](Table& table) { table.map = then<&Table::map, spoil_one_call_in_fifty>; }},
+      {"callers_float_mode", [](Table& table) { table.map = keep_the_callers_float_mode; }},
+      {"unstable_sort", [](Table& table) { table.sort = then<&Table::sort, sort_unstably>; }},
+      {"leak", [](Table& table) { table.scatter = leak_scratch; }},
+      {"changed_input", [](Table& table) { table.scatter = then<&Table::scatter, use_input_as_scratch>; }},
+      {"no_cancellation", [](Table& table) { table.set_cancelled = [](serrate_context*, std::int32_t) {}; }},
+      {"crash", [](Table& table) { table.scatter = then<&Table::scatter, crash_in_scatter>; }},
+      {"exit", [](Table& table) { table.scatter = then<&Table::scatter, exit_in_scatter>; }},
+      {"hang", [](Table& table) { table.scatter = then<&Table::scatter, hang_in_scatter>; }},
+      {"crash_in_probe", [](Table& table) { table.probe = crash_in_probe; }},
+      {"crash_at_exit", [](Table&) { std::atexit(crash); }},
+      {"unusable", [](Table& table) { table.probe = refuse; }},
+      // The entry beyond the stated size still works, so a loader that reads it is found out.
+      {"shorter_table", [](Table& table) { table.size = offsetof(serrate_plugin_table, histogram); }},
+      {"longer_table",
+       [](Table& table) {
+         table.size = sizeof table;
+         ++table.abi_minor;
+       }},
+      {"next_major_version", [](Table& table) { ++table.abi_major; }},
+  };
+  Table table{reference()};
+  table.name = "faulty";
+  faults.at(fault)(table);
+  return table;
+}
+
+}  // namespace
+
+const serrate_plugin_table* serrate_plugin() {
+  const char* fault = std::getenv("SERRATE_FAULT");
+  static const Table table = make_table(fault == nullptr ? "" : fault);
+  return &table;
+}

@@ -34,4 +34,4 @@ serrate_add_layer(query serrate_io)
 add_subdirectory(io/files)
 add_subdirectory(cli)
 
-install(TARGETS serrate)
+include(cmake/package.cmake)

@@ -1,4 +1,4 @@
-add_executable(serrate_program main.cpp backends_command.cpp query_command.cpp files.cpp)
+add_executable(serrate_program main.cpp backends_command.cpp new_backend_command.cpp query_command.cpp files.cpp)
 set_target_properties(serrate_program PROPERTIES OUTPUT_NAME serrate)
 target_compile_definitions(serrate_program PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(serrate_program PRIVATE serrate_internals serrate::arrow_files CLI11::CLI11)

@@ -27,4 +27,7 @@ struct QueryCommand {
 
 void list_backends(bool as_json);
 
+/// Writes a plugin project into a new or empty folder.
+void new_backend(const std::string& name, const std::string& folder);
+
 }  // namespace serrate::cli

@@ -29,11 +29,15 @@ int run(int count, char** arguments) {
   app.set_version_flag("--version", "serrate " SERRATE_VERSION);
   app.require_subcommand(0, 1);
   std::vector<std::string> plugins;
+  std::string backend_name, folder;
   serrate::cli::QueryCommand query;
 
   CLI::App* backends = app.add_subcommand("backends", "List each plugin: usable, or why not");
   CLI::App* run_query = app.add_subcommand("query", "Run a query on Parquet, Arrow or JSON files");
   app.add_subcommand("conformance", "Compare the backends bit for bit");
+  CLI::App* new_backend = app.add_subcommand("new-backend", "Write a working plugin project to start from");
+  new_backend->add_option("NAME", backend_name, "Lower-case letters, digits and underscores")->required();
+  new_backend->add_option("DIR", folder, "A new or empty folder")->required();
   run_query->add_option("arguments", query.arguments, "The query's file unless -e is given, then inputs as NAME=PATH");
   run_query->add_option("-e,--expression", query.expression, "The query's text")
       ->expected(1)
@@ -57,10 +61,12 @@ int run(int count, char** arguments) {
     throw serrate::cli::WrongCall(serrate::printable(error.what()));
   }
   if (app.get_subcommands().empty())
-    throw serrate::cli::WrongCall("a command is needed: backends, query or conformance");
+    throw serrate::cli::WrongCall("a command is needed: backends, query, conformance or new-backend");
   for (const std::string& path : plugins) serrate::load_plugin(path);
   if (backends->parsed()) {
     serrate::cli::list_backends(query.format == "json");
+  } else if (new_backend->parsed()) {
+    serrate::cli::new_backend(backend_name, folder);
   } else {
     query.run();
   }

@@ -1,0 +1,18 @@
+# Compiled here as well, so that the example meets the project's warnings and clang-tidy.
+add_library(serrate_user_program OBJECT "${PROJECT_SOURCE_DIR}/docs/examples/user_program/pairs.cpp")
+target_link_libraries(serrate_user_program PRIVATE serrate::serrate)
+target_compile_options(serrate_user_program PRIVATE -O0)
+
+find_program(SERRATE_PYTHON python3 REQUIRED)
+foreach(group Package OpenMP)
+  string(TOLOWER "kit.${group}" name)
+  add_test(NAME ${name} COMMAND "${SERRATE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_kit.py" --verbose ${group})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+    "SERRATE_BUILD=${PROJECT_BINARY_DIR}" "CMAKE=${CMAKE_COMMAND}" "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
+    "CXX=${CMAKE_CXX_COMPILER}")
+  set_property(TEST ${name} PROPERTY SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+  if(SERRATE_SANITIZE)
+    # A program built without the sanitizers cannot use a library built with them.
+    set_property(TEST ${name} PROPERTY DISABLED ON)
+  endif()
+endforeach()

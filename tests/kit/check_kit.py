@@ -1,0 +1,118 @@
+"""Uses Serrate as another project would: outside the source tree, against an install that has been moved."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["SERRATE_BUILD"])
+CMAKE = os.environ["CMAKE"]
+
+# Every kernel, what a context promises, and some operations in all three modes.
+SLICE = ["context", "*/known_values", "*/tiny", "*/empty_runs", "*/programs_of_60", "scatter", "combinations", "chains"]
+
+
+class KitTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        scratch = tempfile.TemporaryDirectory(prefix="serrate-kit-")
+        cls.addClassCleanup(scratch.cleanup)
+        cls.scratch = Path(scratch.name).resolve()
+        cls.environment = {name: value for name, value in os.environ.items() if not name.startswith("SERRATE_")}
+        if shutil.which("ccache"):
+            cls.environment |= {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_BASEDIR": str(cls.scratch)}
+        cls.call(CMAKE, "--install", BUILD, "--prefix", cls.scratch / "installed")
+        cls.prefix = (cls.scratch / "installed").rename(cls.scratch / "moved here")
+        cls.serrate = cls.prefix / "bin/serrate"
+
+    @classmethod
+    def call(cls, *command, status=0):
+        result = subprocess.run(
+            command, cwd=cls.scratch, env=cls.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        if result.returncode != status:
+            raise AssertionError(f"{command} ended with {result.returncode}, not {status}:\n{result.stdout}")
+        return result.stdout
+
+    def build(self, folder, *options):
+        self.call(CMAKE, "-S", folder, "-B", f"{folder}/build", *options)
+        self.call(CMAKE, "--build", f"{folder}/build")
+
+    def package_used_by(self, folder):
+        lines = (self.scratch / folder / "build/CMakeCache.txt").read_text().splitlines()
+        return next(Path(line.partition("=")[2]) for line in lines if line.startswith("serrate_DIR:"))
+
+    def check_conforms(self, name, *more_cases):
+        filters = [f"--filter={pattern}" for pattern in [*SLICE, *more_cases]]
+        output = self.call(self.serrate, "conformance", "--plugin", f"{name}/build/serrate_{name}.so", *filters)
+        self.assertRegex(output, rf"(?m)^{name} ")
+        self.assertRegex(output, r"(?m)^[1-9]\d+ passed, 0 failed, 0 skipped$")
+        return output
+
+
+class Package(KitTest):
+    def test_new_backend_passes_the_matrix(self):
+        self.call(self.serrate, "new-backend", "mine", "mine")
+        self.assertLess(sum(len(file.read_text().splitlines()) for file in (self.scratch / "mine").iterdir()), 1000)
+        self.build("mine")
+        self.assertEqual(self.package_used_by("mine"), self.prefix / "lib/cmake/serrate")
+        self.check_conforms("mine")
+
+    def test_new_backend_builds_against_the_build_tree(self):
+        (self.scratch / "early").mkdir()
+        self.call(BUILD / "bin/serrate", "new-backend", "early", "early")
+        self.build("early", "-DCMAKE_BUILD_TYPE=None")
+        self.assertEqual(self.package_used_by("early").resolve(), (BUILD / "lib/cmake/serrate").resolve())
+        plugin = ["--plugin", "early/build/serrate_early.so", "--backend", "early"]
+        output = self.call(self.serrate, "query", *plugin, "--format", "json", "-e", "sum([[1, 2], [], [4]], axis=1)")
+        self.assertEqual(output.replace(" ", ""), "[3,0,4]\n")
+
+    def test_new_backend_refuses_bad_names(self):
+        for name in ["", "Mine", "my-backend", "../up", "x" * 65]:
+            self.assertIn("cannot name a backend", self.call(self.serrate, "new-backend", name, "unmade", status=2))
+        self.assertIn("compared with", self.call(self.serrate, "new-backend", "reference", "unmade", status=2))
+        self.assertFalse((self.scratch / "unmade").exists())
+
+    def test_new_backend_overwrites_nothing(self):
+        kept = self.scratch / "taken/plugin.cpp"
+        kept.parent.mkdir()
+        kept.write_text("precious")
+        self.assertIn("taken is not empty", self.call(self.serrate, "new-backend", "mine", "taken", status=1))
+        self.assertIn("is not a folder", self.call(self.serrate, "new-backend", "mine", kept, status=1))
+        self.assertIn("cannot use the folder", self.call(self.serrate, "new-backend", "mine", kept / "below", status=1))
+        self.assertEqual([file.read_text() for file in kept.parent.iterdir()], ["precious"])
+
+    def test_user_program_runs(self):
+        shutil.copytree(ROOT / "docs/examples/user_program", self.scratch / "user")
+        self.build("user", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        output = self.call(self.scratch / "user/build/pairs", "events.parquet")
+        # The pairs of opposite charge sum to 30 and 65 in the first event, and to 35 in the last.
+        self.assertEqual(output.replace(", ", ","), "pairs in each event: [2,0,1]\ncounts: 0 2 1 0\n")
+
+    def test_package_names_neither_the_sources_nor_the_build(self):
+        files = list((self.prefix / "lib/cmake/serrate").iterdir())
+        self.assertIn("serrate-config.cmake", [file.name for file in files])
+        for file in files:
+            self.assertNotIn(f"{ROOT}/", file.read_text())
+            self.assertNotIn(f"{BUILD}/", file.read_text())
+
+    def test_only_real_backends_are_installed(self):
+        installed = {file.stem.removeprefix("serrate_") for file in self.prefix.rglob("serrate_*.so")}
+        self.assertEqual(installed - {"cuda", "kokkos"}, {"cpu", "reference"})
+
+
+@unittest.skipUnless(shutil.which("patch"), "the program patch is not installed")
+class OpenMP(KitTest):
+    def test_the_manuals_example_passes_the_matrix(self):
+        self.call(self.serrate, "new-backend", "openmp", "openmp")
+        self.call("patch", "-d", "openmp", "-p1", "-i", ROOT / "docs/examples/openmp.patch")
+        self.build("openmp")
+        self.environment |= {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
+        self.assertIn("OpenMP loops", self.check_conforms("openmp", "*/poisson_5"))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -30,7 +30,5 @@ if(SERRATE_TESTS)
 endif()
 
 foreach(folder IN LISTS folders)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <serrate/io.hpp>
-#include <set>
 #include <sstream>
 
 #include "arrow_notes.hpp"
@@ -170,13 +170,16 @@ class Importer {
   Content read_struct(const Field& field, const Length& length) const {
     std::vector<Content> fields;
     std::vector<std::string> names;
-    std::set<std::string> seen;
+    std::map<std::string, std::size_t> seen;
     for (const Field& child : field.children()) {
-      names.emplace_back(child.schema.name == nullptr ? "" : child.schema.name);
-      if (!seen.insert(names.back()).second) {
-        throw Error(ErrorKind::value, fmt::format("{} has two columns named {}", name_, quote(child.name)));
+      const auto [entry, is_new] = seen.emplace(child.schema.name == nullptr ? "" : child.schema.name, fields.size());
+      if (is_new) {
+        names.push_back(entry->first);
+        fields.push_back(read_child(child, length));
+      } else {
+        fields[entry->second] =
+            make_unknown(device_, length, fmt::format("{} has two columns named {}", name_, quote(child.name)));
       }
-      fields.push_back(read_child(child, length));
     }
     if (field.notes.dtype.starts_with("complex") && fields.size() == 2 && fields[0].primitive() &&
         fields[1].primitive()) {
@@ -247,9 +250,23 @@ class Importer {
   bool has_empty_missing_lists_ = false;
 };
 
+Content with_optional_rows(const Content& table, const std::vector<std::string>& optional_fields) {
+  Buffer valid;
+  Contents fields;
+  for (const Content& field : table.children()) {
+    const std::string& name = table.record()->names[fields.size()];
+    const bool is_own = std::count(optional_fields.begin(), optional_fields.end(), name) != 0;
+    if (!is_own && !valid) valid = validity(field);
+    fields.push_back(is_own ? field : without_option(field));
+  }
+  return make_option(valid ? valid : bools(table.device(), true, table.length()),
+                     with_fields(table, table.length(), fields));
+}
+
 // A table with one nameless column stands for that column.
-Array without_table(const Content& content) {
+Array without_table(const Content& content, const Notes& notes) {
   const Record* record = content.record();
+  if (record != nullptr && notes.optional_fields) return wrap(with_optional_rows(content, *notes.optional_fields));
   return wrap(record != nullptr && record->names == std::vector<std::string>{""} ? record->fields[0] : content);
 }
 
@@ -267,7 +284,8 @@ Array from_arrow(ArrowSchema* schema, ArrowArray* array, const Backend& backend)
   // Producers call every array nullable, so the outermost has an option only if something is missing.
   const bool has_bitmap = data->array.n_buffers > 0 && data->array.buffers[0] != nullptr;
   return without_table(Importer(backend.device(), data)
-                           .read({data->schema, notes}, data->array.length, has_bitmap && data->array.null_count != 0));
+                           .read({data->schema, notes}, data->array.length, has_bitmap && data->array.null_count != 0),
+                       notes);
 }
 
 Array from_columns(const std::shared_ptr<const ColumnSource>& source, const Backend& backend) {
@@ -276,7 +294,7 @@ Array from_columns(const std::shared_ptr<const ColumnSource>& source, const Back
   const Notes notes = read_notes(table.schema);
   const int64_t leaves = count_leaves(table.schema);
   const Field root{.schema = table.schema, .notes = notes, .last_leaf = leaves, .is_pruned = true};
-  return without_table(Importer(backend.device(), source, leaves).read(root, source->rows(), false));
+  return without_table(Importer(backend.device(), source, leaves).read(root, source->rows(), false), notes);
 }
 
 }  // namespace serrate

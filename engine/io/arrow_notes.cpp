@@ -64,14 +64,28 @@ Json to_json(const Notes& notes) {
   return node;
 }
 
+// Outside Parquet, Awkward describes each field in that field's own metadata.
+Notes from_extensions(const ArrowSchema& schema) {
+  auto entries = metadata_of(schema);
+  Notes notes =
+      entries["ARROW:extension:name"] == "awkward" ? from_json(parse(entries["ARROW:extension:metadata"])) : Notes();
+  for (std::int64_t k = 0; k < schema.n_children; ++k) notes.children.push_back(from_extensions(*schema.children[k]));
+  return notes;
+}
+
 Notes from_awkward(const ArrowSchema& schema, std::string_view columns, std::string_view table) {
-  Notes notes;
-  const Json by_name = parse(columns);
-  for (std::int64_t k = 0; k < schema.n_children; ++k) {
+  Notes notes = columns.empty() ? from_extensions(schema) : Notes();
+  const Json by_name = parse(columns.empty() ? "{}" : columns);
+  for (std::int64_t k = std::ssize(notes.children); k < schema.n_children; ++k) {
     const char* name = schema.children[k]->name;
     notes.children.push_back(from_json(by_name.value(name == nullptr ? "" : name, Json::object())));
   }
+  std::vector<std::string> optional_fields;
   for (const Json& entry : table.empty() ? Json::array() : parse(table)) {
+    optional_fields = entry.value("optiontype_fields", optional_fields);
+    for (const char* option : {"IndexedOptionArray", "ByteMaskedArray", "BitMaskedArray", "UnmaskedArray"}) {
+      if (entry.contains(option)) notes.optional_fields = optional_fields;
+    }
     if (entry.contains("RecordArray")) notes.parameters = parse_parameters(entry["RecordArray"].dump());
   }
   return notes;
@@ -95,7 +109,7 @@ Notes read_notes(const ArrowSchema& schema) {
     Notes notes;
     if (entries.contains(kOurKey)) {
       notes = from_json(parse(entries[kOurKey]));
-    } else if (entries.contains("awkward_array_metadata")) {
+    } else {
       notes = from_awkward(schema, entries["awkward_array_metadata"], entries["ak:parameters"]);
     }
     return describes(notes, schema) ? notes : Notes();

@@ -3,6 +3,7 @@
 
 #include <serrate/arrow_abi.h>
 
+#include <optional>
 #include <vector>
 
 #include "parameters.hpp"
@@ -20,6 +21,9 @@ struct Notes {
   /// Of regular lists that are stored as variable ones, or -1.
   std::int64_t size = -1;
   std::vector<Notes> children;
+  /// Set for a table of Awkward's whose rows are optional: the fields that have an option of their own. The others are
+  /// missing just where the row is.
+  std::optional<std::vector<std::string>> optional_fields = std::nullopt;
 
   /// Blank if there is none.
   const Notes& child(std::size_t index) const;

@@ -73,6 +73,8 @@ class Reader {
 
   // `part` of the text holds exactly one value.
   void add(std::string_view part, Builder& builder) {
+    const std::size_t opener = part.empty() ? std::string_view::npos : std::string_view("[{").find(part.front());
+    const bool is_cut = opener != std::string_view::npos && part.back() != "]}"[opener];
     // In brackets, a lone number or word is read like any other.
     scratch_.assign("[").append(part).append("]");
     const std::size_t size = scratch_.size();
@@ -89,13 +91,13 @@ class Reader {
     try {
       int count = 0;
       for (auto value : document.get_array()) {
-        if (++count > 1) refuse("another value follows the first");
+        if (++count > 1) refuse(is_cut ? "it ends before its closing bracket" : "another value follows the first");
         add_value(value.value(), builder, 0);
       }
       if (count == 0) refuse("it is empty");
       if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
     } catch (const simdjson::simdjson_error& error) {
-      fail(part, offset(), describe(error.error()));
+      fail(part, offset(), describe(error.error()) + (is_cut ? "; the text may be truncated" : ""));
     } catch (const Error& error) {
       fail(part, offset(), error.what());
     }
@@ -162,6 +164,10 @@ Array from_json(std::string_view text, const JsonOptions& options) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.substr(0, 2).find('\0') != std::string_view::npos) {
     refuse(printable(options.name) + " is in UTF-16 or UTF-32; save it as UTF-8");
+  }
+  if (text.starts_with("PAR1") || text.starts_with("ARROW1") || text.starts_with("\xFF\xFF\xFF\xFF")) {
+    refuse(printable(options.name) +
+           " is Parquet or Arrow data, which must be in a regular file, and not in Arrow's stream format");
   }
   if (text.starts_with("\x1F\x8B")) refuse(printable(options.name) + " is compressed with gzip; unpack it first");
   Reader reader(text, options.name);

@@ -73,6 +73,16 @@ int kind_rank(const Dtype& dtype) { return dtype.is_bool() ? 0 : dtype.is_intege
 }  // namespace
 
 Dtype Dtype::named(const std::string& name) {
+  static constexpr std::pair<std::string_view, const char*> kShortNames[] = {
+      {"float", "float64"}, {"int", "int64"}, {"complex", "complex128"}, {"f2", "float16"}, {"f4", "float32"},
+      {"f8", "float64"},    {"i1", "int8"},   {"i2", "int16"},           {"i4", "int32"},   {"i8", "int64"},
+      {"u1", "uint8"},      {"u2", "uint16"}, {"u4", "uint32"},          {"u8", "uint64"},  {"c8", "complex64"},
+      {"c16", "complex128"}};
+  for (const auto& [short_name, full] : kShortNames) {
+    if (name == short_name) return named(full);
+  }
+  if (name.starts_with("M8") || name.starts_with("m8"))
+    return named((name[0] == 'M' ? "datetime64" : "timedelta64") + name.substr(2));
   std::vector<std::string> names;
   for (int code = SERRATE_BOOL; code <= SERRATE_FLOAT16; ++code) {
     if (name == dtype_name(static_cast<serrate_dtype>(code))) return static_cast<serrate_dtype>(code);

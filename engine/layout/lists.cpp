@@ -1,6 +1,7 @@
 #include "lists.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "expression.hpp"
 #include "generator.hpp"
@@ -164,9 +165,20 @@ ListsPtr Lists::take(const Selection& selection) const {
     taken_ = {selection.index.id(), lists};
     return lists;
   }
-  if (starts_) return scattered(selection.from(starts_), selection.from(stops_));
-  auto lists = std::make_shared<Lists>(*device_, selection.length);
-  lists->offsets_ = slice(offsets(), selection.start, selection.length + 1);
+  const auto start = selection.start.known();
+  ListsPtr lists = take_range(selection);
+  if (!start) return lists;
+  const std::scoped_lock lock(mutex_);
+  ListsPtr earlier = ranged_.lists.lock();
+  if (earlier && std::cmp_equal(ranged_.key, *start) && earlier->count_.same_as(selection.length)) return earlier;
+  ranged_ = {static_cast<std::uint64_t>(*start), lists};
+  return lists;
+}
+
+ListsPtr Lists::take_range(const Selection& range) const {
+  if (starts_) return scattered(range.from(starts_), range.from(stops_));
+  auto lists = std::make_shared<Lists>(*device_, range.length);
+  lists->offsets_ = slice(offsets(), range.start, range.length + 1);
   return lists;
 }
 

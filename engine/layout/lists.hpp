@@ -104,6 +104,7 @@ class Lists : public std::enable_shared_from_this<Lists> {
   };
 
   ListsPtr recall(const Latest& latest, const Buffer& key) const;
+  ListsPtr take_range(const Selection& range) const;
   Packing compute_packing() const;
 
   Device* device_;
@@ -124,6 +125,7 @@ class Lists : public std::enable_shared_from_this<Lists> {
   mutable std::optional<Packing> packing_;
   mutable std::vector<std::uint64_t> blank_for_;
   mutable Latest taken_;
+  mutable Latest ranged_;  // By its start.
   mutable Latest blanked_;
   mutable Latest filtered_;
 };

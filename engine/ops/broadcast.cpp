@@ -62,20 +62,25 @@ int numpy_depth(const Contents& inputs) {
   return depth;
 }
 
-Parameters shared_parameters(const Contents& inputs, const std::function<bool(const Content&)>& counts) {
-  std::optional<Parameters> shared;
-  for (const Content& input : inputs) {
-    if (counts(input)) shared = shared ? shared->shared_with(input.parameters()) : input.parameters();
-  }
-  return shared.value_or(Parameters());
-}
-
 // One step of a broadcast: each function opens one kind of node in all inputs that are of that kind.
 struct Step {
   const Broadcast& rules;
   const Call& call;
   const Contents& inputs;
   const Place& place;
+
+  // The parameters for a result's node, from the inputs that are of its kind.
+  Parameters inherited(std::size_t result, const std::function<bool(const Content&)>& is_kind) const {
+    using enum Broadcast::Inherit;
+    if (rules.inherit == own) return is_kind(inputs[result]) ? inputs[result].parameters() : Parameters();
+    std::optional<Parameters> common;
+    for (const Content& input : inputs) {
+      if (!is_kind(input)) continue;
+      if (rules.inherit == none || (rules.inherit == alike && common && *common != input.parameters())) return {};
+      common = common ? common->shared_with(input.parameters()) : input.parameters();
+    }
+    return common.value_or(Parameters());
+  }
 
   Contents through_options() const {
     std::vector<Buffer> masks;
@@ -94,8 +99,8 @@ struct Step {
       assume_blank(next.back(), valid);
     }
     Contents results = rules.step(call, next, place.only(valid));
-    const Parameters parameters = shared_parameters(inputs, &Content::option);
-    for (Content& result : results) result = make_option(valid, result, parameters);
+    for (std::size_t r = 0; r < results.size(); ++r)
+      results[r] = make_option(valid, results[r], inherited(r, &Content::option));
     return results;
   }
 
@@ -126,8 +131,8 @@ struct Step {
       for (std::size_t r = 0; r < results.size(); ++r) outcomes[r].push_back(results[r]);
     }
     Contents results;
-    const Parameters parameters = shared_parameters(inputs, &Content::as_union);
-    for (const Contents& branches : outcomes) results.push_back(unite(tags, branches, false, parameters));
+    for (const Contents& branches : outcomes)
+      results.push_back(unite(tags, branches, false, inherited(results.size(), &Content::as_union)));
     return results;
   }
 
@@ -165,8 +170,8 @@ struct Step {
       }
     }
     Contents results = rules.step(call, next, place.inside(lists));
-    const Parameters parameters = shared_parameters(inputs, &Content::dimension);
-    for (Content& result : results) result = make_list(lists, result, parameters);
+    for (std::size_t r = 0; r < results.size(); ++r)
+      results[r] = make_list(lists, results[r], inherited(r, &Content::dimension));
     return results;
   }
 
@@ -194,9 +199,9 @@ struct Step {
       for (std::size_t r = 0; r < results.size(); ++r) columns[r].push_back(results[r]);
     }
     Contents results;
-    const Parameters parameters = shared_parameters(inputs, &Content::record);
     for (const Contents& fields : columns) {
-      results.push_back(with_fields(first, first.length(), fields).with_parameters(parameters));
+      results.push_back(
+          with_fields(first, first.length(), fields).with_parameters(inherited(results.size(), &Content::record)));
     }
     return results;
   }
@@ -265,8 +270,15 @@ std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays, const Broa
     return place.depth == options.depth_limit || std::all_of(inputs.begin(), inputs.end(), is_item) ? inputs
                                                                                                     : Contents();
   };
+  // In the order of Broadcast::Inherit.
+  const std::vector<std::string> names{"intersect", "one_to_one", "all_or_nothing", "none"};
+  const auto rule = std::find(names.begin(), names.end(), options.broadcast_parameters_rule);
+  if (rule == names.end())
+    call.fail(ErrorKind::value, "no rule " + not_among(options.broadcast_parameters_rule, names));
+  const Broadcast rules{action, options.left_broadcast, options.right_broadcast, true,
+                        static_cast<Broadcast::Inherit>(rule - names.begin())};
   std::vector<Array> results;
-  for (const Content& result : Broadcast{action, options.left_broadcast, options.right_broadcast}.run(call)) {
+  for (const Content& result : rules.run(call)) {
     results.push_back(wrap(result));
   }
   return results;

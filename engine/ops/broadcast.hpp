@@ -13,6 +13,9 @@ struct Broadcast {
   /// Arrays that are regular throughout line up their innermost dimensions, as in NumPy.
   bool right = true;
   bool enters_records = true;
+  /// What the nodes above the results inherit: what the inputs' have in common, those of the input at the same
+  /// position, those that all have alike, or none.
+  enum class Inherit { shared, own, alike, none } inherit = Inherit::shared;
 
   /// The results for a call's operands, among which a scalar or a single row repeats.
   Contents run(const Call& call) const;

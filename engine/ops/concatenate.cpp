@@ -81,10 +81,9 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
         pieces.push_back({Lists::regular(call.device(), 1, input.length()), input});
       } else if (input.most_depth() == 1) {
         fail_axis(call, call[k], axis);
-      } else if (place.depth == along && without_option(input).list() != nullptr) {
+      } else if (const auto list = place.depth == along ? as_lists(input) : std::nullopt) {
         // A missing list adds nothing, and its row is not missing.
-        const List list = as_lists(input).value_or(List{});
-        pieces.push_back({input.option() != nullptr ? list.lists->irregular() : list.lists, list.content});
+        pieces.push_back({input.option() != nullptr ? list->lists->irregular() : list->lists, list->content});
       }
     }
     return pieces.size() == inputs.size() ? Contents{join_rows(pieces, mergebool)} : Contents();

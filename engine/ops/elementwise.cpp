@@ -83,7 +83,8 @@ Array where(const Array& condition, const Array& x, const Array& y, bool mergebo
   Broadcast rules;
   rules.action = [&](const Contents& inputs, const Place& place) -> Contents {
     const auto shaped = std::find_if(inputs.begin(), inputs.end(), std::mem_fn(&Content::dimension));
-    if (shaped != inputs.end() && std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::option))) {
+    if (shaped != inputs.end() && without_option(inputs[2]).dimension() != nullptr &&
+        std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::option))) {
       Contents next;
       for (const Content& input : inputs) next.push_back(sink_option(input, *shaped->list()->lists));
       return rules.step(call, next, place);

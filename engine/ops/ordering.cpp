@@ -19,7 +19,7 @@ Buffer previous(const Buffer& values) { return gather(values, iota(values.device
 // Seven bytes of each string from `depth` on, and then how many are left, up to eight. So a string sorts before any
 // that it begins, and only strings with a key that ends in 8 can still differ.
 constexpr int64_t kKeyBytes = 7;
-Buffer string_key(const Buffer& bytes, const Buffer& starts, const Buffer& counts, int64_t depth) {
+Buffer string_key(const Buffer& bytes, const Buffer& starts, const Buffer& counts, const Buffer& depth) {
   const Buffer left = counts - depth;
   Buffer key = lesser(left, kKeyBytes + 1);
   for (int64_t k = 0; k < kKeyBytes; ++k) {
@@ -28,16 +28,37 @@ Buffer string_key(const Buffer& bytes, const Buffer& starts, const Buffer& count
   return convert(key, SERRATE_UINT64);
 }
 
+// For each string, how many bytes from `depth` on its whole run has in common. It looks no further than `depth` again,
+// so that the work stays linear while long equal strings take few rounds.
+Buffer common_prefix(const Buffer& bytes, const Buffer& starts, const Buffer& counts, const Buffer& depth,
+                     const Lists& runs) {
+  const Buffer leader = runs.spread(runs.starts());
+  const Buffer span = lesser(lesser(counts, gather(counts, leader)) - depth, depth);
+  const ListsPtr windows = Lists::from_counts(span);
+  const auto window = [&](const Buffer& from) {
+    return gather(bytes, windows->spread(from + depth) + windows->ranks());
+  };
+  const Buffer unequal = differs(window(starts), window(gather(starts, leader)));
+  const Buffer shared = lesser(reduce(SERRATE_REDUCE_MIN, windows->ranks(), windows->kernel_offsets(), unequal), span);
+  return runs.spread(reduce(SERRATE_REDUCE_MIN, shared, runs.kernel_offsets()));
+}
+
 // For each string, how many are smaller. Sorts by one key, then again within each run of strings that still tie.
 Buffer string_ranks(const List& strings) {
+  // Most strings are told apart by then, and skipping costs a pass over the bytes.
+  constexpr int kRoundsBeforeSkipping = 3;
   Device& device = strings.lists->device();
+  const Buffer& bytes = strings.content.primitive()->data;
   Buffer tied = iota(device, strings.lists->count());
   Buffer slots = tied;
   Buffer ranks = tied;
+  Buffer depth = filled_like(tied, 0.0);
   ListsPtr runs = Lists::single(device, tied.length());
-  for (int64_t depth = 0; runs->total().get() > 0; depth += kKeyBytes) {
-    Buffer key = string_key(strings.content.primitive()->data, gather(strings.lists->starts(), tied),
-                            gather(strings.lists->counts(), tied), depth);
+  for (int round = 0; runs->total().get() > 0; ++round) {
+    const Buffer starts = gather(strings.lists->starts(), tied);
+    const Buffer counts = gather(strings.lists->counts(), tied);
+    if (round >= kRoundsBeforeSkipping) depth = depth + common_prefix(bytes, starts, counts, depth, *runs);
+    Buffer key = string_key(bytes, starts, counts, depth);
     const Buffer order = sorted_positions(key, *runs, false);
     tied = gather(tied, order);
     key = gather(key, order);
@@ -47,7 +68,9 @@ Buffer string_ranks(const List& strings) {
     runs = open.lists;
     tied = open.items.from(tied);
     slots = open.items.from(slots);
+    depth = open.items.from(depth) + kKeyBytes;
     materialize(std::vector{ranks, tied, slots});
+    if (round >= kRoundsBeforeSkipping) materialize({&depth, 1});
   }
   return ranks;
 }

@@ -26,6 +26,12 @@ struct Lookup {
 
 using Finder = std::function<Buffer(const Lookup&)>;
 
+// No dtype holds both int64 and uint64, but these pairs order as the integers do.
+Content sign_and_bits(const Buffer& integers) {
+  const Contents parts{make_numbers(integers >= 0), make_numbers(convert(integers, SERRATE_UINT64))};
+  return make_record(integers.device(), integers.length(), parts, std::nullopt);
+}
+
 // `needle_lists` says which of the table's lists each item is looked up in.
 Content look_up(const Call& call, const List& table, const ListsPtr& needle_lists, const Content& content,
                 const Place& place, const Finder& find) {
@@ -45,8 +51,11 @@ Content look_up(const Call& call, const List& table, const ListsPtr& needle_list
   Content items = content;
   if (items.primitive() != nullptr && haystack.primitive() != nullptr) {
     const Dtype dtype = promote(haystack.primitive()->dtype, items.primitive()->dtype);
-    haystack = make_primitive(convert(*haystack.primitive(), dtype));
-    items = make_primitive(convert(*items.primitive(), dtype));
+    const bool stays_exact =
+        !dtype.is_float() || !haystack.primitive()->dtype.is_integer() || !items.primitive()->dtype.is_integer();
+    for (Content* side : {&haystack, &items}) {
+      *side = stays_exact ? make_primitive(convert(*side->primitive(), dtype)) : sign_and_bits(side->primitive()->data);
+    }
   }
   if (!are_mergeable(haystack, items, true)) {
     call.fail(ErrorKind::type, "it cannot compare " + type_of(items) + " with " + type_of(haystack));

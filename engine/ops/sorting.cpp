@@ -26,10 +26,15 @@ Content sort_items(const Call& call, const Lists& lists, const Content& items, b
                           items.parameters());
   }
   // As in Awkward, each field sorts on its own.
-  if (const Record* record = items.record()) {
+  if (const Content records = without_option(items); records.record() != nullptr) {
+    const Buffer valid = validity(items);
     Contents fields;
-    for (const Content& field : record->fields) fields.push_back(sort_items(call, lists, field, descending));
-    return with_fields(items, items.length(), fields);
+    for (const Content& field : records.children()) {
+      const Content sorted = sort_items(call, lists, make_option(valid, field), descending);
+      fields.push_back(validity(field) ? sorted : without_option(sorted));
+    }
+    return make_option(valid ? sort_values(valid, lists.kernel_offsets(), true) : valid,
+                       with_fields(records, items.length(), fields));
   }
   return take(items, Keys(call, items).order(lists, descending));
 }

@@ -9,8 +9,6 @@
 namespace serrate {
 namespace {
 
-using std::int64_t;
-
 // Arithmetic on float64 or complex128 numbers, over groups with or without weights.
 class Sample {
  public:
@@ -157,7 +155,7 @@ Array corr(const Array& x, const Array& y, const StatisticOptions& options) {
 }
 
 Array linear_fit(const Array& x, const Array& y, const StatisticOptions& options) {
-  return summarize("linear_fit", {x, y}, options, [](const Sample& s, const Primitive& a, const Primitive& b) {
+  Array fits = summarize("linear_fit", {x, y}, options, [](const Sample& s, const Primitive& a, const Primitive& b) {
     const Primitive dx = s.deviations(a);
     const Primitive spread = s.sum(s.times(dx, dx));
     const Primitive slope = s.over(s.sum(s.times(dx, s.deviations(b))), spread);
@@ -166,29 +164,39 @@ Array linear_fit(const Array& x, const Array& y, const StatisticOptions& options
         s.apply("add", s.apply("reciprocal", s.total()), s.over(s.times(middle, middle), spread));
     const Contents fields{make_primitive(s.minus(s.mean(b), s.times(slope, middle))), make_primitive(slope),
                           make_primitive(s.apply("sqrt", intercept_variance)),
-                          make_primitive(s.apply("sqrt", s.apply("reciprocal", spread)))};
+                          make_primitive(s.apply("sqrt", s.over(s.total(), s.times(s.total(), spread))))};
     return make_record(fields[0].device(), fields[0].length(), fields,
                        {{"intercept", "slope", "intercept_error", "slope_error"}}, {"__record__", "LinearFit"});
   });
+  // As in Awkward, the records are outermost, and any lists and options lie inside their fields.
+  if (fits.is_scalar()) return fits;
+  return zip(unzip(fits), {.record = {fits.fields(), "LinearFit"}, .depth_limit = 1});
 }
 
-Array softmax(const Array& x, int64_t axis) {
+Array softmax(const Array& x, const ReduceOptions& options) {
   const Call call("softmax", x);
-  return map_along(call, call.array(), axis, [&call](const Groups& given, const Content& items) {
-    const Groups groups = given.only(validity(items));
-    const Primitive numbers = require_numbers(call, without_option(items));
-    const Sample s(call, groups, std::nullopt);
-    const auto spread = [&groups](const Primitive& per_group) {
-      return Primitive{per_group.dtype, groups.lists->spread(per_group.data),
-                       groups.lists->spread(per_group.imaginary)};
-    };
-    // Shifting by the largest changes nothing but keeps the exponentials finite.
-    const Primitive wide = Sample::widen(call, numbers);
-    const Primitive powers =
-        s.apply("exp", s.minus(wide, spread({SERRATE_FLOAT64, groups.reduce(SERRATE_REDUCE_MAX, wide.data)})));
-    const Primitive shares = s.over(powers, spread(s.sum(powers)));
-    return make_option(validity(items), make_primitive(convert(shares, float_for(numbers.dtype))));
-  });
+  if (options.initial) call.fail(ErrorKind::type, "it takes no initial value");
+  Array result =
+      map_along(call, call.array(), options.axis.value_or(-1), [&call](const Groups& given, const Content& items) {
+        const Groups groups = given.only(validity(items));
+        const Primitive numbers = require_numbers(call, without_option(items));
+        const Sample s(call, groups, std::nullopt);
+        const auto spread = [&groups](const Primitive& per_group) {
+          return Primitive{per_group.dtype, groups.lists->spread(per_group.data),
+                           groups.lists->spread(per_group.imaginary)};
+        };
+        // Shifting by the largest changes nothing but keeps the exponentials finite.
+        const Primitive wide = Sample::widen(call, numbers);
+        const Primitive powers =
+            s.apply("exp", s.minus(wide, spread({SERRATE_FLOAT64, groups.reduce(SERRATE_REDUCE_MAX, wide.data)})));
+        const Primitive shares = s.over(powers, spread(s.sum(powers)));
+        return make_option(validity(items), make_primitive(convert(shares, float_for(numbers.dtype))));
+      });
+  if (!options.mask_identity.value_or(false)) return result;
+  if (resolve_axis(call[0], options.axis.value_or(-1)) != resolve_axis(call[0], -1)) {
+    call.fail(ErrorKind::value, "mask_identity applies only along the innermost axis");
+  }
+  return mask(result, count(x, {.axis = -1, .keepdims = options.keepdims, .mask_identity = true}) > 0);
 }
 
 }  // namespace serrate

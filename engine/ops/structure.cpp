@@ -198,7 +198,7 @@ Array to_packed(const Array& x) {
   ChildFunction pack = [&pack](const Content& content, const Place& place) {
     return map_children(content, place, pack);
   };
-  return materialize(call.result(pack(call[0], {})));
+  return call.result(pack(call[0], {}));
 }
 
 }  // namespace serrate

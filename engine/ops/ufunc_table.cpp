@@ -141,7 +141,9 @@ constexpr Ufunc kUfuncs[] = {
 
 constexpr std::pair<std::string_view, std::string_view> kSynonyms[] = {
     {"absolute", "abs"},    {"conj", "conjugate"},  {"bitwise_not", "invert"}, {"true_divide", "divide"},
-    {"rad2deg", "degrees"}, {"deg2rad", "radians"}, {"mod", "remainder"}};
+    {"rad2deg", "degrees"}, {"deg2rad", "radians"}, {"mod", "remainder"},      {"pow", "power"},
+    {"asin", "arcsin"},     {"acos", "arccos"},     {"atan", "arctan"},        {"atan2", "arctan2"},
+    {"asinh", "arcsinh"},   {"acosh", "arccosh"},   {"atanh", "arctanh"},      {"isnat", "isnan"}};
 
 }  // namespace
 

@@ -152,6 +152,11 @@ O call_histogram(A a) {
   return {histogram(a.array("x"), options)};
 }
 
+O call_softmax(A a) {
+  if (!a.axis(-1)) throw Error(ErrorKind::value, "softmax: it needs an axis");
+  return {softmax(a.array("x"), reducing(a))};
+}
+
 O call_fields(A a) {
   std::vector<Array> names;
   for (const std::string& name : a.array("array").fields()) names.emplace_back(Value(name));
@@ -170,10 +175,11 @@ O call_array_equal(A a) {
 }
 
 O call_broadcast_arrays(A a) {
-  return sequence_of(
-      broadcast_arrays(to_arrays(a.rest()), {a.optional("depth_limit", &O::to_integer), a.flag("left_broadcast", true),
-                                             a.flag("right_broadcast", true)}),
-      false);
+  return sequence_of(broadcast_arrays(to_arrays(a.rest()),
+                                      {a.optional("depth_limit", &O::to_integer), a.flag("left_broadcast", true),
+                                       a.flag("right_broadcast", true),
+                                       a.optional("broadcast_parameters_rule", &O::to_text).value_or("one_to_one")}),
+                     false);
 }
 
 O call_nan_to_num(A a) {
@@ -199,7 +205,8 @@ constexpr Function kFunctions[] = {
 #define SERRATE_ENTRY(name) {#name, "x1, x2", [](A a) { return call_ufunc(#name, a); }},
         SERRATE_BINARY_UFUNCS(SERRATE_ENTRY)
 #undef SERRATE_ENTRY
-            {"broadcast_arrays", "*arrays, depth_limit=, left_broadcast=, right_broadcast=", call_broadcast_arrays},
+            {"broadcast_arrays", "*arrays, depth_limit=, broadcast_parameters_rule=, left_broadcast=, right_broadcast=",
+             call_broadcast_arrays},
     {"where", "condition, *choices, mergebool=", call_where},
     {"isclose", "a, b, rtol=, atol=, equal_nan=",
      [](A a) {
@@ -256,8 +263,7 @@ constexpr Function kFunctions[] = {
     {"covar", kPaired, paired_statistic<covar>},
     {"corr", kPaired, paired_statistic<corr>},
     {"linear_fit", kPaired, paired_statistic<linear_fit>},
-    {"softmax",
-     "x, axis=, *, keepdims=, mask_identity=", [](A a) { return O{softmax(a.array("x"), a.integer("axis", -1))}; }},
+    {"softmax", "x, axis=, *, keepdims=, mask_identity=", call_softmax},
     {"cumsum", kAxis, at_any_axis<cumsum, -1>},
     {"histogram", "x, bins=, range=, *, weights=", call_histogram},
 

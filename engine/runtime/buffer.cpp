@@ -124,7 +124,11 @@ Length item(const Buffer& buffer, const Length& at) {
 Buffer transfer(const Buffer& buffer, Device& device) {
   if (&buffer.device() == &device) return buffer;
   if (const auto word = buffer.constant()) return filled(device, buffer.dtype(), *word, buffer.length());
+  if (const auto recipe = buffer.node()->recipe(); recipe && recipe->task && recipe->task->is_transfer) {
+    return transfer(Buffer(recipe->task->needs[0]), device);
+  }
   auto task = std::make_shared<Task>();
+  task->is_transfer = true;
   task->needs = {buffer.node()};
   task->run = [buffer, &device](const auto&, const auto&) {
     const Stored& stored = buffer.node()->stored();

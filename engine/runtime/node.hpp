@@ -29,6 +29,8 @@ struct Task {
   /// Returns one value for each output.
   std::function<std::vector<Stored>(const serrate_program&, const Demand&)> run;
   bool is_generator = false;
+  /// Whether it only moves needs[0] to another backend.
+  bool is_transfer = false;
   /// How a Demand knows this generator.
   const void* key = nullptr;
 

@@ -79,6 +79,9 @@ Context::Context(int device)
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   stream_.reset(stream);
 
+  std::size_t free_bytes = 0;
+  check(cudaMemGetInfo(&free_bytes, &total_bytes_), "read the memory size");
+
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
@@ -92,6 +95,11 @@ Context::Context(int device)
 }
 
 void* Context::allocate(std::size_t bytes) {
+  // Emptying the pool could not help such a request, and would slow the ones after it.
+  if (bytes > total_bytes_) {
+    throw sdk::Failure(SERRATE_OUT_OF_MEMORY, "cannot allocate " + std::to_string(bytes) + " bytes: GPU " +
+                                                  std::to_string(device_) + " has " + std::to_string(total_bytes_));
+  }
   void* memory = nullptr;
   cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream());
   if (status == cudaErrorMemoryAllocation) {

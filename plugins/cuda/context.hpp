@@ -105,6 +105,7 @@ class Context {
   int device_;
   int processors_ = 0;
   int shared_bytes_ = 0;
+  std::size_t total_bytes_ = 0;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   PinnedPool mailboxes_;

@@ -130,11 +130,13 @@ void add_operations(const std::vector<Backend>& backends, int64_t items) {
     for (const Backend& backend : backends) {
       add(fmt::format("{}/{}", operation.name, backend.name()), [suite, &operation, backend](benchmark::State& state) {
         const Inputs& inputs = suite->inputs(backend);
-        const double copy = suite->copy_bandwidth(backend);
         check(operation, materialize(operation.compute(inputs)), suite->data());
         const double seconds = measure(state, backend, [&] { materialize(operation.compute(inputs)); });
         const auto bytes = static_cast<double>(operation.bytes_per_item * suite->items() +
                                                operation.bytes_per_list * inputs.lists.length());
+        // A host's copy runs on one core, and is no ceiling.
+        if (backend.device().is_host()) return;
+        const double copy = suite->copy_bandwidth(backend);
         state.counters["copy_GB/s"] = copy / 1e9;
         state.counters["%_of_copy"] = 100 * bytes / seconds / copy;
       });

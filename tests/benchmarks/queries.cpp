@@ -28,7 +28,7 @@ Array draw_events(const std::string& file, std::int64_t count, const Backend& ba
   std::mt19937_64 random(1);
   std::vector<std::int64_t> rows(count);
   for (std::int64_t& row : rows) row = static_cast<std::int64_t>(random() % events.length());
-  return to_packed(events[from_host(host_buffer(std::move(rows)))]);
+  return materialize(to_packed(events[from_host(host_buffer(std::move(rows)))]));
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ class Call:
         return found
 
 
-def strings_are_not_lists(call):
+def strings_are_not_lists_of_numbers(call):
     reaches_bytes = call.lacks_axis() and not call.calls("num")
     picks_bytes = re.match(r"x\[[^\[]+, [-\d\[]", call.query) and call.least_depth == 1
     return call.has("string|bytes") and (call.calls(f"{REDUCERS}|firsts") or reaches_bytes or picks_bytes)
@@ -109,7 +109,7 @@ def complex_infinities_are_not_special(call):
 
 
 RULES = [
-    strings_are_not_lists,
+    strings_are_not_lists_of_numbers,
     an_axis_must_exist,
     types_do_not_depend_on_layout,
     regular_dimensions_stay_regular,

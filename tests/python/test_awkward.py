@@ -123,6 +123,32 @@ def test_results_agree_with_awkward(request, serrate, backends, trials, tmp_path
     run_cases(request, serrate, backends, cases, tmp_path)
 
 
+def test_rules_that_random_calls_rarely_reach(request, serrate, backends, tmp_path):
+    inputs = {
+        "j": ak.Array([[3, 1, 2], [], [5, 4]]),
+        "c": ak.Array([True, False, True]),
+        "o": ak.Array([[5], None, [6]]),
+        "f": ak.Array([1.5, None, 3.5]),
+        "r": ak.Array([{"x": 2, "y": 1}, None, {"x": 1, "y": 2}]),
+        "u": ak.concatenate([[[1], []], [["a"]]]),
+        "p": ak.with_parameter([[3, 1, 2], [], [5, 4]], "unit", "GeV"),
+    }
+    queries = [
+        "where(c, j, o), where(c, f, j), where(j > 2, f, j)",
+        "sort(r)",
+        "concatenate([u, u], axis=1)",
+        "softmax(j, mask_identity=True), softmax(j, keepdims=True, mask_identity=True)",
+        "linear_fit(j[1:], j[1:] ** 2, axis=1), linear_fit(j[1:], 2 * j[1:], axis=1, keepdims=True, mask_identity=True)",
+        "broadcast_arrays(p, j)",
+        *(f"broadcast_arrays(p, c, broadcast_parameters_rule={rule!r})" for rule in ("intersect", "none")),
+        "values_astype(j, 'float'), values_astype(j, 'u1')",
+    ]
+    given = {name: to_input(array) for name, array in inputs.items()}
+    cases = [{"query": query, "inputs": given, "expect": ask_awkward(query, inputs)} for query in queries]
+    assert all(case["expect"] for case in cases)
+    run_cases(request, serrate, backends, cases, tmp_path)
+
+
 def test_other_layouts_give_the_same_bits_and_errors(request, serrate, backends, trials, tmp_path):
     random = np.random.default_rng(request.config.getoption("seed"))
     cases = []

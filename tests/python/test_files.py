@@ -77,10 +77,35 @@ def test_a_type_that_serrate_lacks_is_an_error_only_when_used(serrate, tmp_path)
         assert re.search(r'column "(parts\.)?price" of .*prices.parquet has a type that Serrate lacks', message)
 
 
-def test_awkwards_files_keep_their_tuples_names_and_unknowns(serrate, tmp_path):
-    array = ak.with_name(ak.Array([[{"x": (1, "a"), "y": None, "z": []}], None, []]), "Point")
-    ak.to_parquet(array, tmp_path / "a.parquet")
-    assert serrate.type("x", x=tmp_path / "a.parquet") == str(array.type)
+def test_a_repeated_name_or_an_unreadable_stored_type_spares_the_other_columns(serrate, tmp_path):
+    pq.write_table(pa.table([[1], [2], [3]], names=["a", "b", "a"]), tmp_path / "twice.parquet")
+    assert serrate.value("x.b", x=tmp_path / "twice.parquet") == [2]
+    assert 'two columns named "a"' in serrate.error("query", "-e", "x.a", f"x={tmp_path}/twice.parquet")
+    pl.DataFrame({"wide": pl.Series([1], dtype=pl.Int128), "b": [2]}).write_parquet(tmp_path / "wide.parquet")
+    assert serrate.value("x.b", x=tmp_path / "wide.parquet") == [2]
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "pyarrow_ipc"])
+def test_thousands_of_columns_open_whole(serrate, tmp_path, writer):
+    row = {f"c{number}": number for number in range(2000)}
+    WRITERS[writer](pa.Table.from_pylist([row]), tmp_path / "table")
+    assert serrate.value("x", x=tmp_path / "table") == [row]
+
+
+@pytest.mark.parametrize(
+    ("write", "rows"),
+    [
+        (ak.to_parquet, [[{"x": (1, "a"), "y": None, "z": []}], None, []]),
+        (ak.to_feather, [[{"x": (1, "a"), "y": None}], None, []]),
+        (ak.to_parquet, [{"x": [1], "y": None}, None, {"x": [], "y": 1.5}]),
+        (ak.to_feather, [{"x": [1], "y": None}, None, {"x": [], "y": 1.5}]),
+    ],
+)
+def test_awkwards_files_keep_their_tuples_names_and_options(serrate, tmp_path, write, rows):
+    array = ak.with_name(ak.Array(rows), "Point")
+    write(array, tmp_path / "a")
+    assert serrate.type("x", x=tmp_path / "a") == str(array.type)
+    assert serrate.value("x", x=tmp_path / "a") == json.loads(json.dumps(rows))
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "arrow"])
@@ -153,7 +178,7 @@ def c_data_samples():
     yield pa.UnionArray.from_dense(tags, pa.array(range(21), pa.int32()), children)
 
 
-@pytest.mark.parametrize("array", c_data_samples(), ids=lambda array: str(array.type)[:20])
+@pytest.mark.parametrize("array", list(c_data_samples()), ids=lambda array: str(array.type)[:20])
 def test_the_c_data_interface_honours_slices_and_bit_masks(echo, array):
     for start, stop in [(0, 21), (1, 20), (8, 17), (11, 12), (5, 5)]:
         assert echo(array[start:stop])[0].to_pylist() == array[start:stop].to_pylist()
@@ -164,7 +189,10 @@ def test_random_arrays_pass_through_the_c_data_interface(request, echo):
     for array in draw_arrays(request.config.getoption("examples") // 2, request.config.getoption("seed")):
         if re.search("complex|time|float|unknown|union", str(array.type)) or array.fields == [""]:
             continue
-        given = ak.to_arrow(rebuild(array.layout), extensionarray=False)
+        try:
+            given = ak.to_arrow(rebuild(array.layout), extensionarray=False)
+        except IndexError:
+            continue  # Awkward cannot export some missing lists.
         assert echo(given[1:])[0].to_pylist() == given[1:].to_pylist()
         compared += 1
     assert compared > 20

@@ -162,5 +162,5 @@ def test_a_wrong_call_has_status_2(serrate, arguments):
 
 
 def test_conformance_fails_for_a_required_backend_that_is_missing(serrate):
-    assert serrate.run("conformance", "--require", "nowhere").returncode != 0
+    assert serrate.run("conformance", "--require", "nowhere", "--filter", "scatter").returncode != 0
     assert " 0 failed" in serrate.output("conformance", "--backend", "reference", "--filter", "scatter*")

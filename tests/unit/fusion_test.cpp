@@ -57,10 +57,10 @@ TEST(Fusion, LongChainsOfKernelsAndMovesNeitherRecurseNorOverflow) {
     moved = to_backend(to_backend(moved, "reference"), "cpu");
     sliced = sliced[Range{2}];
   }
-  const Array dropped = to_backend(moved, "reference");
+  EXPECT_FALSE(moved.is_virtual());
   EXPECT_EQ(to_json(sorted), "[0.0, 1.0, 2.0]");
   EXPECT_EQ(to_json(sliced), "[100000.5, 100001.5]");
-  EXPECT_TRUE(dropped.is_virtual());
+
   EXPECT_EQ(to_json(moved), "[0.0, 1.0, 2.0]");
 }
 
@@ -98,6 +98,12 @@ TEST(Fusion, ARepeatingGatherKeepsAnExpensiveSourceAndAThinningOneDoesNot) {
   const Array thinned = sin(counting(100));
   materialize(thinned[Range{.step = 10}]);
   EXPECT_TRUE(thinned.is_virtual());
+}
+
+TEST(Strings, LongCommonPrefixesTakeFewKernels) {
+  const std::string prefix(2000000, 'a');
+  const Array x = from_list(Value::List{prefix + "b", prefix, "b", prefix + "a", prefix, prefix.substr(1) + "A"});
+  EXPECT_LT(activity_of([&] { EXPECT_EQ(to_json(argsort(x)), "[5, 1, 4, 3, 0, 2]"); }).total_launches(), 1000);
 }
 
 TEST(Checks, APassedCheckIsRemembered) {

@@ -100,6 +100,12 @@ TEST(Integers, WrapAndFollowPython) {
   EXPECT_THAT(error_of([] { json_of("2**64"); }), HasSubstr("does not fit in 64 bits"));
 }
 
+TEST(Integers, SignedAndUnsignedCompareExactly) {
+  const std::string x = "x = values_astype([2**53, 2**53 + 1, 0xffffffffffffffff], 'uint64')\n";
+  EXPECT_EQ(json_of(x + "x == [2**53 + 1], isin(x, [2**53 + 1, -1]), searchsorted(x, [-1, 2**53 + 1])"),
+            "[[false, true, false], [false, true, false], [0, 1]]");
+}
+
 TEST(Casts, FloatsSaturateIntoIntegers) {
   EXPECT_EQ(json_of("x = [1e30, -1e30, nan, -1.9]\nvalues_astype(x, 'int8'), values_astype(x, 'uint64')"),
             "[[127, -128, 0, -1], [18446744073709551615, 0, 0, 0]]");

@@ -44,6 +44,7 @@ TEST_F(Virtual, LookingAtAnArrayLoadsNothing) {
   EXPECT_EQ(with_field(x, x["pt"] * 2, {"twice"}).type(), "3 * var * {pt: float32, eta: float32, twice: float32}");
   EXPECT_EQ(with_field(x, 13, {"flavor"})["flavor"].type(), "3 * var * int64");
   EXPECT_EQ(x[Range{1}][Range{.stop = -1}].length(), 1);
+  EXPECT_EQ(with_field(x[Range{1}], x["pt"][Range{1}], {"copy"}).length(), 2);
   EXPECT_EQ(to_backend(x, "reference").backend().name(), "reference");
   EXPECT_TRUE(x.is_virtual());
   EXPECT_EQ(calls_, Calls{});
@@ -56,7 +57,7 @@ TEST_F(Virtual, NumLoadsOnlyOffsets) {
 
 TEST_F(Virtual, SelectingRecordsLoadsOnlyTheFieldsThatAreRead) {
   const Array x = jets();
-  EXPECT_EQ(to_json(combinations(x[x["pt"] > 5], 2)["1"]["pt"]), "[[20.0], [], []]");
+  EXPECT_EQ(to_json(combinations(to_packed(x[x["pt"] > 5]), 2)["1"]["pt"]), "[[20.0], [], []]");
   EXPECT_EQ(calls_, (Calls{{"jets-offsets", 1}, {"pt-data", 1}}));
 }
 

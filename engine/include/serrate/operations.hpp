@@ -20,12 +20,13 @@ using Axis = std::optional<std::int64_t>;
   X(negative) X(positive) X(abs) X(absolute) X(fabs) X(sign) X(signbit) X(square) X(reciprocal) X(conjugate) X(conj)  \
   X(invert) X(bitwise_not) X(logical_not) X(isnan) X(isinf) X(isfinite) X(floor) X(ceil) X(trunc) X(rint)             \
   X(sqrt) X(cbrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(arcsin) X(arccos)   \
-  X(arctan) X(sinh) X(cosh) X(tanh) X(arcsinh) X(arccosh) X(arctanh) X(degrees) X(radians) X(rad2deg) X(deg2rad)
+  X(arctan) X(sinh) X(cosh) X(tanh) X(arcsinh) X(arccosh) X(arctanh) X(degrees) X(radians) X(rad2deg) X(deg2rad)          \
+  X(asin) X(acos) X(atan) X(asinh) X(acosh) X(atanh) X(isnat)
 #define SERRATE_BINARY_UFUNCS(X)                                                                                      \
   X(add) X(subtract) X(multiply) X(divide) X(true_divide) X(floor_divide) X(remainder) X(mod) X(fmod) X(power)        \
   X(float_power) X(minimum) X(maximum) X(fmin) X(fmax) X(copysign) X(arctan2) X(hypot) X(logaddexp) X(heaviside)      \
   X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal) X(bitwise_and) X(bitwise_or) X(bitwise_xor) \
-  X(left_shift) X(right_shift) X(logical_and) X(logical_or) X(logical_xor)
+  X(left_shift) X(right_shift) X(logical_and) X(logical_or) X(logical_xor) X(pow) X(atan2)
 // clang-format on
 
 /// NumPy's ufunc of that name, with Awkward's broadcasting and NumPy 2's promotion.
@@ -74,6 +75,8 @@ struct BroadcastOptions {
   std::optional<std::int64_t> depth_limit = std::nullopt;
   bool left_broadcast = true;
   bool right_broadcast = true;
+  /// Which parameters the lists above the items get: "one_to_one", "intersect", "all_or_nothing" or "none".
+  std::string broadcast_parameters_rule = "one_to_one";
 };
 std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays, const BroadcastOptions& options = {});
 
@@ -161,7 +164,8 @@ Array moment(const Array& x, double n, const StatisticOptions& options = {});
 Array covar(const Array& x, const Array& y, const StatisticOptions& options = {});
 Array corr(const Array& x, const Array& y, const StatisticOptions& options = {});
 Array linear_fit(const Array& x, const Array& y, const StatisticOptions& options = {});
-Array softmax(const Array& x, std::int64_t axis = -1);
+/// With no axis, along the innermost.
+Array softmax(const Array& x, const ReduceOptions& options = {});
 Array cumsum(const Array& x, Axis axis = -1);
 
 // ---- Lists

@@ -5,4 +5,4 @@ set_target_properties(serrate_arrow_files PROPERTIES EXPORT_NAME arrow_files VIS
 target_include_directories(serrate_arrow_files PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>" "$<INSTALL_INTERFACE:include>")
 target_link_libraries(serrate_arrow_files PRIVATE serrate_arrow)
-install(TARGETS serrate_arrow_files LIBRARY DESTINATION lib)
+

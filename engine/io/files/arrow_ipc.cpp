@@ -6,6 +6,7 @@
 #include <arrow/record_batch.h>
 #include <serrate/arrow_files.hpp>
 
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -54,7 +55,7 @@ class IpcSource final : public ColumnSource {
   /// A top-level column, which stays decoded while some of its leaves have been read and others have not.
   struct Column {
     std::int64_t leaves = 0;
-    std::mutex mutex;
+    bool was_decoded = false;
     std::optional<arrow::ArrayVector> chunks;
     std::set<std::int64_t> leaves_read;
   };
@@ -77,18 +78,34 @@ class IpcSource final : public ColumnSource {
     return schema_;
   }
 
+  /// Opening a reader parses every field, so where columns are small, the neighbours of `index` come along.
+  void decode_around(int index) const {
+    constexpr std::int64_t kBytesAsSlowAsOneField = 4096;
+    const std::int64_t count = schema_->num_fields();
+    const auto block =
+        static_cast<int>(std::clamp<std::int64_t>(count * count * kBytesAsSlowAsOneField / file_.size(), 1, count));
+    std::vector<int> wanted;
+    for (int other = index / block * block; other < std::min<std::int64_t>((index / block + 1) * block, count);
+         ++other) {
+      if (other == index || !columns_[other].was_decoded) wanted.push_back(other);
+    }
+    const auto reader = open_reader(wanted);
+    std::vector<arrow::ArrayVector> chunks(wanted.size());
+    for (int number = 0; number < reader->num_record_batches(); ++number) {
+      const auto batch = check(reader->ReadRecordBatch(number));
+      for (int k = 0; k < std::ssize(wanted); ++k) chunks[k].push_back(batch->column(k));
+    }
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      columns_[wanted[k]].chunks = std::move(chunks[k]);
+      columns_[wanted[k]].was_decoded = true;
+    }
+  }
+
   arrow::ArrayVector chunks_for(std::int64_t leaf) const {
     const int index = leaves_.path(leaf)[0];
     Column& column = columns_[index];
-    const std::scoped_lock lock(column.mutex);
-    if (!column.chunks) {
-      const auto reader = open_reader({index});
-      arrow::ArrayVector chunks(reader->num_record_batches());
-      for (int batch = 0; batch < std::ssize(chunks); ++batch) {
-        chunks[batch] = check(reader->ReadRecordBatch(batch))->column(0);
-      }
-      column.chunks = std::move(chunks);
-    }
+    const std::scoped_lock lock(mutex_);
+    if (!column.chunks) decode_around(index);
     column.leaves_read.insert(leaf);
     if (std::ssize(column.leaves_read) < column.leaves) return *column.chunks;
     column.leaves_read.clear();
@@ -99,6 +116,7 @@ class IpcSource final : public ColumnSource {
   std::shared_ptr<arrow::Schema> schema_;
   std::int64_t rows_ = 0;
   Leaves leaves_;
+  mutable std::mutex mutex_;
   mutable std::vector<Column> columns_;
 };
 

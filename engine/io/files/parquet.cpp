@@ -3,6 +3,7 @@
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
 #include <serrate/arrow_files.hpp>
@@ -19,6 +20,37 @@ constexpr std::int64_t rows_per_row_group = 1 << 18;
 
 /// Row groups smaller than this are decoded together, since each task sets up its own decoders.
 constexpr std::int64_t values_per_task = 1 << 16;
+
+/// Opens the file for each read, so that a reader can be kept without holding a descriptor. Building a reader takes
+/// time in proportion to the number of columns.
+class Reopening final : public arrow::io::RandomAccessFile {
+ public:
+  explicit Reopening(const InputFile& file) : file_(file) {}
+
+  arrow::Result<std::int64_t> GetSize() override { return file_.size(); }
+  arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t bytes, void* out) override {
+    return open()->ReadAt(position, bytes, out);
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t position, std::int64_t bytes) override {
+    return open()->ReadAt(position, bytes);
+  }
+
+  // Parquet reads only at positions.
+  arrow::Result<std::int64_t> Read(std::int64_t, void*) override { return no_position(); }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t) override { return no_position(); }
+  arrow::Result<std::int64_t> Tell() const override { return no_position(); }
+  arrow::Status Seek(std::int64_t) override { return no_position(); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  static arrow::Status no_position() { return arrow::Status::NotImplemented("the file has no current position"); }
+  std::shared_ptr<arrow::io::ReadableFile> open() const {
+    return check(arrow::io::ReadableFile::Open(file_.open().duplicate()));
+  }
+
+  const InputFile& file_;
+};
 
 class ParquetSource final : public ColumnSource {
  public:
@@ -61,14 +93,20 @@ class ParquetSource final : public ColumnSource {
     properties.set_list_type(arrow::Type::LARGE_LIST);
     properties.set_binary_type(arrow::Type::LARGE_BINARY);
     parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(check(arrow::io::ReadableFile::Open(file_.open().duplicate())), file_properties, footer_));
-    return check(builder.properties(properties)->Build());
+    check(builder.Open(std::make_shared<Reopening>(file_), file_properties));
+    const auto footer = builder.raw_reader()->metadata();
+    auto reader = builder.properties(properties)->Build();
+    const auto notes = std::const_pointer_cast<arrow::KeyValueMetadata>(footer->key_value_metadata());
+    if (reader.ok() || !notes || !notes->Delete("ARROW:schema").ok()) return check(std::move(reader));
+    // One type that Arrow lacks, such as Polars's Int128, spoils the whole stored schema. Parquet's own types remain.
+    check(builder.Open(std::make_shared<Reopening>(file_), file_properties, footer));
+    return check(builder.Build());
   }
 
   std::shared_ptr<arrow::Schema> read_footer() {
-    const auto reader = open_reader();
-    footer_ = reader->parquet_reader()->metadata();
-    check(reader->GetSchema(&schema_));
+    reader_ = open_reader();
+    footer_ = reader_->parquet_reader()->metadata();
+    check(reader_->GetSchema(&schema_));
     for (int group = 0; group < footer_->num_row_groups(); ++group) rows_ += footer_->RowGroup(group)->num_rows();
     if (rows_ < 0 || rows_ != footer_->num_rows()) throw std::runtime_error("its footer's row counts disagree");
     return schema_;
@@ -107,10 +145,9 @@ class ParquetSource final : public ColumnSource {
     const LeafPath& path = leaves_.path(leaf);
     const std::vector<int> columns{static_cast<int>(leaf)};
     const auto tasks = plan_tasks(columns[0]);
-    const auto reader = open_reader();
     std::vector<std::shared_ptr<arrow::Table>> tables(tasks.size());
     for_each_in_parallel(static_cast<int>(tasks.size()),
-                         [&](int task) { tables[task] = check(reader->ReadRowGroups(tasks[task], columns)); });
+                         [&](int task) { tables[task] = check(reader_->ReadRowGroups(tasks[task], columns)); });
     arrow::ArrayVector chunks;
     for (const auto& table : tables) {
       if (table->num_columns() != 1) throw std::runtime_error("leaf " + std::to_string(leaf) + " cannot be read alone");
@@ -122,6 +159,7 @@ class ParquetSource final : public ColumnSource {
   }
 
   InputFile file_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::shared_ptr<arrow::Schema> schema_;
   std::int64_t rows_ = 0;

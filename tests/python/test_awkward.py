@@ -138,7 +138,8 @@ def test_rules_that_random_calls_rarely_reach(request, serrate, backends, tmp_pa
         "sort(r)",
         "concatenate([u, u], axis=1)",
         "softmax(j, mask_identity=True), softmax(j, keepdims=True, mask_identity=True)",
-        "linear_fit(j[1:], j[1:] ** 2, axis=1), linear_fit(j[1:], 2 * j[1:], axis=1, keepdims=True, mask_identity=True)",
+        "linear_fit(j[1:], j[1:] ** 2, axis=1), "
+        "linear_fit(j[1:], 2 * j[1:], axis=1, keepdims=True, mask_identity=True)",
         "broadcast_arrays(p, j)",
         *(f"broadcast_arrays(p, c, broadcast_parameters_rule={rule!r})" for rule in ("intersect", "none")),
         "values_astype(j, 'float'), values_astype(j, 'u1')",

@@ -38,6 +38,13 @@ if(Kokkos_ENABLE_CUDA)
   endif()
 endif()
 
+# Here, because only this folder sees Kokkos.
+if(SERRATE_TESTS AND NOT Kokkos_ENABLE_CUDA)
+  add_executable(serrate-kokkos-host "${PROJECT_SOURCE_DIR}/tests/plugins/kokkos_host.cpp")
+  target_link_libraries(serrate-kokkos-host PRIVATE serrate::serrate Kokkos::kokkos GTest::gtest_main)
+  add_test(NAME plugins.kokkos_host COMMAND serrate-kokkos-host)
+endif()
+
 # Compiles the interpreter of host spaces for one instruction set.
 function(serrate_add_kokkos_batches name)
   set(target serrate_kokkos_${name})

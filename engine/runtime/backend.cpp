@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cstdlib>
 #include <mutex>
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
-#include <sstream>
 
+#include "backend_name.hpp"
 #include "device.hpp"
 #include "loader.hpp"
 #include "text.hpp"
@@ -16,45 +15,6 @@ namespace {
 
 thread_local Device* scoped_default = nullptr;
 
-struct Settings {
-  std::string plugin;
-  int device = 0;
-  int threads = 0;
-  std::string variant;
-
-  // One spelling for each backend, so that "cuda:0" is "cuda".
-  std::string name() const {
-    std::vector<std::string> parts;
-    if (device != 0) parts.push_back(std::to_string(device));
-    if (threads != 0) parts.push_back(fmt::format("threads={}", threads));
-    if (!variant.empty()) parts.push_back("variant=" + variant);
-    return parts.empty() ? plugin : fmt::format("{}:{}", plugin, fmt::join(parts, ","));
-  }
-};
-
-bool parse_number(std::string_view text, int least, int& number) {
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
-  return failure == std::errc() && end == text.end() && number >= least;
-}
-
-Settings parse_settings(const std::string& name) {
-  Settings settings;
-  std::istringstream stream(name);
-  std::getline(stream, settings.plugin, ':');
-  for (std::string part; std::getline(stream, part, ',');) {
-    const std::string value = part.substr(part.find('=') + 1);
-    if (part.starts_with("variant=")) {
-      settings.variant = value;
-    } else if (part.starts_with("threads=") ? !parse_number(value, 1, settings.threads)
-                                            : !parse_number(part, 0, settings.device)) {
-      throw Error(ErrorKind::backend,
-                  fmt::format("backend {} has the setting {}; settings are a device number, threads=N and variant=NAME",
-                              quote(name), quote(part)));
-    }
-  }
-  return settings;
-}
-
 Device& open_device(const std::string& name) {
   static std::mutex mutex;
   // Never destroyed, because arrays may outlive any static object.
@@ -62,12 +22,10 @@ Device& open_device(const std::string& name) {
   const std::scoped_lock lock(mutex);
   if (const auto found = devices.find(name); found != devices.end()) return *found->second;
 
-  const Settings settings = parse_settings(name);
+  const BackendSettings settings = parse_backend_name(name);
   const std::string canonical = settings.name();
   if (!devices.contains(canonical)) {
-    const serrate_context_options options{sizeof options, settings.device, settings.threads,
-                                          settings.variant.empty() ? nullptr : settings.variant.c_str()};
-    devices.emplace(canonical, new Device(canonical, find_plugin(settings.plugin), options));
+    devices.emplace(canonical, new Device(canonical, find_plugin(settings.plugin), settings.options()));
   }
   return *(devices[name] = devices[canonical]);
 }

@@ -2,45 +2,16 @@
 
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
-#include <sstream>
 
+#include "backend_name.hpp"
 #include "loader.hpp"
 
 namespace serrate::matrix {
 namespace {
 
-struct Settings {
-  std::string plugin;
-  int device = 0;
-  int threads = 0;
-  std::string variant;
-};
-
-// Takes a name that serrate::Backend has accepted.
-Settings read_settings(const std::string& name) {
-  Settings settings;
-  std::istringstream stream(name);
-  std::getline(stream, settings.plugin, ':');
-  for (std::string part; std::getline(stream, part, ',');) {
-    const std::string value = part.substr(part.find('=') + 1);
-    if (part.starts_with("variant=")) {
-      settings.variant = value;
-    } else {
-      (part.starts_with("threads=") ? settings.threads : settings.device) = std::stoi(value);
-    }
-  }
-  return settings;
-}
-
-Subject open_subject(const Plugin& plugin, const Settings& settings) {
-  std::string name = settings.plugin;
-  const auto append = [&](const std::string& setting) { name += (name == settings.plugin ? ":" : ",") + setting; };
-  if (settings.device != 0) append(std::to_string(settings.device));
-  if (settings.threads != 0) append("threads=" + std::to_string(settings.threads));
-  if (!settings.variant.empty()) append("variant=" + settings.variant);
-
-  const serrate_context_options options{sizeof options, settings.device, settings.threads,
-                                        settings.variant.empty() ? nullptr : settings.variant.c_str()};
+Subject open_subject(const Plugin& plugin, const BackendSettings& settings) {
+  const std::string name = settings.name();
+  const serrate_context_options options = settings.options();
   Subject subject{name, &plugin.table, nullptr};
   serrate_error error{};
   if (plugin.table.create_context(&options, &subject.context, &error) != SERRATE_OK) {
@@ -54,7 +25,7 @@ Subject open_subject(const Plugin& plugin, const Settings& settings) {
 BackendUnderTest open_backend(const std::string& name) {
   BackendUnderTest backend{name};
   try {
-    const Settings given = read_settings(Backend(name).name());
+    const BackendSettings given = parse_backend_name(Backend(name).name());
     const Plugin& plugin = find_plugin(given.plugin);
     const PluginInfo info = probe(plugin);
     const bool has_variants = !info.variants.empty();

@@ -1,0 +1,25 @@
+// The parts of a backend's name, such as "cuda:1" or "cpu:threads=2,variant=avx2".
+#pragma once
+
+#include <serrate/plugin.h>
+
+#include <string>
+
+namespace serrate {
+
+struct BackendSettings {
+  std::string plugin;
+  int device = 0;
+  int threads = 0;
+  std::string variant;
+
+  /// One spelling for each backend, so that "cuda:0" is "cuda".
+  std::string name() const;
+  /// The result points into this object.
+  serrate_context_options options() const;
+};
+
+/// Throws if a setting is unknown or out of range.
+BackendSettings parse_backend_name(const std::string& name);
+
+}  // namespace serrate

@@ -4,6 +4,7 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -30,6 +31,9 @@ void Context::run_workers(int64_t count, const std::function<void()>& worker) {
     const sdk::DefaultFloatMode mode;
     worker();
   };
+  // A fork leaves TBB's threads behind, perhaps with its locks held, so the child works alone.
+  static const pid_t threads_process = getpid();
+  if (getpid() != threads_process) return work(0);
   arena_->arena.execute([&] {
     // The caller may hold locks, so while it waits it must not pick up another caller's tasks. Nor may the cancelling
     // of a TBB algorithm that it is part of skip these.

@@ -1,5 +1,7 @@
 #include "context.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -67,6 +69,9 @@ std::unique_lock<std::mutex> acquire_kokkos() {
     start_kokkos();
   }
   has_started = true;
+  // A fork leaves a thread pool behind, and Kokkos would wait for it for ever.
+  static const pid_t pool_process = kOnHost && Execution().concurrency() > 1 ? getpid() : 0;
+  if (pool_process != 0 && getpid() != pool_process) throw std::runtime_error("Kokkos's threads do not survive a fork");
   return lock;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 #include <serrate/backend.hpp>
@@ -8,12 +9,20 @@
 #include "backend_name.hpp"
 #include "device.hpp"
 #include "loader.hpp"
+#include "running.hpp"
 #include "text.hpp"
 
 namespace serrate {
 namespace {
 
 thread_local Device* scoped_default = nullptr;
+
+// A list that only grows, so that a signal handler can walk it.
+struct Running {
+  Device* device;
+  const Running* earlier;
+};
+std::atomic<const Running*> latest_running{nullptr};
 
 Device& open_device(const std::string& name) {
   static std::mutex mutex;
@@ -26,6 +35,7 @@ Device& open_device(const std::string& name) {
   const std::string canonical = settings.name();
   if (!devices.contains(canonical)) {
     devices.emplace(canonical, new Device(canonical, find_plugin(settings.plugin), settings.options()));
+    latest_running = new Running{devices[canonical], latest_running};
   }
   return *(devices[name] = devices[canonical]);
 }
@@ -51,6 +61,21 @@ void Backend::synchronize() const { device_->synchronize(); }
 Activity Backend::activity() const { return device_->activity(); }
 MemoryUse Backend::memory() const { return device_->memory(); }
 void Backend::trim() const { device_->trim(); }
+
+std::vector<Backend> running_backends() {
+  std::vector<Backend> running;
+  for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) {
+    running.emplace_back(*entry->device);
+  }
+  std::reverse(running.begin(), running.end());
+  return running;
+}
+
+void set_cancelled(bool cancelled) {
+  for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) {
+    entry->device->set_cancelled(cancelled);
+  }
+}
 
 DefaultBackend::DefaultBackend(Backend backend) : previous_(scoped_default) { scoped_default = &backend.device(); }
 DefaultBackend::~DefaultBackend() { scoped_default = previous_; }

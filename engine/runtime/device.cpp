@@ -11,7 +11,7 @@
 namespace serrate {
 
 Device::Device(std::string name, const Plugin& plugin, const serrate_context_options& options)
-    : name_(std::move(name)), table_(plugin.table) {
+    : name_(std::move(name)), table_(plugin.table), ordinal_(options.device) {
   serrate_error error{};
   const PluginInfo info = probe(plugin);
   if (!info.usable || table_.create_context(&options, &context_, &error) != SERRATE_OK) {
@@ -66,6 +66,12 @@ void Device::synchronize() {
   serrate_error error{};
   check(table_.synchronize(context_, &error), error, "synchronize");
   ++synchronizations_;
+}
+
+void Device::order_stream(void* stream, bool backend_waits) {
+  if (table_.order_stream == nullptr) return;
+  serrate_error error{};
+  check(table_.order_stream(context_, stream, backend_waits ? 1 : 0, &error), error, "ordering a stream");
 }
 
 template <class Function, class Args>

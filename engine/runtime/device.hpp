@@ -22,12 +22,19 @@ class Device {
 
   const std::string& name() const { return name_; }
   bool is_host() const { return table_.memory_space == SERRATE_MEMORY_HOST; }
+  int memory_space() const { return table_.memory_space; }
+  /// Which of the plugin's devices this is, from 0.
+  int ordinal() const { return ordinal_; }
 
   Memory allocate(std::int64_t items, serrate_dtype dtype);
   /// Host memory as this backend's: the same bytes where it can use them, otherwise a copy.
   Memory adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype);
   void copy(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind);
   void synchronize();
+  /// As the plugin's order_stream. Does nothing on a backend without streams.
+  void order_stream(void* stream, bool backend_waits);
+  /// While set, kernels fail. Async-signal-safe.
+  void set_cancelled(bool cancelled) { table_.set_cancelled(context_, cancelled ? 1 : 0); }
 
   void launch(const serrate_map_args& args);
   void launch(const serrate_scan_args& args);
@@ -52,6 +59,7 @@ class Device {
 
   std::string name_;
   const serrate_plugin_table& table_;
+  int ordinal_;
   serrate_context* context_ = nullptr;
   std::array<std::atomic<std::int64_t>, kKernelNames.size()> launches_{};
   std::atomic<std::int64_t> synchronizations_{0};

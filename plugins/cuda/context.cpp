@@ -143,6 +143,7 @@ void Context::zero(void* memory, std::size_t bytes) const {
 void Context::synchronize() const { check(cudaStreamSynchronize(stream()), "finish the GPU's work"); }
 
 void Context::order(cudaStream_t other, bool context_waits) const {
+  if (reinterpret_cast<std::intptr_t>(other) == -1) return check(cudaDeviceSynchronize(), "finish the GPU's work");
   const Event event = make_event();
   check(cudaEventRecord(event.get(), context_waits ? other : stream()), "record an event");
   check(cudaStreamWaitEvent(context_waits ? stream() : other, event.get()), "wait for a stream");

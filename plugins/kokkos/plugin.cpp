@@ -24,7 +24,9 @@ void require_device() {
 // Every call has finished its own work by the time it returns, so only one direction needs anything.
 serrate_status order_stream(serrate_context* /*context*/, void* stream, int32_t context_waits, serrate_error* error) {
   return sdk::guarded(error, [&] {
-    if (context_waits != 0) check_cuda(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+    if (context_waits == 0) return;
+    const bool is_every = reinterpret_cast<std::intptr_t>(stream) == -1;
+    check_cuda(is_every ? cudaDeviceSynchronize() : cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
   });
 }
 #else

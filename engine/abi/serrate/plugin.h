@@ -340,8 +340,8 @@ typedef struct serrate_plugin_table {
   void (*trim)(serrate_context* context);
   /* While set, kernels fail with SERRATE_CANCELLED; one that is running may stop early. Async-signal-safe. */
   void (*set_cancelled)(serrate_context* context, int32_t cancelled);
-  /* Orders the context and a native stream: with `context_waits`, later calls wait for the stream's work so far;
-   * without, the stream waits for the context's. Null in a backend that has no streams. */
+  /* With `context_waits`, later calls wait for the work so far of a native stream, or of every stream on the device if
+   * it is (void*)-1. Without, the stream waits for the context's. Null in a backend that has no streams. */
   serrate_status (*order_stream)(serrate_context* context, void* stream, int32_t context_waits, serrate_error* error);
 
   serrate_status (*map)(serrate_context* context, const serrate_map_args* args, serrate_error* error);

@@ -106,6 +106,8 @@ HostItems read(const Buffer& buffer) {
     return {host, buffer.dtype(), 1};
   }
   evaluate({&buffer.node(), 1});
+  const Stored& stored = buffer.node()->stored();
+  if (buffer.device().is_host() && stored.count > 0) return {stored.memory, buffer.dtype(), stored.count};
   return download(*buffer.node());
 }
 

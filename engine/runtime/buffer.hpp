@@ -88,7 +88,7 @@ HostItems host_items(std::vector<T> items, serrate_dtype dtype) {
 /// Computes the buffers, sharing kernels where it can. The backend may still be working on return.
 void materialize(std::span<const Buffer> buffers);
 
-/// A copy on the host.
+/// The items on the host: a host backend's own memory, otherwise a copy.
 HostItems read(const Buffer& buffer);
 
 /// Item `at` of an integer buffer.

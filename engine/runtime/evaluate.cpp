@@ -1,5 +1,6 @@
 // The scheduler: works out what a node waits for, and runs it.
 #include <algorithm>
+#include <serrate/error.hpp>
 
 #include "compiler.hpp"
 #include "generator.hpp"
@@ -97,8 +98,13 @@ class Scheduler {
       compiler.emplace(task.results, task.present, domain->length.get());
       if (!compiler->missing().empty()) return compiler->missing();
     }
+    if (task.runner == std::this_thread::get_id()) {
+      throw Error(ErrorKind::value, "a generator needs the buffer that it is to supply");
+    }
     const std::scoped_lock lock(task.mutex);
     if (node.ready()) return {};
+    task.runner = std::this_thread::get_id();
+    const std::unique_ptr<Task, void (*)(Task*)> running(&task, [](Task* done) { done->runner = std::thread::id(); });
     std::vector<Stored> values = task.run(compiler ? compiler->program() : serrate_program{}, Demand(roots_));
     for (std::size_t k = 0; k < values.size(); ++k) {
       if (const NodePtr output = task.outputs[k].lock()) output->publish(std::move(values[k]));

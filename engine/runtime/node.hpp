@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <thread>
 
 #include "buffer.hpp"
 #include "device.hpp"
@@ -37,6 +38,8 @@ struct Task {
   std::vector<std::weak_ptr<Node>> outputs;
   /// Held during `run`, so that it succeeds at most once.
   std::mutex mutex;
+  /// The thread that holds it.
+  std::atomic<std::thread::id> runner;
 };
 
 /// How to compute a node that is not ready.

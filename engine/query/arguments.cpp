@@ -9,6 +9,8 @@
 namespace serrate::query {
 namespace {
 
+constexpr std::size_t kUsualParameters = 8;
+
 struct Parameter {
   std::string_view name;
   bool is_required;
@@ -20,6 +22,7 @@ struct Signature {
   bool has_rest = false;
 
   explicit Signature(std::string_view text) {
+    parameters.reserve(kUsualParameters);
     while (!text.empty()) {
       const std::string_view word = text.substr(0, text.find(','));
       text.remove_prefix(std::min(word.size() + 2, text.size()));
@@ -27,7 +30,7 @@ struct Signature {
         positional = parameters.size();
         has_rest = word.size() > 1;
       } else {
-        parameters.push_back({word.substr(0, word.find('=')), word.back() != '='});
+        parameters.push_back({word.substr(0, word.find('=')), word.find('=') == std::string_view::npos});
       }
     }
     positional = std::min(positional, parameters.size());
@@ -40,6 +43,7 @@ Arguments::Arguments(std::string_view function, std::string_view text, std::vect
                      const std::vector<std::string>& keywords)
     : function_(function) {
   const Signature signature(text);
+  named_.reserve(values.size());
   const std::size_t positional = values.size() - keywords.size();
   if (positional > signature.positional && !signature.has_rest) {
     fail(fmt::format("it takes at most {} by position, not {}", counted(signature.positional, "argument"), positional));

@@ -9,8 +9,8 @@ namespace serrate::query {
 
 class Arguments {
  public:
-  /// The signature is Python's without the defaults: "x, axis=, *, keepdims=". It may have one "*rest". The last of
-  /// the `values` go with the `keywords`.
+  /// The signature is Python's: "x, axis=None, *, keepdims=False". It may have one "*rest". Its defaults only mark
+  /// what may be left out. The last of the `values` go with the `keywords`.
   Arguments(std::string_view function, std::string_view signature, std::vector<Object> values,
             const std::vector<std::string>& keywords);
 

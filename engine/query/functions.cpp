@@ -187,16 +187,17 @@ O call_nan_to_num(A a) {
                                         a.optional("posinf", &O::to_array), a.optional("neginf", &O::to_array)})};
 }
 
-constexpr std::string_view kReducer = "array, axis=, *, keepdims=, mask_identity=";
-constexpr std::string_view kExtreme = "array, axis=, *, keepdims=, initial=, mask_identity=";
-constexpr std::string_view kMean = "x, weight=, axis=, *, keepdims=, mask_identity=";
-constexpr std::string_view kSpread = "x, weight=, ddof=, axis=, *, keepdims=, mask_identity=";
-constexpr std::string_view kPaired = "x, y, weight=, axis=, *, keepdims=, mask_identity=";
-constexpr std::string_view kAxis = "array, axis=";
-constexpr std::string_view kSort = "array, axis=, *, ascending=, stable=";
-constexpr std::string_view kLike = "array, *, dtype=, including_unknown=";
-constexpr std::string_view kCombinations = "array, n, *, replacement=, axis=, fields=, parameters=, with_name=";
-constexpr std::string_view kCartesian = "arrays, axis=, *, nested=, parameters=, with_name=";
+constexpr std::string_view kReducer = "array, axis=None, *, keepdims=False, mask_identity=False";
+constexpr std::string_view kMasking = "array, axis=None, *, keepdims=False, mask_identity=True";
+constexpr std::string_view kExtreme = "array, axis=None, *, keepdims=False, initial=None, mask_identity=True";
+constexpr std::string_view kSpread = "x, weight=None, ddof=0, axis=None, *, keepdims=False, mask_identity=False";
+constexpr std::string_view kNanSpread = "x, weight=None, ddof=0, axis=None, *, keepdims=False, mask_identity=True";
+constexpr std::string_view kPaired = "x, y, weight=None, axis=None, *, keepdims=False, mask_identity=False";
+constexpr std::string_view kSort = "array, axis=-1, *, ascending=True, stable=True";
+constexpr std::string_view kLike = "array, *, dtype=None, including_unknown=False";
+constexpr std::string_view kCombinations =
+    "array, n, *, replacement=False, axis=1, fields=None, parameters=None, with_name=None";
+constexpr std::string_view kCartesian = "arrays, axis=1, *, nested=None, parameters=None, with_name=None";
 
 constexpr Function kFunctions[] = {
 #define SERRATE_ENTRY(name) {#name, "x", [](A a) { return call_ufunc(#name, a); }},
@@ -205,97 +206,103 @@ constexpr Function kFunctions[] = {
 #define SERRATE_ENTRY(name) {#name, "x1, x2", [](A a) { return call_ufunc(#name, a); }},
         SERRATE_BINARY_UFUNCS(SERRATE_ENTRY)
 #undef SERRATE_ENTRY
-            {"broadcast_arrays", "*arrays, depth_limit=, broadcast_parameters_rule=, left_broadcast=, right_broadcast=",
+            {"broadcast_arrays",
+             "*arrays, depth_limit=None, broadcast_parameters_rule='one_to_one', left_broadcast=True, "
+             "right_broadcast=True",
              call_broadcast_arrays},
-    {"where", "condition, *choices, mergebool=", call_where},
-    {"isclose", "a, b, rtol=, atol=, equal_nan=",
+    {"where", "condition, *args, mergebool=True", call_where},
+    {"isclose", "a, b, rtol=1e-05, atol=1e-08, equal_nan=False",
      [](A a) {
        return O{isclose(a.array("a"), a.array("b"),
                         {a.real("rtol", 1e-5), a.real("atol", 1e-8), a.flag("equal_nan", false)})};
      }},
     {"array_equal",
-     "a1, a2, equal_nan=, dtype_exact=, same_content_types=, check_parameters=, check_regular=, check_named_axis=",
+     "a1, a2, equal_nan=False, dtype_exact=True, same_content_types=True, check_parameters=True, check_regular=True, "
+     "check_named_axis=True",
      call_array_equal},
-    {"round", "array, decimals=", [](A a) { return O{round(a.array("array"), a.integer("decimals", 0))}; }},
-    {"clip", "array, min=, max=",
+    {"round", "array, decimals=0", [](A a) { return O{round(a.array("array"), a.integer("decimals", 0))}; }},
+    {"clip", "array, min=None, max=None",
      [](A a) { return O{clip(a.array("array"), a.optional("min", &O::to_array), a.optional("max", &O::to_array))}; }},
     {"real", "array", plain<real>},
-    {"imag", "array", plain<imag>},
-    {"nan_to_num", "array, copy=, nan=, posinf=, neginf=", call_nan_to_num},
+    {"imag", "val", [](A a) { return O{imag(a.array("val"))}; }},
+    {"nan_to_num", "array, copy=True, nan=0.0, posinf=None, neginf=None", call_nan_to_num},
     {"nan_to_none", "array", plain<nan_to_none>},
-    {"values_astype", "array, to, *, including_unknown=",
+    {"values_astype", "array, to, *, including_unknown=False",
      [](A a) {
        return O{values_astype(a.array("array"), a.get("to", &O::to_text), a.flag("including_unknown", false))};
      }},
     {"zeros_like", kLike, [](A a) { return O{zeros_like(a.array("array"), filling(a))}; }},
     {"ones_like", kLike, [](A a) { return O{ones_like(a.array("array"), filling(a))}; }},
-    {"full_like", "array, fill_value, *, dtype=, including_unknown=",
+    {"full_like", "array, fill_value, *, dtype=None, including_unknown=False",
      [](A a) { return O{full_like(a.array("array"), a.array("fill_value"), filling(a))}; }},
 
     {"sum", kReducer, reducer<sum>},
     {"prod", kReducer, reducer<prod>},
     {"min", kExtreme, reducer<min>},
     {"max", kExtreme, reducer<max>},
-    {"argmin", kReducer, reducer<argmin>},
-    {"argmax", kReducer, reducer<argmax>},
+    {"argmin", kMasking, reducer<argmin>},
+    {"argmax", kMasking, reducer<argmax>},
     {"any", kReducer, reducer<any>},
     {"all", kReducer, reducer<all>},
     {"count", kReducer, reducer<count>},
     {"count_nonzero", kReducer, reducer<count_nonzero>},
-    {"ptp", kReducer, reducer<ptp>},
+    {"ptp", kMasking, reducer<ptp>},
     {"nansum", kReducer, reducer<nansum>},
     {"nanprod", kReducer, reducer<nanprod>},
     {"nanmin", kExtreme, reducer<nanmin>},
     {"nanmax", kExtreme, reducer<nanmax>},
-    {"nanargmin", kReducer, reducer<nanargmin>},
-    {"nanargmax", kReducer, reducer<nanargmax>},
+    {"nanargmin", kMasking, reducer<nanargmin>},
+    {"nanargmax", kMasking, reducer<nanargmax>},
     {"median", kReducer, reducer<median>},
-    {"quantile", "array, q, axis=, *, keepdims=, mask_identity=",
+    {"quantile", "array, q, axis=None, *, keepdims=False, mask_identity=False",
      [](A a) { return O{quantile(a.array("array"), a.array("q"), reducing(a))}; }},
-    {"mean", kMean, statistic<mean>},
+    {"mean", "x, weight=None, axis=None, *, keepdims=False, mask_identity=False", statistic<mean>},
     {"var", kSpread, statistic<var>},
     {"std", kSpread, statistic<stddev>},
-    {"nanmean", kMean, statistic<nanmean>},
-    {"nanvar", kSpread, statistic<nanvar>},
-    {"nanstd", kSpread, statistic<nanstd>},
-    {"moment", "x, n, weight=, axis=, *, keepdims=, mask_identity=",
+    {"nanmean", "x, weight=None, axis=None, *, keepdims=False, mask_identity=True", statistic<nanmean>},
+    {"nanvar", kNanSpread, statistic<nanvar>},
+    {"nanstd", kNanSpread, statistic<nanstd>},
+    {"moment", "x, n, weight=None, axis=None, *, keepdims=False, mask_identity=False",
      [](A a) { return O{moment(a.array("x"), a.real("n", 0), summarizing(a))}; }},
     {"covar", kPaired, paired_statistic<covar>},
     {"corr", kPaired, paired_statistic<corr>},
     {"linear_fit", kPaired, paired_statistic<linear_fit>},
-    {"softmax", "x, axis=, *, keepdims=, mask_identity=", call_softmax},
-    {"cumsum", kAxis, at_any_axis<cumsum, -1>},
-    {"histogram", "x, bins=, range=, *, weights=", call_histogram},
+    {"softmax", "x, axis=-1, *, keepdims=False, mask_identity=False", call_softmax},
+    {"cumsum", "array, axis=-1", at_any_axis<cumsum, -1>},
+    {"histogram", "x, bins=10, range=None, *, weights=None", call_histogram},
 
     {"len", "x", call_len},
-    {"num", kAxis, at_axis<num, 1>},
-    {"flatten", kAxis, at_any_axis<flatten, 1>},
+    {"num", "array, axis=1", at_axis<num, 1>},
+    {"flatten", "array, axis=1", at_any_axis<flatten, 1>},
     {"ravel", "array", plain<ravel>},
-    {"unflatten", "array, counts, axis=",
+    {"unflatten", "array, counts, axis=0",
      [](A a) { return O{unflatten(a.array("array"), a.array("counts"), a.integer("axis", 0))}; }},
-    {"concatenate", "arrays, axis=, *, mergebool=", call_concatenate},
-    {"local_index", kAxis, at_axis<local_index, -1>},
-    {"to_regular", kAxis, at_any_axis<to_regular, 1>},
-    {"from_regular", kAxis, at_any_axis<from_regular, 1>},
+    {"concatenate", "arrays, axis=0, *, mergebool=True", call_concatenate},
+    {"local_index", "array, axis=-1", at_axis<local_index, -1>},
+    {"to_regular", "array, axis=1", at_any_axis<to_regular, 1>},
+    {"from_regular", "array, axis=1", at_any_axis<from_regular, 1>},
     {"to_packed", "array", plain<to_packed>},
 
-    {"is_none", kAxis, at_axis<is_none, 0>},
-    {"fill_none",
-     "array, value, axis=", [](A a) { return O{fill_none(a.array("array"), a.array("value"), a.axis(-1))}; }},
-    {"drop_none", kAxis, [](A a) { return O{drop_none(a.array("array"), a.axis(std::nullopt))}; }},
-    {"pad_none", "array, target, axis=, *, clip=",
+    {"is_none", "array, axis=0", at_axis<is_none, 0>},
+    {"fill_none", "array, value, axis=-1",
+     [](A a) { return O{fill_none(a.array("array"), a.array("value"), a.axis(-1))}; }},
+    {"drop_none", "array, axis=None", [](A a) { return O{drop_none(a.array("array"), a.axis(std::nullopt))}; }},
+    {"pad_none", "array, target, axis=1, *, clip=False",
      [](A a) {
        return O{pad_none(a.array("array"), a.integer("target", 0), a.integer("axis", 1), a.flag("clip", false))};
      }},
-    {"mask", "array, mask, *, valid_when=",
+    {"mask", "array, mask, *, valid_when=True",
      [](A a) { return O{mask(a.array("array"), a.array("mask"), a.flag("valid_when", true))}; }},
-    {"firsts", kAxis, at_axis<firsts, 1>},
-    {"singletons", kAxis, at_axis<singletons, 0>},
+    {"firsts", "array, axis=1", at_axis<firsts, 1>},
+    {"singletons", "array, axis=0", at_axis<singletons, 0>},
 
-    {"zip", "arrays, depth_limit=, *, parameters=, with_name=, right_broadcast=, optiontype_outside_record=", call_zip},
+    {"zip",
+     "arrays, depth_limit=None, *, parameters=None, with_name=None, right_broadcast=False, "
+     "optiontype_outside_record=False",
+     call_zip},
     {"unzip", "array", [](A a) { return sequence_of(unzip(a.array("array"))); }},
     {"fields", "array", call_fields},
-    {"with_field", "array, what, where=",
+    {"with_field", "array, what, where=None",
      [](A a) {
        return O{with_field(a.array("array"), a.array("what"),
                            a.optional("where", &O::to_texts).value_or(std::vector<std::string>()))};
@@ -306,11 +313,11 @@ constexpr Function kFunctions[] = {
 
     {"sort", kSort, [](A a) { return O{sort(a.array("array"), sorting(a))}; }},
     {"argsort", kSort, [](A a) { return O{argsort(a.array("array"), sorting(a))}; }},
-    {"unique", kAxis, at_any_axis<unique, -1>},
+    {"unique", "array, axis=-1", at_any_axis<unique, -1>},
     {"run_lengths", "array", plain<run_lengths>},
     {"group_by", "array, key", [](A a) { return O{group_by(a.array("array"), a.array("key"))}; }},
     {"isin", "array, values", [](A a) { return O{isin(a.array("array"), a.array("values"))}; }},
-    {"searchsorted", "sorted, values, side=",
+    {"searchsorted", "sorted, values, side='left'",
      [](A a) {
        return O{searchsorted(a.array("sorted"), a.array("values"), a.optional("side", &O::to_text).value_or("left"))};
      }},
@@ -324,6 +331,8 @@ constexpr Function kFunctions[] = {
 };
 
 }  // namespace
+
+std::span<const Function> all_functions() { return kFunctions; }
 
 const Function& find_function(std::string_view name) {
   for (const Function& function : kFunctions) {

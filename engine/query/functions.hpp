@@ -1,6 +1,8 @@
 // The table of functions that a query can call.
 #pragma once
 
+#include <span>
+
 #include "arguments.hpp"
 
 namespace serrate::query {
@@ -11,6 +13,8 @@ struct Function {
   std::string_view signature;
   Object (*call)(const Arguments&);
 };
+
+std::span<const Function> all_functions();
 
 /// Throws, with a suggestion, if there is none.
 const Function& find_function(std::string_view name);

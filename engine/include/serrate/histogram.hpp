@@ -33,6 +33,11 @@ class Histogram {
   /// {"counts", "edges", "underflow", "overflow"} and, with weights, "variances". Plain counts are integers.
   Value to_value() const;
 
+  /// The exact sums, to carry the histogram to another process of this version of Serrate.
+  const std::vector<std::int64_t>& state() const { return slots_; }
+  /// Throws if the state does not fit the edges.
+  static Histogram from_state(std::vector<double> edges, bool weighted, std::vector<std::int64_t> state);
+
  private:
   friend Histogram histogram(const Array& x, const HistogramOptions& options);
   Histogram(std::vector<double> edges, bool weighted, std::vector<std::int64_t> slots);

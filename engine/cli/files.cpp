@@ -60,6 +60,7 @@ class LoggedSource final : public ColumnSource {
   void schema(ArrowSchema* schema) const override { source_->schema(schema); }
   std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
   bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
+  void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
     const std::int64_t bytes = cost(leaf);

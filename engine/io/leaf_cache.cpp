@@ -29,6 +29,15 @@ int64_t LeafCache::choose(int64_t first, int64_t last, const Demand& demand) {
   return leaf;
 }
 
+void LeafCache::announce(int64_t index, const Demand& demand) {
+  if (leaves_[index].is_announced.exchange(true)) return;
+  std::vector<int64_t> needed{index};
+  for (int64_t leaf = 0; leaf < std::ssize(leaves_); ++leaf) {
+    if (demand.needs(key(leaf)) && !leaves_[leaf].is_announced.exchange(true)) needed.push_back(leaf);
+  }
+  if (needed.size() > 1) source_->read_ahead(needed);
+}
+
 std::shared_ptr<const ArrowData> LeafCache::any_of(int64_t first, int64_t last, const Demand& demand) {
   const int64_t index = choose(first, last, demand);
   Leaf& leaf = leaves_[index];
@@ -36,6 +45,7 @@ std::shared_ptr<const ArrowData> LeafCache::any_of(int64_t first, int64_t last, 
   if (leaf.data) return leaf.data;
   const auto data = std::make_shared<ArrowData>();
   try {
+    announce(index, demand);
     source_->read(index, &data->schema, &data->array);
   } catch (...) {
     // A damaged column must not keep its neighbours from supplying offsets.

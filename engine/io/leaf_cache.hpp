@@ -1,6 +1,7 @@
 // Reads each leaf of a ColumnSource at most once, and chooses which to read for a buffer that several can supply.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <serrate/column_source.hpp>
@@ -27,9 +28,12 @@ class LeafCache {
     std::shared_ptr<const ArrowData> data;
     /// Set from when a thread decides to read it, so that racing threads choose alike.
     bool is_chosen = false;
+    std::atomic<bool> is_announced = false;
   };
 
   std::int64_t choose(std::int64_t first, std::int64_t last, const Demand& demand);
+  /// Tells the source of this leaf and of all others that the computation under way needs.
+  void announce(std::int64_t index, const Demand& demand);
 
   std::shared_ptr<const ColumnSource> source_;
   std::mutex choosing_;

@@ -77,12 +77,60 @@ def test_a_type_that_serrate_lacks_is_an_error_only_when_used(serrate, tmp_path)
         assert re.search(r'column "(parts\.)?price" of .*prices.parquet has a type that Serrate lacks', message)
 
 
-def test_a_repeated_name_or_an_unreadable_stored_type_spares_the_other_columns(serrate, tmp_path):
+def test_a_repeated_name_spares_the_other_columns(serrate, tmp_path):
     pq.write_table(pa.table([[1], [2], [3]], names=["a", "b", "a"]), tmp_path / "twice.parquet")
     assert serrate.value("x.b", x=tmp_path / "twice.parquet") == [2]
     assert 'two columns named "a"' in serrate.error("query", "-e", "x.a", f"x={tmp_path}/twice.parquet")
-    pl.DataFrame({"wide": pl.Series([1], dtype=pl.Int128), "b": [2]}).write_parquet(tmp_path / "wide.parquet")
-    assert serrate.value("x.b", x=tmp_path / "wide.parquet") == [2]
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_ipc])
+def test_a_type_that_arrow_lacks_is_an_error_only_when_used(serrate, tmp_path, write):
+    path = tmp_path / "wide"
+    columns = {
+        "wide": pl.Series([2**100, None], dtype=pl.Int128),
+        "parts": pl.Series([[{"id": 1, "n": 7}], []], dtype=pl.List(pl.Struct({"id": pl.UInt128, "n": pl.Int8}))),
+        "wait": pl.Series([5, None], dtype=pl.Duration("ms")),
+    }
+    write(pl.DataFrame(columns), path)
+    for mode in ([], ["--materialize"]):
+        assert serrate.value("x.parts.n, num(x.parts), x.wait", *mode, x=path) == [[[7], []], [1, 0], [5, None]]
+    assert serrate.type("x.wait", x=path) == "2 * ?timedelta64[ms]"
+    for column, name in [("wide", "int128"), ("parts.id", "uint128")]:
+        message = serrate.error("query", "-e", f"x.{column}", f"x={path}")
+        assert re.search(f'column "{column}" of .*wide has a type that Serrate lacks: .*"{name}"', message)
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "polars", "pyarrow_ipc", "polars_ipc"])
+@pytest.mark.parametrize(
+    ("rows", "kind", "expected"),
+    [
+        ([[1, None], None, [3, 4]], pa.list_(pa.int32(), 2), "option[2 * ?int32]"),
+        ([[1, 2], [3, 4], [5, 6]], pa.list_(pa.int32(), 2), "option[2 * ?int32]"),
+        ([None, None, None], pa.list_(pa.float64(), 3), "option[3 * ?float64]"),
+        ([["a", None], None, ["", "bc"]], pa.list_(pa.string(), 2), "option[2 * ?string]"),
+        ([[[1], None], None, [[2], [3]]], pa.list_(pa.list_(pa.int8(), 1), 2), "option[2 * option[1 * ?int8]]"),
+        ([[None, [1, 2]], None, []], pa.list_(pa.list_(pa.int8(), 2)), "option[var * option[2 * ?int8]]"),
+        ([[[1], []], None, [None, [2, 3]]], pa.list_(pa.list_(pa.int8()), 2), "option[2 * option[var * ?int8]]"),
+        (
+            [{"p": [{"a": 1, "b": True}]}, None, {"p": None}],
+            pa.struct({"p": pa.list_(pa.struct({"a": pa.int8(), "b": pa.bool_()}), 1)}),
+            "?{p: option[1 * ?{a: ?int8, b: ?bool}]}",
+        ),
+    ],
+)
+def test_fixed_size_lists_may_be_missing(serrate, tmp_path, writer, rows, kind, expected):
+    path = tmp_path / "table"
+    WRITERS[writer](pa.table({"v": pa.array(rows * 3, kind), "wait": pa.array(range(9), pa.duration("ms"))}), path)
+    assert serrate.value("x.v", x=path) == rows * 3
+    assert serrate.type("x", x=path) == f"9 * {{v: {expected}, wait: ?timedelta64[ms]}}"
+
+
+def test_a_tensor_column_may_have_missing_rows(serrate, tmp_path):
+    storage = pa.array([[1, 2], None], pa.list_(pa.int8(), 2))
+    tensors = pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(pa.int8(), [2]), storage)
+    pq.write_table(pa.table({"v": tensors}), tmp_path / "table")
+    assert serrate.value("x.v", x=tmp_path / "table") == [[1, 2], None]
+    assert serrate.type("x.v", x=tmp_path / "table") == "2 * option[2 * ?int8]"
 
 
 @pytest.mark.parametrize("writer", ["pyarrow", "pyarrow_ipc"])

@@ -12,7 +12,8 @@
 namespace serrate {
 
 /// Opens a Parquet file and reads its footer. Once the file's size or modification time changes, or another file
-/// takes its name, every read fails. Lists and strings are read with 64-bit offsets.
+/// takes its name, every read fails. Lists and strings are read with 64-bit offsets. Row groups and leaves are decoded
+/// on SERRATE_THREADS threads, or one for each core.
 std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);
 
 /// The same for Arrow's IPC file format, also called Feather 2. The format has no access to single leaves, so a read
@@ -29,5 +30,32 @@ void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, Arr
 
 /// The same for text.
 void write_text_file(const std::filesystem::path& path, std::string_view text);
+
+/// A file that is written a batch at a time. It appears at commit(); without that, its path is left untouched.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+
+  /// Takes a batch as write_parquet() does. There must be at least one, and all must have one schema.
+  virtual void write(ArrowSchema* schema, ArrowArray* array) = 0;
+  virtual void commit() = 0;
+};
+
+std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path);
+std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path);
+
+/// The same for text.
+class TextWriter {
+ public:
+  virtual ~TextWriter() = default;
+
+  virtual void write(std::string_view text) = 0;
+  virtual void commit() = 0;
+};
+
+std::unique_ptr<TextWriter> create_text_file(const std::filesystem::path& path);
+
+/// Deletes the temporary files of all writes under way. For a signal handler that is about to end the process.
+void remove_partial_files() noexcept;
 
 }  // namespace serrate

@@ -3,7 +3,10 @@
 #include <serrate/arrow_abi.h>
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace serrate {
 
@@ -27,7 +30,8 @@ class ColumnSource {
 
   virtual std::int64_t rows() const = 0;
 
-  /// A struct of all columns, with the table's and the fields' metadata. Reads no column.
+  /// A struct of all columns, with the table's and the fields' metadata. Reads no column. A leaf of a type that Arrow
+  /// has no format for has that type's name instead, such as "int128".
   virtual void schema(ArrowSchema* schema) const = 0;
 
   /// The compressed size of a leaf in bytes, for choosing the cheapest; an estimate where the format does not say.
@@ -43,6 +47,16 @@ class ColumnSource {
   /// `offset`, so read the array by the schema that comes with it. Every leaf under a list gives it the same lengths.
   /// Buffers are as long as the lengths require, but the offsets and indexes in them need checking.
   virtual void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const = 0;
+
+  /// Says that these leaves are about to be read, in this order, so that a source can decode them side by side. What
+  /// goes wrong with one is reported when it is read.
+  virtual void read_ahead(std::span<const std::int64_t> /*leaves*/) const {}
+
+  /// The number of rows in each of the groups that can be read apart, such as Parquet's row groups.
+  virtual std::vector<std::int64_t> groups() const { return {rows()}; }
+
+  /// The groups from `first` up to `last` as a source of their own. A source with one group need not have this.
+  virtual std::shared_ptr<ColumnSource> part(std::int64_t /*first*/, std::int64_t /*last*/) const { return nullptr; }
 };
 
 }  // namespace serrate

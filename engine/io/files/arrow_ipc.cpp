@@ -1,51 +1,103 @@
 #include <arrow/array.h>
 #include <arrow/c/bridge.h>
-#include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
-#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <serrate/arrow_files.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <optional>
 #include <set>
 
-#include "failures.hpp"
+#include "ipc_metadata.hpp"
 #include "leaves.hpp"
+#include "reopening.hpp"
+#include "tasks.hpp"
 
 namespace serrate {
 namespace files {
 namespace {
 
-class IpcSource final : public ColumnSource {
- public:
-  explicit IpcSource(const std::filesystem::path& path)
-      : file_(path, "ARROW1", "an Arrow IPC file"), leaves_(*read_footer()), columns_(schema_->num_fields()) {
-    for (std::int64_t leaf = 0; leaf < leaves_.size(); ++leaf) ++columns_[leaves_.path(leaf)[0]].leaves;
+constexpr std::string_view magic = "ARROW1";
+
+/// The footer, which all parts of a file share.
+struct IpcFile {
+  explicit IpcFile(const std::filesystem::path& path)
+      : input(path, magic, "an Arrow IPC file"),
+        footer(read_footer()),
+        lacking(disguise_wide_integers(footer, Envelope::footer)),
+        schema(open_reader({})->schema()),
+        leaves(*schema) {}
+
+  std::shared_ptr<arrow::ipc::RecordBatchFileReader> open_reader(std::vector<int> columns) const {
+    auto options = arrow::ipc::IpcReadOptions::Defaults();
+    options.included_fields = std::move(columns);
+    options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
+    options.use_threads = !has_thread_limit();
+    const auto bytes = std::make_shared<Reopening>(input, footer_end() - std::ssize(footer), footer);
+    return check(arrow::ipc::RecordBatchFileReader::Open(bytes, options));
   }
 
-  std::string name() const override { return file_.name(); }
+  InputFile input;
+  std::string footer;
+  std::vector<LackingType> lacking;
+  std::shared_ptr<arrow::Schema> schema;
+  Leaves leaves;
 
-  std::int64_t rows() const override { return rows_; }
+ private:
+  /// The file ends with the footer, its size and the magic.
+  std::int64_t footer_end() const { return input.size() - std::ssize(magic) - 4; }
+
+  std::string read_footer() const {
+    std::int32_t size = 0;
+    std::memcpy(&size, input.read(footer_end(), sizeof size).data(), sizeof size);
+    return input.read(footer_end() - size, size);
+  }
+};
+
+class IpcSource final : public ColumnSource {
+ public:
+  /// `bytes` is about how much of the file these batches take.
+  IpcSource(std::shared_ptr<const IpcFile> file, GroupRange batches, std::int64_t bytes)
+      : file_(std::move(file)), batches_(std::move(batches)), bytes_(bytes), columns_(file_->schema->num_fields()) {
+    for (std::int64_t leaf = 0; leaf < file_->leaves.size(); ++leaf) ++columns_[file_->leaves.path(leaf)[0]].leaves;
+  }
+
+  std::string name() const override { return file_->input.name(); }
+  std::int64_t rows() const override { return batches_.rows; }
+  std::vector<std::int64_t> groups() const override { return batches_.sizes; }
+
+  std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
+    return trying_to("read", name(), [&] {
+      GroupRange some = batches_.part(first, last);
+      const std::int64_t bytes = bytes_ / std::max<std::int64_t>(std::ssize(batches_.sizes), 1) * (last - first);
+      return std::make_shared<IpcSource>(file_, std::move(some), bytes + 1);
+    });
+  }
 
   void schema(ArrowSchema* schema) const override {
-    trying_to("read", name(), [&] { check(arrow::ExportSchema(*schema_, schema)); });
+    trying_to("read", name(), [&] { export_schema(*file_->schema, file_->lacking, schema); });
   }
 
   /// The footer has no sizes, so a column's share of the file is taken to be its share of the leaves.
   std::int64_t cost(std::int64_t leaf) const override {
     return trying_to("read", name(), [&] {
-      const Column& column = columns_[leaves_.path(leaf)[0]];
-      return file_.size() / leaves_.size() * column.leaves;
+      const Column& column = columns_[file_->leaves.path(leaf)[0]];
+      return bytes_ / file_->leaves.size() * column.leaves;
     });
   }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
-    const auto batch = reading(file_, [&] {
-      const LeafPath& path = leaves_.path(leaf);
-      auto joined = join_leaf(*schema_->field(path[0]), chunks_for(leaf), path);
-      if (joined->num_rows() != rows_) throw std::runtime_error("a column and its batches disagree on their length");
+    const auto batch = reading(file_->input, [&] {
+      const LeafPath& path = file_->leaves.path(leaf);
+      const arrow::Field& column = *file_->schema->field(path[0]);
+      const arrow::ArrayVector chunks = chunks_for(leaf);
+      arrow::ArrayDataVector pieces(chunks.size());
+      for_each_in_parallel(static_cast<int>(chunks.size()),
+                           [&](int chunk) { pieces[chunk] = cut_leaf(column, *chunks[chunk], path); });
+      auto joined = join_leaf(column, std::move(pieces), path);
+      if (joined->num_rows() != rows()) throw std::runtime_error("a column and its batches disagree on their length");
       return joined;
     });
     trying_to("read", name(), [&] { check(arrow::ExportRecordBatch(*batch, array, schema)); });
@@ -60,38 +112,20 @@ class IpcSource final : public ColumnSource {
     std::set<std::int64_t> leaves_read;
   };
 
-  /// Reads rather than maps the file: a mapping would change, or fault, under arrays that are already loaded.
-  std::shared_ptr<arrow::ipc::RecordBatchFileReader> open_reader(std::vector<int> columns) const {
-    auto options = arrow::ipc::IpcReadOptions::Defaults();
-    options.included_fields = std::move(columns);
-    options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
-    const std::shared_ptr<arrow::io::RandomAccessFile> input =
-        check(arrow::io::ReadableFile::Open(file_.open().duplicate()));
-    return check(arrow::ipc::RecordBatchFileReader::Open(input, options));
-  }
-
-  std::shared_ptr<arrow::Schema> read_footer() {
-    const auto reader = open_reader({});
-    rows_ = check(reader->CountRows());
-    if (rows_ < 0) throw std::runtime_error("its number of rows is negative");
-    schema_ = reader->schema();
-    return schema_;
-  }
-
   /// Opening a reader parses every field, so where columns are small, the neighbours of `index` come along.
   void decode_around(int index) const {
     constexpr std::int64_t kBytesAsSlowAsOneField = 4096;
-    const std::int64_t count = schema_->num_fields();
+    const std::int64_t count = std::ssize(columns_);
     const auto block =
-        static_cast<int>(std::clamp<std::int64_t>(count * count * kBytesAsSlowAsOneField / file_.size(), 1, count));
+        static_cast<int>(std::clamp<std::int64_t>(count * count * kBytesAsSlowAsOneField / bytes_, 1, count));
     std::vector<int> wanted;
     for (int other = index / block * block; other < std::min<std::int64_t>((index / block + 1) * block, count);
          ++other) {
       if (other == index || !columns_[other].was_decoded) wanted.push_back(other);
     }
-    const auto reader = open_reader(wanted);
+    const auto reader = file_->open_reader(wanted);
     std::vector<arrow::ArrayVector> chunks(wanted.size());
-    for (int number = 0; number < reader->num_record_batches(); ++number) {
+    for (int number = batches_.first; number < batches_.last; ++number) {
       const auto batch = check(reader->ReadRecordBatch(number));
       for (int k = 0; k < std::ssize(wanted); ++k) chunks[k].push_back(batch->column(k));
     }
@@ -102,7 +136,7 @@ class IpcSource final : public ColumnSource {
   }
 
   arrow::ArrayVector chunks_for(std::int64_t leaf) const {
-    const int index = leaves_.path(leaf)[0];
+    const int index = file_->leaves.path(leaf)[0];
     Column& column = columns_[index];
     const std::scoped_lock lock(mutex_);
     if (!column.chunks) decode_around(index);
@@ -112,10 +146,9 @@ class IpcSource final : public ColumnSource {
     return *std::exchange(column.chunks, std::nullopt);
   }
 
-  InputFile file_;
-  std::shared_ptr<arrow::Schema> schema_;
-  std::int64_t rows_ = 0;
-  Leaves leaves_;
+  std::shared_ptr<const IpcFile> file_;
+  GroupRange batches_;
+  std::int64_t bytes_;
   mutable std::mutex mutex_;
   mutable std::vector<Column> columns_;
 };
@@ -124,23 +157,10 @@ class IpcSource final : public ColumnSource {
 }  // namespace files
 
 std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) {
-  return files::trying_to("read", path.string(), [&] { return std::make_shared<files::IpcSource>(path); });
-}
-
-void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  using files::check;
-  files::trying_to("write", path.string(), [&] {
-    const auto batch = files::import_batch(schema, array);
-    auto options = arrow::ipc::IpcWriteOptions::Defaults();
-    options.allow_64bit = true;
-
-    files::OutputFile file(path);
-    const auto stream = check(arrow::io::FileOutputStream::Open(file.descriptor().duplicate()));
-    const auto writer = check(arrow::ipc::MakeFileWriter(stream, batch->schema(), options));
-    check(writer->WriteRecordBatch(*batch));
-    check(writer->Close());
-    check(stream->Close());
-    file.commit();
+  return files::trying_to("read", path.string(), [&] {
+    const auto file = std::make_shared<const files::IpcFile>(path);
+    files::GroupRange batches(files::rows_by_batch(file->input, file->footer));
+    return std::make_shared<files::IpcSource>(file, std::move(batches), file->input.size());
   });
 }
 

@@ -4,13 +4,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <random>
+#include <serrate/arrow_files.hpp>
 #include <stdexcept>
 #include <system_error>
 
 namespace serrate::files {
 namespace {
+
+// The temporary files being written. Any more than fit here are only not removed on a signal.
+std::array<std::atomic<const char*>, 64> partial_files;
 
 template <class Result>
 Result checked(Result result) {
@@ -37,9 +43,10 @@ std::filesystem::path destination_of(const std::filesystem::path& path) {
   return std::filesystem::canonical(path);
 }
 
-std::filesystem::path temporary_beside(const std::filesystem::path& path) {
-  std::random_device random;
-  return path.parent_path() / (".serrate-" + std::to_string(random()) + "-" + std::to_string(random()) + ".partial");
+void replace_partial_file(const char* from, const char* to) {
+  for (auto& slot : partial_files) {
+    if (const char* expected = from; slot.compare_exchange_strong(expected, to)) return;
+  }
 }
 
 }  // namespace
@@ -61,6 +68,14 @@ InputFile::InputFile(const std::filesystem::path& path, std::string_view magic, 
 
 Descriptor InputFile::open() const { return Descriptor(checked(::open(path_.c_str(), O_RDONLY | O_CLOEXEC))); }
 
+std::string InputFile::read(std::int64_t position, std::int64_t count) const {
+  const auto fail = [] { throw std::runtime_error("it refers to bytes beyond its end"); };
+  if (position < 0 || count < 0 || count > size() - position) fail();
+  std::string bytes(count, '\0');
+  if (checked(::pread(open().number(), bytes.data(), bytes.size(), position)) != count) fail();
+  return bytes;
+}
+
 void InputFile::check_unchanged() const {
   if (current_version() != version_) throw std::runtime_error("the file changed after it was opened; open it again");
 }
@@ -72,9 +87,18 @@ InputFile::Version InputFile::current_version() const {
   return {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
+OutputFile::Temporary::Temporary(const std::filesystem::path& destination) {
+  std::random_device random;
+  path_ = std::filesystem::absolute(destination).parent_path() /
+          (".serrate-" + std::to_string(random()) + "-" + std::to_string(random()) + ".partial");
+  replace_partial_file(nullptr, c_str());
+}
+
+OutputFile::Temporary::~Temporary() { replace_partial_file(c_str(), nullptr); }
+
 OutputFile::OutputFile(const std::filesystem::path& path)
     : destination_(destination_of(path)),
-      temporary_(temporary_beside(destination_)),
+      temporary_(destination_),
       descriptor_(checked(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))) {
   // Replacing a private file must not make it public. File systems without permissions refuse this, harmlessly.
   struct stat replaced {};
@@ -85,6 +109,13 @@ OutputFile::~OutputFile() {
   if (!committed_) ::unlink(temporary_.c_str());
 }
 
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_.number(), bytes.data(), bytes.size());
+    if (written >= 0 || errno != EINTR) bytes.remove_prefix(checked(written));
+  }
+}
+
 void OutputFile::commit() {
   // Without this a crash could keep the new name and lose the data.
   checked(::fsync(descriptor_.number()));
@@ -93,3 +124,9 @@ void OutputFile::commit() {
 }
 
 }  // namespace serrate::files
+
+void serrate::remove_partial_files() noexcept {
+  for (const auto& slot : files::partial_files) {
+    if (const char* path = slot.load()) ::unlink(path);
+  }
+}

@@ -38,6 +38,9 @@ class InputFile {
 
   Descriptor open() const;
 
+  /// Throws unless the file has all these bytes.
+  std::string read(std::int64_t position, std::int64_t count) const;
+
   /// Throws unless the path still names the same file, with the same size and modification time.
   void check_unchanged() const;
 
@@ -57,7 +60,8 @@ class InputFile {
   Version version_;
 };
 
-/// A temporary file beside its destination, which commit() renames and the destructor otherwise removes.
+/// A temporary file beside its destination, which commit() renames and the destructor otherwise removes. So does
+/// remove_partial_files().
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -65,11 +69,26 @@ class OutputFile {
 
   const Descriptor& descriptor() const { return descriptor_; }
 
+  void write(std::string_view bytes);
   void commit();
 
  private:
+  /// A name for the file, which a signal handler can find for as long as this lives.
+  class Temporary {
+   public:
+    explicit Temporary(const std::filesystem::path& destination);
+    Temporary(const Temporary&) = delete;
+    Temporary& operator=(const Temporary&) = delete;
+    ~Temporary();
+
+    const char* c_str() const { return path_.c_str(); }
+
+   private:
+    std::filesystem::path path_;
+  };
+
   std::filesystem::path destination_;
-  std::filesystem::path temporary_;
+  Temporary temporary_;
   Descriptor descriptor_;
   bool committed_ = false;
 };

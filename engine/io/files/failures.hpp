@@ -17,7 +17,8 @@ namespace serrate::files {
 
 inline void check(const arrow::Status& status) {
   if (status.ok()) return;
-  if (status.IsOutOfMemory()) throw std::bad_alloc();
+  // Arrow's message names the size.
+  if (status.IsOutOfMemory()) throw Error(ErrorKind::memory, "out of memory: " + status.message());
   if (const int number = arrow::internal::ErrnoFromStatus(status)) {
     throw std::runtime_error(std::generic_category().message(number));
   }

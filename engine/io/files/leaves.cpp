@@ -1,17 +1,17 @@
 #include "leaves.hpp"
 
 #include <arrow/array.h>
-#include <arrow/array/concatenate.h>
+#include <arrow/array/builder_primitive.h>
 #include <arrow/c/bridge.h>
+#include <arrow/compute/api_vector.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/thread_pool.h>
 
 #include <algorithm>
-#include <exception>
 #include <span>
 
 #include "failures.hpp"
+#include "join.hpp"
 
 namespace serrate::files {
 namespace {
@@ -46,14 +46,44 @@ void widen_offsets(arrow::ArrayData& data) {
   data.buffers[1] = std::move(wide);
 }
 
-/// Keeps only what lies on `path`, with 64-bit offsets so that chunks can be joined beyond 2^31 items.
-Data prune(const Data& whole, std::span<const int> path) {
+/// Turns lists that have `size` items each, or none where they or their parents are missing, into fixed-size ones.
+void make_fixed(arrow::ArrayData& data, std::int32_t size) {
+  const auto* offsets = data.GetValues<std::int64_t>(1);
+  const auto item = data.type->field(0);
+  bool has_gaps = false;
+  for (std::int64_t row = 0; row < data.length; ++row) {
+    const std::int64_t count = offsets[row + 1] - offsets[row];
+    if (count != size && count != 0) {
+      throw std::runtime_error("a list has " + std::to_string(count) + " items where its type says " +
+                               std::to_string(size));
+    }
+    has_gaps |= count != size;
+  }
+  if (data.offset != 0 || offsets[0] != 0) throw std::logic_error("Parquet's reader gave a slice");
+  if (has_gaps) {
+    arrow::Int64Builder positions;
+    check(positions.Reserve(data.length * size));
+    for (std::int64_t row = 0; row < data.length; ++row) {
+      for (std::int64_t at = offsets[row]; at < offsets[row + 1]; ++at) positions.UnsafeAppend(at);
+      if (offsets[row] == offsets[row + 1]) check(positions.AppendNulls(size));
+    }
+    const auto items = arrow::MakeArray(data.child_data[0]);
+    data.child_data[0] = check(arrow::compute::Take(*items, *check(positions.Finish())))->data();
+  }
+  data.buffers.pop_back();
+  data.type = arrow::fixed_size_list(item, size);
+}
+
+/// Keeps only what lies on `path`, with 64-bit offsets so that chunks can be joined beyond 2^31 items. `wanted` is the
+/// type of the whole, as the schema has it.
+Data prune(const Data& whole, const arrow::DataType& wanted, std::span<const int> path) {
   Data data = whole->Copy();
   data->type = storage_of(data->type);
   const auto keep_child = [&] {
     // Parquet's reader has already dropped the other children.
     const int child = data->child_data.size() == 1 ? 0 : path.front();
-    data->child_data = {prune(data->child_data.at(child), path.subspan(1))};
+    const auto type = storage_of(wanted.fields().at(path.front())->type());
+    data->child_data = {prune(data->child_data.at(child), *type, path.subspan(1))};
     return data->type->field(child)->WithType(data->child_data[0]->type);
   };
   switch (data->type->id()) {
@@ -66,6 +96,9 @@ Data prune(const Data& whole, std::span<const int> path) {
       [[fallthrough]];
     case arrow::Type::LARGE_LIST:
       data->type = arrow::large_list(keep_child());
+      if (wanted.id() == arrow::Type::FIXED_SIZE_LIST) {
+        make_fixed(*data, static_cast<const arrow::FixedSizeListType&>(wanted).list_size());
+      }
       break;
     case arrow::Type::FIXED_SIZE_LIST: {
       const std::int32_t size = static_cast<const arrow::FixedSizeListType&>(*data->type).list_size();
@@ -103,54 +136,47 @@ const LeafPath& Leaves::path(std::int64_t leaf) const {
   return paths_[leaf];
 }
 
-std::shared_ptr<arrow::RecordBatch> join_leaf(const arrow::Field& column, const arrow::ArrayVector& chunks,
-                                              const LeafPath& path) {
-  const auto cut = [&](const arrow::Array& chunk) {
-    return arrow::MakeArray(prune(chunk.data(), std::span(path).subspan(1)));
-  };
-  arrow::ArrayVector pieces(chunks.size());
-  for_each_in_parallel(static_cast<int>(chunks.size()), [&](int chunk) {
-    // Joining follows offsets, which in a damaged file can point anywhere.
-    check(chunks[chunk]->Validate());
-    pieces[chunk] = cut(*chunks[chunk]);
-    if (chunks.size() > 1 && pieces[chunk]->type()->num_fields() > 0) check(pieces[chunk]->ValidateFull());
-  });
-  if (pieces.empty()) pieces.push_back(cut(*check(arrow::MakeEmptyArray(storage_of(column.type())))));
-  const auto joined = pieces.size() == 1 ? pieces[0] : check(arrow::Concatenate(pieces));
-  return arrow::RecordBatch::Make(arrow::schema({column.WithType(joined->type())}), joined->length(), {joined});
-}
-
-void for_each_in_parallel(int count, const std::function<void(int)>& work) {
-  if (count == 1) return work(0);
-  std::vector<std::exception_ptr> failures(count);
-  std::vector<arrow::Future<>> tasks;
-  tasks.reserve(count);
-  for (int index = 0; index < count; ++index) {
-    const auto task = [&, index] {
-      try {
-        work(index);
-      } catch (...) {
-        failures[index] = std::current_exception();
-      }
-    };
-    auto submitted = arrow::internal::GetCpuThreadPool()->Submit(task);
-    if (submitted.ok()) {
-      tasks.push_back(*std::move(submitted));
-    } else {
-      task();
+void export_schema(const arrow::Schema& schema, const std::vector<LackingType>& lacking, ArrowSchema* out) {
+  check(arrow::ExportSchema(schema, out));
+  for (const auto& [path, name] : lacking) {
+    ArrowSchema* node = out;
+    for (const int child : path) {
+      if (child < node->n_children) node = node->children[child];
     }
-  }
-  for (const auto& task : tasks) task.Wait();
-  for (const auto& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
+    if (node->dictionary != nullptr) node = node->dictionary;
+    if (std::string_view(node->format) == "w:16") node->format = name;
   }
 }
 
-std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray* array) {
-  auto batch = arrow::ImportRecordBatch(array, schema);
-  if (schema->release != nullptr) schema->release(schema);
-  if (array->release != nullptr) array->release(array);
-  return check(std::move(batch));
+Data cut_leaf(const arrow::Field& column, const arrow::Array& chunk, const LeafPath& path) {
+  // In a damaged file, buffers can be shorter than their lengths say.
+  check(chunk.Validate());
+  return prune(chunk.data(), *storage_of(column.type()), std::span(path).subspan(1));
+}
+
+std::shared_ptr<arrow::RecordBatch> join_leaf(const arrow::Field& column, arrow::ArrayDataVector pieces,
+                                              const LeafPath& path) {
+  if (pieces.empty()) {
+    pieces.push_back(cut_leaf(column, *check(arrow::MakeEmptyArray(storage_of(column.type()))), path));
+  }
+  const Data joined = pieces.size() == 1 ? pieces[0] : join(pieces);
+  return arrow::RecordBatch::Make(arrow::schema({column.WithType(joined->type)}), joined->length,
+                                  arrow::ArrayDataVector{joined});
+}
+
+GroupRange::GroupRange(std::vector<std::int64_t> rows_by_group, int start)
+    : first(start), last(start + static_cast<int>(rows_by_group.size())), sizes(std::move(rows_by_group)) {
+  for (const std::int64_t size : sizes) {
+    if (size < 0 || __builtin_add_overflow(rows, size, &rows)) throw std::runtime_error("its row counts are damaged");
+  }
+}
+
+GroupRange GroupRange::part(std::int64_t from, std::int64_t to) const {
+  if (from < 0 || to < from || to > std::ssize(sizes)) {
+    throw Error(ErrorKind::index, "no row groups " + std::to_string(from) + " to " + std::to_string(to) + " among " +
+                                      std::to_string(sizes.size()));
+  }
+  return GroupRange({sizes.begin() + from, sizes.begin() + to}, first + static_cast<int>(from));
 }
 
 }  // namespace serrate::files

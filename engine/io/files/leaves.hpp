@@ -4,7 +4,6 @@
 #include <serrate/arrow_abi.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <vector>
 
@@ -28,15 +27,35 @@ class Leaves {
   std::vector<LeafPath> paths_;
 };
 
-/// Joins the chunks of a top-level column into the batch that ColumnSource::read promises. `path` leads to the leaf
-/// from a table of this one column. A single chunk keeps its values where they are; only 32-bit offsets are rewritten.
-std::shared_ptr<arrow::RecordBatch> join_leaf(const arrow::Field& column, const arrow::ArrayVector& chunks,
+/// A leaf that Arrow reads as another type than it is.
+struct LackingType {
+  LeafPath path;
+  const char* name;
+};
+
+/// Fills `out` as ColumnSource::schema promises.
+void export_schema(const arrow::Schema& schema, const std::vector<LackingType>& lacking, ArrowSchema* out);
+
+/// What lies on `path` of one chunk of a top-level column, with 64-bit offsets, and with fixed-size lists where the
+/// column's type has them. The values stay where they are.
+std::shared_ptr<arrow::ArrayData> cut_leaf(const arrow::Field& column, const arrow::Array& chunk, const LeafPath& path);
+
+/// Joins the cut chunks into the batch that ColumnSource::read promises. A single one is not copied.
+std::shared_ptr<arrow::RecordBatch> join_leaf(const arrow::Field& column, arrow::ArrayDataVector pieces,
                                               const LeafPath& path);
 
-/// Calls `work` for each index below `count` on Arrow's threads, and once all are done rethrows the first failure.
-void for_each_in_parallel(int count, const std::function<void(int)>& work);
+/// Some consecutive groups of a file's rows.
+struct GroupRange {
+  /// Groups of these sizes, of which the first is group `start` of the file. Throws if their rows cannot be counted.
+  explicit GroupRange(std::vector<std::int64_t> rows_by_group, int start = 0);
 
-/// Takes over both structs, even if it throws.
-std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray* array);
+  /// Those from `from` up to `to` among these.
+  GroupRange part(std::int64_t from, std::int64_t to) const;
+
+  int first;
+  int last;
+  std::vector<std::int64_t> sizes;
+  std::int64_t rows = 0;
+};
 
 }  // namespace serrate::files

@@ -1,24 +1,38 @@
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <serrate/arrow_files.hpp>
 
 #include "disk.hpp"
 #include "failures.hpp"
 
 namespace serrate {
+namespace {
+
+class TextFile final : public TextWriter {
+ public:
+  explicit TextFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {}
+
+  void write(std::string_view text) override {
+    files::trying_to("write", name_, [&] { file_.write(text); });
+  }
+
+  void commit() override {
+    files::trying_to("write", name_, [this] { file_.commit(); });
+  }
+
+ private:
+  std::string name_;
+  files::OutputFile file_;
+};
+
+}  // namespace
+
+std::unique_ptr<TextWriter> create_text_file(const std::filesystem::path& path) {
+  return files::trying_to("write", path.string(), [&] { return std::make_unique<TextFile>(path); });
+}
 
 void write_text_file(const std::filesystem::path& path, std::string_view text) {
-  files::trying_to("write", path.string(), [&] {
-    files::OutputFile file(path);
-    while (!text.empty()) {
-      const ssize_t written = ::write(file.descriptor().number(), text.data(), text.size());
-      if (written < 0 && errno != EINTR) throw std::runtime_error(std::strerror(errno));
-      if (written > 0) text.remove_prefix(written);
-    }
-    file.commit();
-  });
+  const auto file = create_text_file(path);
+  file->write(text);
+  file->commit();
 }
 
 }  // namespace serrate

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "disk.hpp"
+#include "leaves.hpp"
+
+/// The flatbuffers of Arrow's IPC format (Schema.fbs, Message.fbs and File.fbs), for the few things that Arrow's
+/// library refuses or does not tell. Each function throws if the bytes are malformed.
+namespace serrate::files {
+
+/// What holds a schema: an IPC file's footer, or a message with its prefix, as Parquet files store it.
+enum class Envelope { footer, message };
+
+/// Arrow refuses a whole schema for one 128-bit integer, which Polars writes. This relabels each as 16 bytes, which
+/// have the same layout, and returns where they are.
+std::vector<LackingType> disguise_wide_integers(std::string& bytes, Envelope envelope);
+
+/// Relabels fixed-size lists as variable ones, and extension types, which may insist on the former, as their storage.
+/// Returns whether there were any such lists.
+bool make_lists_variable(std::string& message);
+
+/// The number of rows in each record batch of an IPC file.
+std::vector<std::int64_t> rows_by_batch(const InputFile& file, const std::string& footer);
+
+}  // namespace serrate::files

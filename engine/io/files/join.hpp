@@ -1,0 +1,11 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+namespace serrate::files {
+
+/// Arrays of one type, end to end, as arrow::Concatenate gives them, but with lists and numbers copied on all threads.
+/// Each must have passed Validate().
+std::shared_ptr<arrow::ArrayData> join(const arrow::ArrayDataVector& pieces);
+
+}  // namespace serrate::files

@@ -54,11 +54,6 @@ std::vector<std::string> split(const std::string& text, char separator) {
   return parts;
 }
 
-std::string name_from_file(const fs::path& path) {
-  const std::string stem = path.stem().string();
-  return stem.starts_with(kFilePrefix) ? stem.substr(kFilePrefix.size()) : stem;
-}
-
 bool is_valid_name(const char* name) {
   return name != nullptr && *name != '\0' &&
          std::strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == std::strlen(name);
@@ -105,7 +100,7 @@ const Candidate& load_file(Registry& state, const fs::path& path) {
   const auto [entry, fresh] = state.files.try_emplace(key);
   Candidate& candidate = entry->second;
   if (fresh || !candidate.rejection.empty()) {
-    candidate.plugin = {.name = name_from_file(path), .path = key};
+    candidate.plugin = {.name = name_from_path(path), .path = key};
     candidate.rejection = open_file(candidate.plugin);
   }
   return candidate;
@@ -134,6 +129,22 @@ std::vector<fs::path> plugin_files(const Registry& state) {
 
 }  // namespace
 
+std::vector<std::string> plugin_paths() {
+  const std::scoped_lock lock(registry().mutex);
+  const std::vector<fs::path> files = plugin_files(registry());
+  return {files.begin(), files.end()};
+}
+
+std::string name_from_path(const std::string& path) {
+  const std::string stem = fs::path(path).stem().string();
+  return stem.starts_with(kFilePrefix) ? stem.substr(kFilePrefix.size()) : stem;
+}
+
+std::string name_in_file(const std::string& path) {
+  const std::scoped_lock lock(registry().mutex);
+  return load_file(registry(), path).plugin.name;
+}
+
 const Plugin& find_plugin(const std::string& name) {
   Registry& state = registry();
   const std::scoped_lock lock(state.mutex);
@@ -144,8 +155,8 @@ const Plugin& find_plugin(const std::string& name) {
   for (const fs::path& file : plugin_files(state)) {
     // A file named in the usual way for another backend need not be opened.
     const bool conventional = file.filename().string().starts_with(kFilePrefix);
-    if (conventional && name_from_file(file) != name && !state.files.contains(file.string())) {
-      known.push_back(name_from_file(file));
+    if (conventional && name_from_path(file) != name && !state.files.contains(file.string())) {
+      known.push_back(name_from_path(file));
       continue;
     }
     const Candidate& candidate = load_file(state, file);

@@ -20,4 +20,13 @@ const Plugin& find_plugin(const std::string& name);
 
 PluginInfo probe(const Plugin& plugin);
 
+/// The files that may be plugins, in order of precedence. Opens none.
+std::vector<std::string> plugin_paths();
+
+/// The name that a plugin in this file would have by convention.
+std::string name_from_path(const std::string& path);
+
+/// Loads the file without probing it. Returns its plugin's name or, if it is none, name_from_path().
+std::string name_in_file(const std::string& path);
+
 }  // namespace serrate

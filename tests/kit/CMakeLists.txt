@@ -16,3 +16,7 @@ foreach(group Package OpenMP)
     set_property(TEST ${name} PROPERTY DISABLED ON)
   endif()
 endforeach()
+
+add_test(NAME kit.versions COMMAND "${SERRATE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_versions.py" --verbose)
+set_property(TEST kit.versions PROPERTY ENVIRONMENT
+  "CMAKE=${CMAKE_COMMAND}" "CMAKE_GENERATOR=${CMAKE_GENERATOR}" "CXX=${CMAKE_CXX_COMPILER}" "VENV=${SERRATE_VENV}")

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
 namespace serrate::matrix {
@@ -41,9 +42,21 @@ bool Trial::expect_same(const Subject& subject, const std::string& what, const s
   return actual == expected;
 }
 
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("_-./:=,", c) != nullptr; };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return text;
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+  return word + "'";
+}
+
+std::string failure_text(const std::string& backend, const std::string& problem, const std::string& repeat_flags) {
+  return fmt::format("{}: {}\n  repeat: serrate conformance --backend {} {}", backend, problem, shell_word(backend),
+                     repeat_flags);
+}
+
 void Trial::fail(const Subject& subject, const std::string& message) const {
-  ADD_FAILURE() << fmt::format("{0}: {1}\n  repeat: serrate conformance --backend {0} {2}", subject.name, message,
-                               repeat_flags);
+  ADD_FAILURE() << failure_text(subject.name, message, repeat_flags);
 }
 
 std::string Case::id() const {

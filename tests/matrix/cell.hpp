@@ -69,4 +69,10 @@ std::vector<Case> all_cases();
 
 std::string mode_name(Mode mode);
 
+/// The text as one word of a shell command.
+std::string shell_word(const std::string& text);
+
+/// A problem, and the command that repeats its case.
+std::string failure_text(const std::string& backend, const std::string& problem, const std::string& repeat_flags);
+
 }  // namespace serrate::matrix

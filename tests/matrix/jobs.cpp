@@ -88,8 +88,9 @@ void start_google_test(const Send& send) {
 }  // namespace
 
 std::string Job::repeat_flags(const Options& options) const {
-  std::string flags = fmt::format("--filter '{}' --seed {}{}", tested->id(), seed, options.full ? " --full" : "");
-  for (const std::string& path : options.plugins) flags += fmt::format(" --plugin '{}'", path);
+  std::string flags =
+      fmt::format("--filter {} --seed {}{}", shell_word(tested->id()), seed, options.full ? " --full" : "");
+  for (const std::string& path : options.plugins) flags += " --plugin " + shell_word(path);
   return flags;
 }
 

@@ -4,11 +4,11 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 
 #include "documents.hpp"
+#include "files/disk.hpp"
 #include "supervisor.hpp"
+#include "text.hpp"
 
 namespace serrate::matrix {
 namespace {
@@ -36,11 +36,16 @@ std::vector<Case> chosen_cases(const Options& options) {
   return cases;
 }
 
-void write_file(const std::string& path, const std::string& text) {
+// Without text, only shows that the file can be written.
+void write_file(const std::string& path, const std::optional<std::string>& text = std::nullopt) {
   if (path.empty()) return;
-  std::ofstream file(path);
-  if (!(file << text << std::flush)) {
-    throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  try {
+    files::OutputFile file(path);
+    if (!text) return;
+    file.write(*text);
+    file.commit();
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", printable(path), error.what()));
   }
 }
 
@@ -50,9 +55,8 @@ int run(const Options& options) {
     for (const Case& listed : cases) fmt::print("{}\n", listed.id());
     return 0;
   }
-  // A bad path shows before the run, and a run that is stopped leaves no older results behind.
-  write_file(options.junit, "");
-  write_file(options.html, "");
+  write_file(options.junit);
+  write_file(options.html);
   const Names backends = choose_backends(options);
   if (options.in_process && backends.size() != 1) {
     fmt::print(stderr, "serrate conformance: --in-process tests one backend; name it with --backend\n");

@@ -8,6 +8,9 @@
 #include <serrate/error.hpp>
 #include <utility>
 
+#include "loader.hpp"
+#include "text.hpp"
+
 namespace serrate::matrix {
 namespace {
 
@@ -51,9 +54,8 @@ class BackendRun {
       } else if (jobs_.empty()) {
         if (!ending.problem.empty()) fail_outside_cases("exit", "after its last case, it " + ending.problem);
       } else {
-        record(Verdict::failed, fmt::format("{0}: {1}\n  repeat: serrate conformance --backend {0} {2}", backend_,
-                                            ending.problem.empty() ? "gave no result" : ending.problem,
-                                            jobs_.front().repeat_flags(options_)));
+        record(Verdict::failed, failure_text(backend_, ending.problem.empty() ? "gave no result" : ending.problem,
+                                             jobs_.front().repeat_flags(options_)));
         if (ending.hung && ++hangs == kMostHangs) skip_the_rest(fmt::format("it hung in {} cases", kMostHangs));
       }
     }
@@ -109,27 +111,28 @@ class BackendRun {
   bool announced_ = false;
 };
 
+// Each file is loaded by a worker of its own and not probed, so a plugin that crashes fails later, and alone.
 Names find_backends(const Options& options) {
-  const auto body = [&options](const Send& send) {
-    try {
-      for (const std::string& path : options.plugins) send({"found", load_plugin(path)});
-      if (!options.plugins.empty()) return;
-      for (const PluginInfo& info : backends()) send({"found", info.name});
-    } catch (const Error& error) {
-      send({"error", error.what()});
-    }
-  };
+  const bool are_given = !options.plugins.empty();
   Names names;
-  const Ending ending = supervise(options, body, [&names](const Message& message) {
-    if (message[0] == "error") throw std::runtime_error(message[1]);
-    names.push_back(message[1]);
-  });
-  if (ending.problem.empty() || (!names.empty() && names.size() >= options.plugins.size())) return names;
-  if (names.size() < options.plugins.size()) {
-    throw std::runtime_error(fmt::format("while loading, {} {}", options.plugins[names.size()], ending.problem));
+  for (const std::string& path : are_given ? options.plugins : plugin_paths()) {
+    const auto body = [&](const Send& send) {
+      try {
+        send({"found", are_given ? load_plugin(path) : name_in_file(path)});
+      } catch (const Error& error) {
+        send({"error", error.what()});
+      }
+    };
+    std::optional<std::string> name;
+    const Ending ending = supervise(options, body, [&name](const Message& message) {
+      if (message[0] == "error") throw std::runtime_error(message[1]);
+      name = message[1];
+    });
+    if (!name && are_given)
+      throw std::runtime_error(fmt::format("while loading, {} {}", printable(path), ending.problem));
+    names.push_back(name.value_or(name_from_path(path)));
   }
-  throw std::runtime_error(
-      fmt::format("while being probed, a plugin {}; name each backend with --backend", ending.problem));
+  return names;
 }
 
 }  // namespace

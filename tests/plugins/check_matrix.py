@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -118,13 +119,21 @@ class Runner(MatrixTest):
         self.assertIn("while starting, it crashed", output)
         self.assert_totals(output, 3, 1, 3)
 
+    def test_crash_in_a_plugin_that_was_found_by_searching_spares_the_others(self):
+        for fault in ("crash_in_probe", "crash_in_loading"):
+            output = self.matrix(fault, "--filter map/known_values", 1, plugin=None, SERRATE_PLUGIN_PATH=PLUGIN)
+            self.assertIn("FAILED faulty start\nfaulty: while starting, it crashed with signal 11", output)
+            self.assertRegex(output, r"(?m)^reference .*\n.*\n +1 passed, 0 failed")
+            self.assertRegex(output, r"\n[2-9] passed, 1 failed, \d skipped\n\Z")
+
     def test_crash_after_the_last_case_fails(self):
         output = self.matrix("crash_at_exit", "--filter map/known_values", 1)
         self.assertIn("after its last case, it crashed", output)
         self.assert_totals(output, 1, 1, 0)
 
     def test_printed_command_repeats_just_that_failure(self):
-        first = self.matrix("libm_sine", "--filter map/sin --filter map/cos --seed 7", 1)
+        plugin = shutil.copy(PLUGIN, self.folder / "it's $HOME.so")
+        first = self.matrix("libm_sine", "--filter map/sin --filter map/cos --seed 7", 1, plugin=plugin)
         again = self.matrix("libm_sine", re.search(r"repeat: serrate conformance (.*)", first)[1], 1, plugin=None)
         self.assertIn(re.search(r"the first at \d+\n +got .*0x.*\n +expected .*0x.*", first)[0], again)
         self.assert_totals(again, 0, 1, 0)
@@ -148,6 +157,11 @@ class Runner(MatrixTest):
     def test_unwritable_report_fails_before_the_run(self):
         output = self.matrix("", f"--junit '{self.folder}/missing/results.xml'", 1)
         self.assertRegex(output, r"\Aserrate conformance: cannot write .*\n\Z")
+
+    def test_a_run_that_ends_early_leaves_the_old_report(self):
+        (self.folder / "a.xml").write_text("old")
+        self.matrix("next_major_version", f"--junit '{self.folder}/a.xml'", 1)
+        self.assertEqual([file.read_text() for file in self.folder.iterdir()], ["old"])
 
     def documents(self, fault, status):
         self.matrix(fault, f"{AROUND_SCATTER} --junit '{self.folder}/a.xml' --html '{self.folder}/a.html'", status)

@@ -224,6 +224,7 @@ Table make_table(std::string_view fault) {
       {"exit", [](Table& table) { table.scatter = then<&Table::scatter, exit_in_scatter>; }},
       {"hang", [](Table& table) { table.scatter = then<&Table::scatter, hang_in_scatter>; }},
       {"crash_in_probe", [](Table& table) { table.probe = crash_in_probe; }},
+      {"crash_in_loading", [](Table&) { crash(); }},
       {"crash_at_exit", [](Table&) { std::atexit(crash); }},
       {"unusable", [](Table& table) { table.probe = refuse; }},
       // The entry beyond the stated size still works, so a loader that reads it is found out.

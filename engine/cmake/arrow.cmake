@@ -4,7 +4,10 @@
 set(lowest_arrow 25.0)
 add_library(serrate_arrow INTERFACE IMPORTED)
 
-find_package(Arrow CONFIG QUIET)
+# A wheel always uses pyarrow's, since it depends on that package.
+if(NOT SKBUILD)
+  find_package(Arrow CONFIG QUIET)
+endif()
 if(Arrow_FOUND AND Arrow_VERSION VERSION_GREATER_EQUAL lowest_arrow)
   find_package(Parquet CONFIG QUIET HINTS "${Arrow_DIR}/..")
 endif()
@@ -14,11 +17,16 @@ if(TARGET Parquet::parquet_shared)
   return()
 endif()
 
-file(GLOB wheel "${SERRATE_VENV}/lib/python3*/site-packages/pyarrow")
+if(SKBUILD)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -c "import pyarrow; print(pyarrow.__path__[0], end='')"
+                  OUTPUT_VARIABLE wheel ERROR_QUIET)
+else()
+  file(GLOB wheel "${SERRATE_VENV}/lib/python3*/site-packages/pyarrow")
+endif()
 if(NOT EXISTS "${wheel}/include/arrow/util/config.h")
   message(FATAL_ERROR "Serrate needs the C++ libraries of Arrow and Parquet, ${lowest_arrow} or later, and found them "
                       "neither on the system nor in ${SERRATE_VENV}. Run ./dev build, which takes them from the "
-                      "pyarrow wheel, or add their prefix to CMAKE_PREFIX_PATH.")
+                      "pyarrow wheel, or add their prefix to CMAKE_PREFIX_PATH. For a wheel, pip install pyarrow.")
 endif()
 # Another pyarrow has other file names.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${wheel}/include/arrow/util/config.h")

@@ -1,0 +1,60 @@
+# The package serrate. In the build tree it is python/serrate, with links to its sources and to bin/ and lib/, which a
+# wheel holds inside the package.
+
+if(NOT Python_EXECUTABLE AND EXISTS "${SERRATE_VENV_PYTHON}")
+  set(Python_EXECUTABLE "${SERRATE_VENV_PYTHON}")
+endif()
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+serrate_check_version("Python's headers" "${Python_FOUND}" "${Python_VERSION}" 3.11 python3-dev)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind 3.1 CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python module needs nanobind 3.1 or later. Run ./dev build or pip install nanobind, or set "
+                      "SERRATE_PYTHON to OFF.")
+endif()
+
+set(package "${PROJECT_BINARY_DIR}/python/serrate")
+set(sources
+  arrays.cpp arrow.cpp convert.cpp dense.cpp dlpack.cpp errors.cpp files.cpp histogram.cpp interchange.cpp interrupt.cpp
+  module.cpp operations.cpp summaries.cpp work.cpp)
+
+nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
+target_compile_options(nanobind-static-ps PRIVATE -w)
+target_compile_definitions(serrate_python_core PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(serrate_python_core PRIVATE serrate_internals)
+# One translation unit parses nanobind's and the engine's headers once.
+set_target_properties(serrate_python_core PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Never built: it gives clang-tidy and editors a compile command for each file.
+add_library(serrate_python_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+target_compile_definitions(serrate_python_sources PRIVATE "$<TARGET_PROPERTY:serrate_python_core,COMPILE_DEFINITIONS>")
+target_link_libraries(serrate_python_sources PRIVATE "$<TARGET_PROPERTY:serrate_python_core,LINK_LIBRARIES>")
+
+Python_add_library(serrate_python_files MODULE WITH_SOABI files_module.cpp)
+target_link_libraries(serrate_python_files PRIVATE serrate::arrow_files)
+set_target_properties(serrate_python_files PROPERTIES OUTPUT_NAME _files)
+
+set_target_properties(serrate_python_core serrate_python_files PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
+
+file(GLOB scripts CONFIGURE_DEPENDS serrate/*.py serrate/*.pyi serrate/py.typed)
+file(GLOB links "${package}/*.py")
+file(REMOVE ${links} "${package}/py.typed")
+file(MAKE_DIRECTORY "${package}")
+foreach(path IN LISTS scripts ITEMS "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib")
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK "${path}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+add_custom_command(OUTPUT "${package}/_operations.pyi"
+  COMMAND "${Python_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py" "$<TARGET_FILE:serrate_python_core>"
+          "${package}/_operations.pyi"
+  DEPENDS serrate_python_core serrate write_stubs.py)
+add_custom_target(serrate_python ALL DEPENDS "${package}/_operations.pyi")
+add_dependencies(serrate_python serrate_python_core serrate_python_files)
+add_dependencies(serrate_product serrate_python)
+
+# Only a wheel asks for this component.
+install(TARGETS serrate_python_core serrate_python_files LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${scripts} "${package}/_operations.pyi" DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+install(SCRIPT carry_libraries.cmake COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,0 +1,189 @@
+// Arrow's PyCapsule protocol, in and out.
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+#include <serrate/io.hpp>
+#include <serrate/operations.hpp>
+
+#include "convert.hpp"
+#include "text.hpp"
+
+namespace serrate::python {
+namespace {
+
+template <class Struct>
+constexpr const char* kCapsuleName = std::is_same_v<Struct, ArrowSchema>  ? "arrow_schema"
+                                     : std::is_same_v<Struct, ArrowArray> ? "arrow_array"
+                                                                          : "arrow_array_stream";
+
+struct Destroy {
+  template <class Struct>
+  void operator()(Struct* held) const {
+    if (held->release != nullptr) held->release(held);
+    delete held;
+  }
+};
+
+template <class Struct>
+using Owner = std::unique_ptr<Struct, Destroy>;
+
+template <class Struct>
+Owner<Struct> make_empty() {
+  return Owner<Struct>(new Struct{});
+}
+
+template <class Struct>
+nb::object capsule_for(Owner<Struct> owner) {
+  nb::object capsule = checked(PyCapsule_New(owner.get(), kCapsuleName<Struct>, [](PyObject* self) {
+    Destroy()(static_cast<Struct*>(PyCapsule_GetPointer(self, kCapsuleName<Struct>)));
+  }));
+  static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value)
+  return capsule;
+}
+
+// A producer's release may run Python, so it waits for the GIL's holder.
+template <class Struct>
+std::shared_ptr<Struct> shared_empty() {
+  return {new Struct{},
+          [](Struct* held) { release_with_gil([](void* spent) { Destroy()(static_cast<Struct*>(spent)); }, held); }};
+}
+
+template <class Struct>
+std::shared_ptr<Struct> take_struct(nb::handle capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), kCapsuleName<Struct>) == 0) {
+    throw Error(ErrorKind::type, fmt::format("a capsule named {} is needed", kCapsuleName<Struct>));
+  }
+  auto* given = static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), kCapsuleName<Struct>));
+  if (given->release == nullptr) throw Error(ErrorKind::value, "the Arrow capsule has been used already");
+  std::shared_ptr<Struct> taken = shared_empty<Struct>();
+  *taken = *given;
+  given->release = nullptr;
+  return taken;
+}
+
+// A struct that the engine may release while the original lives on, for the next chunk or another attempt.
+template <class Struct>
+Struct alias_of(const std::shared_ptr<Struct>& original) {
+  Struct alias = *original;
+  alias.private_data = new std::shared_ptr<Struct>(original);
+  alias.release = [](Struct* self) {
+    delete static_cast<std::shared_ptr<Struct>*>(self->private_data);
+    self->release = nullptr;
+  };
+  return alias;
+}
+
+using Chunks = std::vector<std::shared_ptr<ArrowArray>>;
+
+nb::object import_chunks(const std::shared_ptr<ArrowSchema>& schema, const Chunks& chunks,
+                         const std::optional<std::string>& backend) {
+  return from_array(work([&] {
+    const Backend chosen = backend_named(backend);
+    std::vector<Array> parts;
+    for (const auto& chunk : chunks) {
+      ArrowSchema type = alias_of(schema);
+      ArrowArray data = alias_of(chunk);
+      parts.push_back(from_arrow(&type, &data, chosen));
+    }
+    return parts.size() == 1 ? parts[0] : concatenate(parts, 0, false);
+  }));
+}
+
+// The producer runs without the GIL, which it may need on other threads, and outside work(), since it is not the
+// engine.
+template <class Struct>
+void fetch(ArrowArrayStream& stream, int (*get)(ArrowArrayStream*, Struct*), Struct& out) {
+  int status = 0;
+  {
+    const nb::gil_scoped_release released;
+    status = get(&stream, &out);
+  }
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  if (status == 0) return;
+  const char* reason = stream.get_last_error(&stream);
+  throw Error(status == ENOMEM ? ErrorKind::memory : ErrorKind::io,
+              "the Arrow stream failed: " + printable(reason != nullptr ? reason : std::strerror(status)));
+}
+
+// A stream of one array, whose schema can be asked for any number of times.
+struct OneChunk {
+  std::shared_ptr<ArrowSchema> schema;
+  Owner<ArrowArray> array;
+
+  static OneChunk& of(ArrowArrayStream* stream) { return *static_cast<OneChunk*>(stream->private_data); }
+};
+
+// A consumer may move a schema's children out, so each gets children of its own.
+void copy_schema(const std::shared_ptr<ArrowSchema>& root, const ArrowSchema& source, ArrowSchema& out) {
+  struct Parts {
+    std::shared_ptr<ArrowSchema> root;
+    std::vector<Owner<ArrowSchema>> children;
+    std::vector<ArrowSchema*> pointers;
+  };
+  auto parts = std::make_unique<Parts>(Parts{root});
+  for (std::int64_t k = 0; k < source.n_children; ++k) {
+    parts->pointers.push_back(parts->children.emplace_back(make_empty<ArrowSchema>()).get());
+    copy_schema(root, *source.children[k], *parts->pointers.back());
+  }
+  out = source;
+  out.children = parts->pointers.data();
+  out.private_data = parts.release();
+  out.release = [](ArrowSchema* self) {
+    delete static_cast<Parts*>(self->private_data);
+    self->release = nullptr;
+  };
+}
+
+nb::object export_stream(Owner<ArrowSchema> schema, Owner<ArrowArray> array) {
+  auto stream = make_empty<ArrowArrayStream>();
+  stream->private_data = new OneChunk{std::move(schema), std::move(array)};
+  stream->get_schema = [](ArrowArrayStream* self, ArrowSchema* out) {
+    try {
+      copy_schema(OneChunk::of(self).schema, *OneChunk::of(self).schema, *out);
+      return 0;
+    } catch (const std::bad_alloc&) {
+      return ENOMEM;
+    }
+  };
+  stream->get_next = [](ArrowArrayStream* self, ArrowArray* out) {
+    *out = std::exchange(*OneChunk::of(self).array, {});
+    return 0;
+  };
+  stream->get_last_error = [](ArrowArrayStream* /*self*/) -> const char* { return nullptr; };
+  stream->release = [](ArrowArrayStream* self) {
+    delete &OneChunk::of(self);
+    self->release = nullptr;
+  };
+  return capsule_for<ArrowArrayStream>(std::move(stream));
+}
+
+}  // namespace
+
+void define_arrow(nb::module_& module) {
+  module.def("from_arrow_array", [](nb::handle schema, nb::handle array, const std::optional<std::string>& backend) {
+    return import_chunks(take_struct<ArrowSchema>(schema), {take_struct<ArrowArray>(array)}, backend);
+  });
+  // A stream with no chunks gives the capsule of its schema.
+  module.def("from_arrow_stream", [](nb::handle capsule, const std::optional<std::string>& backend) {
+    const auto stream = take_struct<ArrowArrayStream>(capsule);
+    const auto schema = shared_empty<ArrowSchema>();
+    fetch(*stream, stream->get_schema, *schema);
+    Chunks chunks;
+    do {
+      fetch(*stream, stream->get_next, *chunks.emplace_back(shared_empty<ArrowArray>()));
+    } while (chunks.back()->release != nullptr);
+    chunks.pop_back();
+    if (!chunks.empty()) return import_chunks(schema, chunks, backend);
+    return capsule_for<ArrowSchema>(Owner<ArrowSchema>(new ArrowSchema(std::exchange(*schema, {}))));
+  });
+  module.def("to_arrow", [](nb::handle x, bool as_table, bool as_stream) -> nb::object {
+    auto schema = make_empty<ArrowSchema>();
+    auto data = make_empty<ArrowArray>();
+    work([&, array = to_array(x)] { to_arrow(array, schema.get(), data.get(), as_table); });
+    if (as_stream) return export_stream(std::move(schema), std::move(data));
+    return nb::make_tuple(capsule_for<ArrowSchema>(std::move(schema)), capsule_for<ArrowArray>(std::move(data)));
+  });
+}
+
+}  // namespace serrate::python

@@ -1,0 +1,14 @@
+# Copies into an installed package the libraries that it needs, apart from Arrow's, which come with pyarrow, and those
+# that belong to the machine that runs it.
+set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+file(GLOB programs "${prefix}/bin/*")
+file(GLOB modules "${prefix}/*.so" "${prefix}/lib/serrate/plugins/*.so")
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} MODULES ${modules} RESOLVED_DEPENDENCIES_VAR libraries
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|resolv|util|gcc_s|stdc\\+\\+|cuda|arrow|parquet)\\.so")
+foreach(library IN LISTS libraries)
+  cmake_path(GET library FILENAME name)
+  if(NOT EXISTS "${prefix}/lib/${name}")
+    file(REAL_PATH "${library}" real)
+    file(COPY_FILE "${real}" "${prefix}/lib/${name}")
+  endif()
+endforeach()

@@ -1,0 +1,64 @@
+// The class Histogram. serrate/_histogram.py adds its views and the plotting protocol.
+#include "convert.hpp"
+
+namespace serrate::python {
+namespace {
+
+template <class T>
+nb::object ndarray_of(std::vector<T> items) {
+  return from_host_buffer(host_buffer(std::move(items)));
+}
+
+template <class T>
+std::vector<T> items_of(nb::handle ndarray) {
+  const HostBuffer buffer = to_host_buffer(ndarray);
+  if (buffer.dtype != host_buffer(std::vector<T>()).dtype)
+    throw Error(ErrorKind::type, "a histogram's state is broken");
+  const auto* first = static_cast<const T*>(buffer.data.get());
+  return {first, first + buffer.length};
+}
+
+// A histogram whose first and last bins are this one's flows.
+Histogram with_flows(const Histogram& histogram) {
+  std::vector<double> edges = histogram.edges();
+  std::vector<std::int64_t> state = histogram.state();
+  const std::size_t slot = state.size() / (edges.size() + 1);
+  edges.insert(edges.begin(), -HUGE_VAL);
+  edges.push_back(HUGE_VAL);
+  state.insert(state.begin(), slot, 0);
+  state.insert(state.end(), slot, 0);
+  return Histogram::from_state(std::move(edges), histogram.is_weighted(), std::move(state));
+}
+
+}  // namespace
+
+void define_histogram(nb::module_& module) {
+  nb::class_<Histogram> type(
+      module, "Histogram", nb::is_final(),
+      "Counts, or exact sums of weights, per bin. Histograms with the same edges add with +, to\n"
+      "the same bits in any order. Follows the UHI plotting protocol.");
+  type.attr("__module__") = "serrate";
+  type.def_prop_ro(
+      "edges", [](const Histogram& self) { return ndarray_of(self.edges()); }, "One more than there are bins.");
+  type.def_prop_ro("is_weighted", &Histogram::is_weighted, "Whether it was filled with weights.");
+  type.def("_sums", [](const Histogram& self) {
+    return self.is_weighted() ? ndarray_of(with_flows(self).counts()) : ndarray_of(self.state());
+  });
+  type.def("_squares", [](const Histogram& self) { return ndarray_of(with_flows(self).variances()); });
+  type.def("__add__", &Histogram::operator+, nb::is_operator());
+  type.def(
+      "__eq__", [](const Histogram& self, const Histogram& other) { return self == other; }, nb::is_operator());
+  type.attr("__hash__") = nb::none();
+  type.def("__str__", [](const Histogram& self) { return to_string(self); });
+  type.def("__getstate__", [](const Histogram& self) {
+    return nb::make_tuple(ndarray_of(self.edges()), self.is_weighted(), ndarray_of(self.state()));
+  });
+  type.def("__setstate__", [](Histogram* self, const nb::tuple& state) {
+    if (state.size() != 3) throw Error(ErrorKind::type, "a histogram's state is broken");
+    new (self) Histogram(
+        Histogram::from_state(items_of<double>(state[0]), nb::cast<bool>(state[1]), items_of<std::int64_t>(state[2])));
+  });
+  types.histogram = type;
+}
+
+}  // namespace serrate::python

@@ -1,0 +1,78 @@
+// The module serrate._core: its parts, then backends and results. The package around it has the public signatures.
+#include "convert.hpp"
+#include "running.hpp"
+
+namespace serrate::python {
+namespace {
+
+void define_backends(nb::module_& module) {
+  module.def("backends", [] {
+    nb::list found;
+    for (const PluginInfo& info : work([] { return backends(); })) {
+      found.append(nb::make_tuple(from_text(info.name), from_text(info.path), info.usable, from_text(info.detail),
+                                  info.variants));
+    }
+    return found;
+  });
+  module.def("load_plugin", [](nb::handle name) { return work([path = to_text(name)] { return load_plugin(path); }); });
+  module.def("backend_name",
+             [](const std::optional<std::string>& name) { return work([&] { return backend_named(name).name(); }); });
+  module.def("backend_of", [](nb::handle x) { return work([array = to_array(x)] { return array.backend().name(); }); });
+  module.def("to_backend", [](nb::handle x, const std::string& name) {
+    return from_array(work([&, array = to_array(x)] { return to_backend(array, name); }));
+  });
+  module.def("memory", [](const std::optional<std::string>& name, bool trim) {
+    const MemoryUse use = work([&] {
+      if (trim) backend_named(name).trim();
+      return backend_named(name).memory();
+    });
+    return nb::make_tuple(use.in_use, use.peak, use.pooled);
+  });
+  module.def("activity", [] {
+    nb::dict all;
+    for (const Backend& backend : running_backends()) {
+      const Activity done = backend.activity();
+      nb::dict counters;
+      for (const auto& [kernel, count] : done.launches) counters[kernel.c_str()] = count;
+      all[backend.name().c_str()] = nb::make_tuple(counters, done.synchronizations, done.bytes_to_backend,
+                                                   done.bytes_to_host, done.bytes_allocated);
+    }
+    return all;
+  });
+}
+
+void define_results(nb::module_& module) {
+  module.def(
+      "materialize", [](nb::handle x) { work([result = to_object(x).to_result()] { materialize(result); }); },
+      nb::arg().none());
+  module.def(
+      "digest", [](nb::handle x) { return work([result = to_object(x).to_result()] { return digest(result); }); },
+      nb::arg().none());
+  module.def("run_query", [](nb::handle source, const nb::dict& given) {
+    std::map<std::string, Array> inputs;
+    for (const auto [name, input] : given) inputs.emplace(to_text(name), to_array(input));
+    return from_result(work([&, text = to_text(source)] { return run_query(text, inputs); }));
+  });
+}
+
+}  // namespace
+}  // namespace serrate::python
+
+NB_MODULE(_core, module) {
+  using namespace serrate::python;
+  // Arrays that are alive at exit are no fault.
+  nb::set_leak_warnings(false);
+  module.attr("version") = SERRATE_VERSION;
+  define_errors(module);
+  start_work(module);
+  define_memory(module);
+  define_arrays(module);
+  define_histogram(module);
+  define_operations(module);
+  define_interchange(module);
+  define_arrow(module);
+  define_dlpack(module);
+  define_files(module);
+  define_backends(module);
+  define_results(module);
+}

@@ -1,0 +1,51 @@
+"""Ragged, nested arrays with Awkward Array's names, and the same bits on every backend.
+
+>>> import serrate as sr
+>>> sr.sum(sr.Array([[1, 2, 3], [], [4, 5]]), axis=1).to_list()
+[6, 0, 9]
+"""
+
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
+from serrate import _core, _histogram, _numpy_dispatch  # noqa: F401 (these add methods to the classes)
+from serrate._array import copy as copy
+from serrate._array import from_iter as from_iter
+from serrate._array import to_list as to_list
+from serrate._array import type as type
+from serrate._arrow import from_arrow as from_arrow
+from serrate._arrow import to_arrow as to_arrow
+from serrate._arrow import to_arrow_table as to_arrow_table
+from serrate._backends import BackendInfo as BackendInfo
+from serrate._backends import MemoryUse as MemoryUse
+from serrate._backends import backend as backend
+from serrate._backends import backends as backends
+from serrate._backends import default_backend as default_backend
+from serrate._backends import load_plugin as load_plugin
+from serrate._backends import memory_use as memory_use
+from serrate._backends import to_backend as to_backend
+from serrate._buffers import from_awkward as from_awkward
+from serrate._buffers import from_buffers as from_buffers
+from serrate._buffers import to_awkward as to_awkward
+from serrate._buffers import to_buffers as to_buffers
+from serrate._core import Array as Array
+from serrate._core import BackendError as BackendError
+from serrate._core import Histogram as Histogram
+from serrate._core import Record as Record
+from serrate._dlpack import from_dlpack as from_dlpack
+from serrate._explain import Explanation as Explanation
+from serrate._explain import explain as explain
+from serrate._io import from_json as from_json
+from serrate._io import from_parquet as from_parquet
+from serrate._io import to_json as to_json
+from serrate._io import to_parquet as to_parquet
+from serrate._numpy import from_numpy as from_numpy
+from serrate._numpy import to_numpy as to_numpy
+from serrate._operations import *  # noqa: F403
+from serrate._results import digest as digest
+from serrate._results import materialize as materialize
+from serrate._results import query as query
+
+__version__: str = _core.version
+newaxis = None

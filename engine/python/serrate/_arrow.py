@@ -1,0 +1,67 @@
+"""Arrow's PyCapsule protocol, in and out."""
+
+from typing import Any
+
+from serrate import _core
+from serrate._backends import findable
+from serrate._buffers import from_buffers, to_buffers
+from serrate._core import Array
+from serrate._methods import method
+
+
+class _Capsules:
+    """Hands pyarrow capsules that are already made."""
+
+    def __init__(self, capsules: Any) -> None:
+        self.capsules = capsules
+
+    def __arrow_c_schema__(self) -> Any:
+        return self.capsules
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> Any:
+        return self.capsules
+
+
+def from_arrow(array: Any, *, backend: str | None = None, copy: bool = False) -> Array:
+    """An array, table or stream of any library that has Arrow's PyCapsule protocol: pyarrow, Polars, DuckDB and others.
+
+    The memory of a single chunk is shared, and must not change afterwards, unless `copy` is true.
+    """
+    findable(backend)
+    if hasattr(array, "__arrow_c_array__"):
+        schema, data = array.__arrow_c_array__()
+        result = _core.from_arrow_array(schema, data, backend)
+    elif hasattr(array, "__arrow_c_stream__"):
+        result = _core.from_arrow_stream(array.__arrow_c_stream__(), backend)
+        if not isinstance(result, Array):
+            import pyarrow as pa
+
+            return from_arrow(pa.nulls(0, pa.field(_Capsules(result)).type), backend=backend)
+    else:
+        raise TypeError(f"{type(array).__name__} has neither __arrow_c_array__ nor __arrow_c_stream__")
+    return from_buffers(*to_buffers(result), backend=backend, copy=True) if copy else result
+
+
+def to_arrow(array: Any) -> Any:
+    """The array as a pyarrow.Array, which shares a host backend's numbers."""
+    import pyarrow as pa
+
+    return pa.array(_Capsules(_core.to_arrow(array, False, False)))
+
+
+def to_arrow_table(array: Any) -> Any:
+    """The array as a pyarrow.Table: a column for each field or, if it is not of records, one named ""."""
+    import pyarrow as pa
+
+    return pa.table(pa.record_batch(_Capsules(_core.to_arrow(array, True, False))))
+
+
+# The protocol lets a producer ignore the schema that is requested.
+@method("__arrow_c_array__", Array)
+def _arrow_c_array(self: Array, requested_schema: object = None) -> Any:
+    return _core.to_arrow(self, False, False)
+
+
+@method("__arrow_c_stream__", Array)
+def _arrow_c_stream(self: Array, requested_schema: object = None) -> Any:
+    return _core.to_arrow(self, False, True)

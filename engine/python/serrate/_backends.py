@@ -1,0 +1,125 @@
+"""Finding backends and choosing one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from serrate import _core
+
+ENTRY_POINT_GROUP = "serrate.backends"
+PLUGINS = Path(__file__).parent / "lib" / "serrate" / "plugins"
+
+_known_plugins: set[str] = set()
+
+
+class BackendInfo(NamedTuple):
+    """A plugin: `detail` says what it runs on or, if it is not usable, why not."""
+
+    name: str
+    path: str
+    usable: bool
+    detail: str
+    variants: list[str]
+
+
+class MemoryUse(NamedTuple):
+    """A backend's memory in bytes: in arrays now, the most so far, and freed but kept for reuse."""
+
+    in_use: int
+    peak: int
+    pooled: int
+
+
+def _is_built_in(plugin: str) -> bool:
+    return os.path.exists(os.path.join(PLUGINS, f"serrate_{plugin}.so"))
+
+
+def packaged_plugins(only: str | None = None) -> Iterator[BackendInfo]:
+    """The plugins that other packages declare, with their paths or with the reason that they have none."""
+    from importlib import metadata
+
+    for entry in metadata.entry_points(group=ENTRY_POINT_GROUP):
+        if only not in (None, entry.name):
+            continue
+        if _is_built_in(entry.name):
+            yield BackendInfo(entry.name, entry.value, False, "hidden by Serrate's own plugin of that name", [])
+            continue
+        try:
+            supplied = entry.load()
+            yield BackendInfo(entry.name, os.fsdecode(supplied() if callable(supplied) else supplied), True, "", [])
+        except Exception as error:
+            yield BackendInfo(entry.name, entry.value, False, f"its entry point failed: {error!r}", [])
+
+
+def _load_packaged(only: str | None = None) -> list[BackendInfo]:
+    """Returns those that failed."""
+    failed = []
+    for plugin in packaged_plugins(only):
+        try:
+            if not plugin.usable:
+                failed.append(plugin)
+            elif plugin.name not in _known_plugins:
+                _known_plugins.add(_core.load_plugin(plugin.path))
+        except _core.BackendError as error:
+            failed.append(plugin._replace(usable=False, detail=str(error)))
+    return failed
+
+
+def findable(name: str | None) -> str | None:
+    """Returns the name, after loading the plugin of another package if the name needs that."""
+    if name is None:
+        return None
+    if not isinstance(name, str):
+        raise TypeError(f"a backend is named by a string, such as 'cpu', not by {type(name).__name__}")
+    plugin = name.partition(":")[0]
+    if plugin not in _known_plugins:
+        if _is_built_in(plugin):
+            _known_plugins.add(plugin)
+        elif failed := _load_packaged(plugin):
+            raise _core.BackendError(f"cannot load backend {plugin!r}: {failed[0].detail}")
+    return name
+
+
+def backends() -> list[BackendInfo]:
+    """Every plugin, as usable or with the reason that it is not."""
+    failed = _load_packaged()
+    return [BackendInfo(*row) for row in _core.backends()] + failed
+
+
+def load_plugin(path: str | os.PathLike[str]) -> str:
+    """Loads a plugin file and returns its backend's name."""
+    return _core.load_plugin(os.fsdecode(path))
+
+
+def backend(*arrays: Any) -> str:
+    """The name of the backend that the arrays are on, or "mixed". With no array, that of the default backend."""
+    names = {_core.backend_of(array) for array in arrays} or {_core.backend_name(None)}
+    return names.pop() if len(names) == 1 else "mixed"
+
+
+def to_backend(array: Any, backend: str) -> Any:
+    """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4". Nothing moves until it is needed."""
+    findable(backend)
+    return _core.to_backend(array, backend)
+
+
+@contextmanager
+def default_backend(name: str) -> Iterator[None]:
+    """Within the block, new arrays go on this backend. It applies to the current thread or asyncio task."""
+    findable(name)
+    token = _core.default_backend.set(_core.backend_token(name))
+    try:
+        yield
+    finally:
+        _core.default_backend.reset(token)
+
+
+def memory_use(backend: str | None = None, *, trim: bool = False) -> MemoryUse:
+    """How much memory a backend holds. With `trim`, it first returns its pool to the system and forgets its peak."""
+    return MemoryUse(*_core.memory(findable(backend), trim))
+
+
+if (_chosen := os.environ.get("SERRATE_BACKEND", "").partition(":")[0]) and not _is_built_in(_chosen):
+    _load_packaged(_chosen)

@@ -1,0 +1,61 @@
+"""DLPack, in and out."""
+
+from typing import Any
+
+from serrate import _core
+from serrate._backends import findable
+from serrate._core import Array
+from serrate._methods import method
+
+HOST = 1
+CUDA = 2
+CUDA_MANAGED = 13
+# The array API's number for CUDA's legacy default stream.
+LEGACY_STREAM = 1
+
+
+def from_dlpack(array: Any, *, backend: str | None = None, copy: bool = False) -> Any:
+    """A tensor of CuPy, PyTorch, NumPy or any library with DLPack, after the work that its current stream has queued.
+
+    A tensor on a GPU stays on that GPU unless `backend` says otherwise. Its memory is shared, and must not change
+    afterwards, unless `copy` is true.
+    """
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(f"{type(array).__name__} has no __dlpack__")
+    findable(backend)
+    kind, number = array.__dlpack_device__()
+    home, options = backend, {}
+    if kind in (CUDA, CUDA_MANAGED):
+        options = {"stream": LEGACY_STREAM}
+        if _core.dlpack_device(backend) != (CUDA, number):
+            home = f"cuda:{int(number)}"
+    try:
+        capsule = array.__dlpack__(**options, max_version=(1, 0))
+    except TypeError:
+        capsule = array.__dlpack__(**options)
+    result = _core.from_dlpack(capsule, home, copy)
+    return result if backend is None or backend == home else _core.to_backend(result, backend)
+
+
+@method("__dlpack_device__", Array)
+def _dlpack_device(self: Array) -> tuple[int, int]:
+    return _core.dlpack_device(_core.backend_of(self))
+
+
+@method("__dlpack__", Array)
+def _dlpack(
+    self: Array,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    here = _dlpack_device(self)
+    wanted = here if dl_device is None else tuple(dl_device)
+    if wanted not in (here, (HOST, 0)):
+        raise BufferError(f"the array is on DLPack's device {here}, and can go only to the host, not to {wanted}")
+    if wanted[0] == HOST and stream not in (None, -1):
+        raise ValueError("the host has no streams")
+    versioned = max_version is not None and max_version[0] >= 1
+    return _core.to_dlpack(self, stream or LEGACY_STREAM, versioned, wanted[0] == HOST, copy)

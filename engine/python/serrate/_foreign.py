@@ -1,0 +1,109 @@
+"""What serrate._core asks about objects that are not of Python's own types."""
+
+import datetime
+import numbers
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def library_of(data: object) -> str:
+    return type(data).__module__.partition(".")[0]
+
+
+def import_array(data: Any, backend: str | None, copy: bool) -> Any:
+    """Another library's array as ours, or None if it is not one."""
+    from serrate import _arrow, _buffers, _dlpack, _numpy
+
+    if isinstance(data, np.ndarray):
+        return _numpy.from_numpy(data, backend=backend, copy=copy)
+    if library_of(data) == "awkward" and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
+        return _buffers.from_awkward(data, backend=backend, copy=copy)
+    if hasattr(type(data), "__arrow_c_array__") or hasattr(type(data), "__arrow_c_stream__"):
+        return _arrow.from_arrow(data, backend=backend, copy=copy)
+    if hasattr(type(data), "__dlpack__"):
+        return _dlpack.from_dlpack(data, backend=backend, copy=copy)
+    return None
+
+
+def plain(value: Any) -> tuple[Any, str | None]:
+    """One step towards Python's own types. A time comes as its ticks and its dtype."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return (None if value is np.ma.masked else value[()]), None
+    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(value, datetime.date):
+        value = np.datetime64(value)
+    elif isinstance(value, datetime.timedelta):
+        value = np.timedelta64(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return int(value.astype(np.int64)), value.dtype.name
+    if isinstance(value, np.void) and value.dtype.names:
+        return {name: value[name] for name in value.dtype.names}, None
+    if isinstance(value, np.ndarray):
+        return (list(value) if value.dtype.kind in "mMV" else value.tolist()), None
+    if isinstance(value, np.bool_):
+        return bool(value), None
+    if isinstance(value, numbers.Integral):
+        return int(value), None
+    if isinstance(value, numbers.Complex):
+        return (float(value) if isinstance(value, numbers.Real) else complex(value)), None
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value), None
+    if isinstance(value, Mapping):
+        return dict(value), None
+    if (array := import_array(value, None, copy=False)) is not None:
+        return array, None
+    if isinstance(value, Iterable) and not isinstance(value, type):
+        return list(value), None
+    raise TypeError(f"an array cannot be made from an object of type {type(value).__name__}")
+
+
+def operand(value: Any) -> tuple[Any, str | None]:
+    """An argument of an operation, and its dtype if it is a NumPy scalar.
+
+    An array is copied, because the result may be computed after its owner has changed it.
+    """
+    if isinstance(value, np.number | np.bool_) and value.dtype.kind != "m":
+        return value.item(), value.dtype.name
+    if not isinstance(value, np.ndarray) or value.ndim > 0:
+        # Awkward's and Arrow's arrays are immutable.
+        is_mutable = library_of(value) != "awkward" and not hasattr(type(value), "__arrow_c_array__")
+        if (array := import_array(value, None, copy=is_mutable)) is not None:
+            return array, None
+    return plain(value)
+
+
+@cache
+def dtype_named(name: str) -> np.dtype[Any]:
+    return np.dtype(name)
+
+
+@cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name
+
+
+def scalar(value: Any, dtype: str) -> Any:
+    kind = dtype_named(dtype)
+    return np.array(value, np.int64).view(kind)[()] if kind.kind in "mM" else kind.type(value)
+
+
+def describe(array: NDArray[Any]) -> tuple[NDArray[np.uint8], str, int]:
+    """The bytes, dtype and size of a contiguous array."""
+    if array.dtype.kind not in "biufcmM":
+        raise TypeError(f"a buffer must hold numbers or times, not {array.dtype}")
+    return array.reshape(-1).view(np.uint8), name_of(array.dtype), array.size
+
+
+def view(memory: Any, dtype: str) -> NDArray[Any]:
+    return np.frombuffer(memory, dtype_named(dtype))
+
+
+def contiguous(array: Any, copy: bool) -> NDArray[Any]:
+    """The items in row-major order and the machine's byte order, in the same memory if that is allowed and possible."""
+    array = np.asarray(array)
+    return np.array(array, array.dtype.newbyteorder("="), order="C", copy=True if copy else None)

@@ -1,0 +1,99 @@
+"""NumPy's arrays, in and out."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from serrate import _core
+from serrate._backends import findable
+from serrate._core import Array, Record, operations
+from serrate._foreign import contiguous
+from serrate._methods import method
+
+
+def _flat(array: Any, recordarray: bool, backend: str | None, copy: bool) -> Any:
+    if array.dtype.names is not None:
+        if not recordarray:
+            raise TypeError("a structured array needs recordarray=True")
+        array = array.reshape(-1)
+        fields = {name: from_numpy(array[name], backend=backend, copy=copy) for name in array.dtype.names}
+        return operations["zip"](fields, depth_limit=1)
+    if np.ma.isMaskedArray(array):
+        missing = _flat(np.ma.getmaskarray(array), recordarray, backend, copy)
+        return operations["mask"](_flat(array.data, recordarray, backend, copy), missing, valid_when=False)
+    if array.dtype.kind in "SUT":
+        # With one more string, an empty array has the type too.
+        return _core.from_list([b"" if array.dtype.kind == "S" else "", *array.reshape(-1).tolist()], backend)[1:]
+    if array.dtype.kind == "O":
+        return _core.from_list(array.reshape(-1).tolist(), backend)
+    return _core.from_flat(contiguous(array, copy), backend)
+
+
+def from_numpy(
+    array: Any, *, regulararray: bool = False, recordarray: bool = True, backend: str | None = None, copy: bool = False
+) -> Any:
+    """A NumPy array as ours: dimensions become regular lists, masks options and structured dtypes records.
+
+    Contiguous memory is shared, and must not change afterwards, unless `copy` is true. `regulararray` changes nothing,
+    since Serrate has one layout for regular dimensions.
+    """
+    array = np.asanyarray(array)
+    items = _flat(array, recordarray, findable(backend), copy)
+    return items if array.ndim == 1 else _core.from_dense(array.shape, items)
+
+
+def _structured(items: Array, names: list[str], allow_missing: bool) -> NDArray[Any]:
+    columns = {name: to_numpy(items[name], allow_missing=allow_missing) for name in names}
+    dtype = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    result: NDArray[Any] = np.zeros(len(items), dtype)
+    if any(map(np.ma.isMaskedArray, columns.values())):
+        result = np.ma.MaskedArray(result, mask=False)
+    for name, column in columns.items():
+        result[name] = column
+    return result
+
+
+def _plain(items: Array, form: dict[str, Any], buffers: Any) -> NDArray[Any]:
+    """The items that are not missing."""
+    if form["class"] == "NumpyArray":
+        return buffers[form["form_key"] + "-data"]  # type: ignore[no-any-return]
+    if form["class"] == "EmptyArray":
+        return np.empty(0)
+    if (kind := form["parameters"].get("__array__")) in ("string", "bytestring"):
+        return np.array([text for text in items.to_list() if text is not None], "U" if kind == "string" else "S")
+    raise ValueError(f"NumPy has no array for items of type {items.type.partition(' * ')[2]}")
+
+
+def to_numpy(array: Any, *, allow_missing: bool = True) -> NDArray[Any]:
+    """A rectangular array as NumPy's: masked if its type has an option, and structured if it has records.
+
+    Plain numbers come read-only, and share a host backend's memory.
+    """
+    from serrate._buffers import to_buffers
+
+    shape, items = _core.to_dense(array)
+    if names := items.fields:
+        result = _structured(items, names, allow_missing)
+    else:
+        form, _, buffers = to_buffers(items)
+        if form["class"] == "IndexedOptionArray":
+            result = _plain(items, form["content"], buffers)
+            missing = buffers[form["form_key"] + "-index"] < 0
+            if missing.any():
+                if not allow_missing:
+                    raise ValueError("the array has missing values; fill_none replaces them")
+                result, present = np.zeros(len(items), result.dtype), result
+                result[~missing] = present
+            result = np.ma.MaskedArray(result, missing) if allow_missing else result
+        else:
+            result = _plain(items, form, buffers)
+    return result.reshape(shape)
+
+
+method("to_numpy", Array)(to_numpy)
+
+
+@method("__array__", Array, Record)
+def _array(self: Array, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    return np.array(to_numpy(self, allow_missing=False), dtype, copy=copy)

@@ -1,0 +1,225 @@
+#include "work.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <serrate/backend.hpp>
+#include <thread>
+
+#include "interrupt.hpp"
+#include "running.hpp"
+
+namespace serrate::python {
+namespace {
+
+constexpr std::chrono::microseconds kPollPeriod{200};
+// How long an ending process waits for its daemon threads to leave the engine.
+constexpr std::chrono::seconds kExitPatience{5};
+
+// How many threads are running the engine, and how many have called back from it and so may hold its locks.
+std::atomic<int> threads_working{0};
+std::atomic<int> callbacks_open{0};
+bool is_forked = false;
+bool stranded = false;
+
+struct ThreadState {
+  /// Whether Python runs its signal handlers here.
+  bool is_main = gettid() == getpid();
+  bool is_working = false;
+  int callbacks_open = 0;
+};
+thread_local ThreadState this_thread;
+
+PyObject* default_backend_variable = nullptr;
+
+struct Release {
+  void (*release)(void*);
+  void* object;
+  Release* next;
+};
+std::atomic<Release*> pending_releases{nullptr};
+
+int run_releases(void* /*unused*/) {
+  const nb::error_scope keep;
+  for (Release* entry = pending_releases.exchange(nullptr); entry != nullptr;) {
+    entry->release(entry->object);
+    delete std::exchange(entry, entry->next);
+  }
+  return 0;
+}
+
+// Once the interpreter is ending, it ends a thread that asks for the GIL by unwinding its stack, which would abort in a
+// destructor. This stops the thread where it is instead.
+template <class Body>
+[[gnu::noinline]] void or_stop_for_good(const Body& body) {
+  struct Guard {
+    bool returned = false;
+    ~Guard() {
+      while (!returned) pause();
+    }
+  } guard;
+  body();
+  guard.returned = true;
+}
+
+// These two are called with the GIL and without it, in turn.
+void enter_engine(ThreadState& thread) {
+  if (thread.is_main) listen_for_interrupt();
+  thread.is_working = true;
+  ++threads_working;
+}
+
+void leave_engine(ThreadState& thread) {
+  if (thread.is_main) stop_listening();
+  thread.is_working = false;
+  --threads_working;
+}
+
+class Working {
+ public:
+  Working() : thread_(this_thread) {
+    enter_engine(thread_);
+    state_ = PyEval_SaveThread();
+  }
+  ~Working() {
+    leave_engine(thread_);
+    or_stop_for_good([this] { PyEval_RestoreThread(state_); });
+    if (pending_releases.load(std::memory_order_relaxed) != nullptr) run_releases(nullptr);
+  }
+  Working(const Working&) = delete;
+  Working& operator=(const Working&) = delete;
+
+ private:
+  ThreadState& thread_;
+  PyThreadState* state_;
+};
+
+class CallingBack {
+ public:
+  CallingBack() : was_working_(this_thread.is_working) {
+    ++callbacks_open;
+    ++this_thread.callbacks_open;
+    if (was_working_) leave_engine(this_thread);
+    or_stop_for_good([this] { state_ = PyGILState_Ensure(); });
+  }
+  ~CallingBack() {
+    if (was_working_) enter_engine(this_thread);
+    --this_thread.callbacks_open;
+    --callbacks_open;
+    PyGILState_Release(state_);
+  }
+  CallingBack(const CallingBack&) = delete;
+  CallingBack& operator=(const CallingBack&) = delete;
+
+ private:
+  bool was_working_;
+  PyGILState_STATE state_{};
+};
+
+bool others_call_back() { return callbacks_open > this_thread.callbacks_open; }
+
+// With the GIL held no thread can enter the engine, so waiting leaves all its locks free. A thread that has called back
+// cannot be waited for, since it needs the GIL.
+void before_fork() {
+  if (Py_IsInitialized() == 0 || PyGILState_Check() == 0) return;
+  while (threads_working > 0 && !others_call_back()) std::this_thread::sleep_for(kPollPeriod);
+}
+
+void in_forked_child() {
+  is_forked = true;
+  stranded = stranded || threads_working > 0 || others_call_back();
+  threads_working = 0;
+  this_thread.is_main = true;
+  forget_interrupt();
+}
+
+// The plugins' static objects are about to be destroyed.
+void at_exit() {
+  if (threads_working == 0) return;
+  set_cancelled(true);
+  const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
+  while (threads_working > 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(kPollPeriod);
+}
+
+Device* chosen_device() {
+  PyObject* capsule = nullptr;
+  if (PyContextVar_Get(default_backend_variable, nullptr, &capsule) != 0) throw nb::python_error();
+  return capsule == nullptr ? nullptr : static_cast<Device*>(nb::steal<nb::capsule>(capsule).data());
+}
+
+void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+}  // namespace
+
+void start_work(nb::module_& module) {
+  default_backend_variable = checked(PyContextVar_New("serrate.default_backend", nullptr)).release().ptr();
+  module.attr("default_backend") = nb::handle(default_backend_variable);
+  module.def("backend_token",
+             [](const char* name) { return nb::capsule(work([name] { return &Backend(name).device(); })); });
+  pthread_atfork(before_fork, nullptr, in_forked_child);
+  Py_AtExit(at_exit);
+}
+
+void run_work(void (*body)(const void*), const void* closure, bool may_repeat) {
+  if (stranded) {
+    throw Error(ErrorKind::backend,
+                "this process was forked while another thread was inside Serrate; start it with the \"spawn\" method");
+  }
+  std::optional<DefaultBackend> scope;
+  if (Device* device = chosen_device()) scope.emplace(Backend(*device));
+  while (true) {
+    check_signals();
+    const unsigned epoch = interrupt_epoch();
+    try {
+      const Working working;
+      return body(closure);
+    } catch (const Error& error) {
+      if (epoch % 2 == 0 && epoch == interrupt_epoch()) {
+        if (!is_forked || error.kind() != ErrorKind::backend) throw;
+        throw Error(error.kind(), std::string(error.what()) +
+                                      " (this process was forked, and a device that its parent used needs \"spawn\")");
+      }
+      check_signals();
+      if (!may_repeat) throw;
+    }
+    const Working waiting;
+    while (!this_thread.is_main && interrupt_epoch() % 2 != 0) std::this_thread::sleep_for(kPollPeriod);
+  }
+}
+
+void run_in_python(void (*body)(const void*), const void* closure) {
+  const CallingBack calling_back;
+  check_signals();
+  body(closure);
+}
+
+nb::object call_patiently(nb::handle function) {
+  PyObject* result = nullptr;
+  or_stop_for_good([&] { result = PyObject_CallNoArgs(function.ptr()); });
+  return checked(result);
+}
+
+void release_with_gil(void (*release)(void*), void* object) noexcept {
+  if (Py_IsInitialized() == 0) return;
+  if (PyGILState_Check() != 0) return release(object);
+  auto* entry = new (std::nothrow) Release{release, object, pending_releases};
+  if (entry == nullptr) return;
+  Release* earlier = entry->next;
+  while (!pending_releases.compare_exchange_weak(earlier, entry)) entry->next = earlier;
+  // A working thread sees to it when it returns.
+  if (!this_thread.is_working) Py_AddPendingCall(run_releases, nullptr);
+}
+
+std::shared_ptr<PyObject> share(nb::object object) {
+  return {object.release().ptr(), [](PyObject* held) {
+            release_with_gil([](void* spent) { Py_DecRef(static_cast<PyObject*>(spent)); }, held);
+          }};
+}
+
+bool is_stranded() noexcept { return stranded; }
+
+}  // namespace serrate::python

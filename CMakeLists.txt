@@ -3,7 +3,7 @@ project(serrate VERSION 0.1.0 DESCRIPTION "Ragged arrays with run-time backends 
 
 option(SERRATE_CUDA "Build the cuda plugin when nvcc is found" ON)
 option(SERRATE_KOKKOS "Build the kokkos plugin" ON)
-option(SERRATE_PYTHON "Build the Python module" ON)
+option(SERRATE_PYTHON_MODULE "Build the Python module" ON)
 option(SERRATE_TESTS "Build the unit tests and the benchmarks" ON)
 option(SERRATE_WERROR "Treat compiler warnings as errors" OFF)
 set(SERRATE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
@@ -25,7 +25,7 @@ if(SERRATE_HAVE_CUDA)
   list(APPEND folders plugins/cuda)
 endif()
 # Python would have to be started with the sanitizer's runtime.
-if(SERRATE_PYTHON AND NOT SERRATE_SANITIZE)
+if(SERRATE_PYTHON_MODULE AND NOT SERRATE_SANITIZE)
   list(APPEND folders engine/python)
 endif()
 enable_testing()

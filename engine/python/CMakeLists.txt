@@ -11,7 +11,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind 3.1 CONFIG QUIET)
 if(NOT nanobind_FOUND)
   message(FATAL_ERROR "The Python module needs nanobind 3.1 or later. Run ./dev build or pip install nanobind, or set "
-                      "SERRATE_PYTHON to OFF.")
+                      "SERRATE_PYTHON_MODULE to OFF.")
 endif()
 
 set(package "${PROJECT_BINARY_DIR}/python/serrate")

@@ -52,16 +52,6 @@ bool is_regular(const Content& content) {
   return std::all_of(content.children().begin(), content.children().end(), is_regular);
 }
 
-// The depth that NumPy's rule brings all inputs to, or 0 where it does not apply.
-int numpy_depth(const Contents& inputs) {
-  int depth = 0;
-  for (const Content& input : inputs) {
-    if (!is_regular(input) || list_depth(input) < 0) return 0;
-    depth = std::max(depth, list_depth(input));
-  }
-  return depth;
-}
-
 // One step of a broadcast: each function opens one kind of node in all inputs that are of that kind.
 struct Step {
   const Broadcast& rules;
@@ -208,6 +198,15 @@ struct Step {
 };
 
 }  // namespace
+
+int numpy_depth(const Contents& inputs) {
+  int depth = 0;
+  for (const Content& input : inputs) {
+    if (!is_regular(input) || list_depth(input) < 0) return 0;
+    depth = std::max(depth, list_depth(input));
+  }
+  return depth;
+}
 
 void require_matching(const Lists& a, const Lists& b, const Place& place, ErrorKind kind,
                       const std::function<std::string(std::string, std::string, int64_t)>& message) {

@@ -23,6 +23,9 @@ struct Broadcast {
   Contents step(const Call& call, const Contents& inputs, const Place& place) const;
 };
 
+/// The depth that NumPy's rule brings all inputs to, or 0 where it does not apply.
+int numpy_depth(const Contents& inputs);
+
 /// Throws unless the packed lists have equal counts. A check that passes is remembered.
 void require_matching(const Lists& a, const Lists& b, const Place& place, ErrorKind kind,
                       const std::function<std::string(std::string, std::string, std::int64_t)>& message);

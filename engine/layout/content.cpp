@@ -30,11 +30,15 @@ struct Content::Body {
       body->least_depth = std::min(body->least_depth, child.least_depth() + added);
       body->most_depth = std::max(body->most_depth, child.most_depth() + added);
       body->nesting = std::max(body->nesting, child.body_->nesting + 1);
+      body->nodes += child.body_->nodes;
       body->has_lists |= child.has_lists();
     }
     body->has_lists |= list != nullptr && !list->lists->size();
     if (body->nesting > kMostNesting) {
       throw Error(ErrorKind::value, fmt::format("the type is nested more than {} deep", kMostNesting));
+    }
+    if (body->nodes > kMostTypeNodes) {
+      throw Error(ErrorKind::value, fmt::format("the type has more than {} fields and levels in all", kMostTypeNodes));
     }
     return content;
   }
@@ -48,6 +52,7 @@ struct Content::Body {
   int least_depth = 1;
   int most_depth = 1;
   int nesting = 1;
+  std::int64_t nodes = 1;
 };
 
 const Unknown* Content::unknown() const { return std::get_if<Unknown>(&body_->node); }

@@ -113,6 +113,8 @@ struct Union {
 inline constexpr std::size_t kMostBranches = 128;
 /// Far beyond real data, and shallow enough for every traversal to recurse.
 inline constexpr int kMostNesting = 200;
+/// Fields can share nodes, so a few steps that each double a record could otherwise make a type too large to walk.
+inline constexpr std::int64_t kMostTypeNodes = 1'000'000;
 
 Content make_unknown(Device& device, const Length& length, std::string refusal = {});
 Content make_primitive(Primitive primitive, Parameters parameters = {});

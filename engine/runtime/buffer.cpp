@@ -7,6 +7,8 @@
 #include "expression.hpp"
 #include "generator.hpp"
 #include "node.hpp"
+#include "out_of_memory.hpp"
+#include "text.hpp"
 
 namespace serrate {
 namespace {
@@ -27,7 +29,11 @@ Length combine(const Length& a, const Length& b, Function overflows) {
 }
 
 std::shared_ptr<void> host_memory(std::size_t bytes) {
-  return {::operator new(bytes), [](void* memory) { ::operator delete(memory); }};
+  void* const allocated = with_all_memory([bytes] {
+    if (void* memory = ::operator new(bytes, std::nothrow)) return memory;
+    throw Error(ErrorKind::memory, "out of host memory, asking for " + byte_size(static_cast<double>(bytes)));
+  });
+  return {allocated, [](void* memory) { ::operator delete(memory); }};
 }
 
 HostItems download(const Node& node) {

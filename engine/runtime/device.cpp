@@ -6,6 +6,7 @@
 #include <serrate/sdk/types.hpp>
 
 #include "loader.hpp"
+#include "out_of_memory.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -31,11 +32,13 @@ Memory Device::allocate(std::int64_t items, serrate_dtype dtype) {
   const int width = sdk::item_size(dtype);
   std::int64_t bytes = 0;
   void* memory = nullptr;
-  serrate_error error{"that is more than any machine has"};
-  const serrate_status status = items < 0 || __builtin_mul_overflow(items, width, &bytes)
-                                    ? SERRATE_OUT_OF_MEMORY
-                                    : table_.allocate(context_, bytes, &memory, &error);
-  if (status != SERRATE_OK) check(status, error, "allocating " + byte_size(static_cast<double>(items) * width));
+  with_all_memory([&] {
+    serrate_error error{"that is more than any machine has"};
+    const serrate_status status = items < 0 || __builtin_mul_overflow(items, width, &bytes)
+                                      ? SERRATE_OUT_OF_MEMORY
+                                      : table_.allocate(context_, bytes, &memory, &error);
+    if (status != SERRATE_OK) check(status, error, "allocating " + byte_size(static_cast<double>(items) * width));
+  });
   bytes_allocated_ += bytes;
   return {memory, [this, bytes](void* unused) { table_.release(context_, unused, bytes); }};
 }

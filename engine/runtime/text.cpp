@@ -75,6 +75,15 @@ std::size_t distance(std::string_view a, std::string_view b) {
 
 std::string printable(std::string_view text) { return escape(text, false); }
 
+std::string printable_lines(std::string_view text) {
+  std::string lines;
+  for (std::size_t start = 0, stop = 0; start < text.size(); start = stop + 1) {
+    stop = std::min(text.find('\n', start), text.size());
+    lines += (start == 0 ? "" : "\n") + printable(text.substr(start, stop - start));
+  }
+  return lines;
+}
+
 std::string quote(std::string_view text) { return '"' + escape(text, true) + '"'; }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& names) {

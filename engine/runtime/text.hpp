@@ -11,6 +11,9 @@ namespace serrate {
 /// The text with control characters and invalid UTF-8 escaped, so that it is safe on a terminal.
 std::string printable(std::string_view text);
 
+/// The same, but lines stay lines.
+std::string printable_lines(std::string_view text);
+
 /// The text as a JSON string that is also safe on a terminal. Invalid UTF-8 becomes U+FFFD.
 std::string quote(std::string_view text);
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <new>
+#include <serrate/error.hpp>
+
+#include "running.hpp"
+
+namespace serrate {
+
+/// Runs `work`. If memory runs out, has every backend return what its pool holds, and runs it once more.
+template <class Work>
+auto with_all_memory(const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory) throw;
+  } catch (const std::bad_alloc&) {
+  }
+  for (const Backend& backend : running_backends()) backend.trim();
+  return work();
+}
+
+}  // namespace serrate

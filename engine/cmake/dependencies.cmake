@@ -45,6 +45,8 @@ serrate_require(fmt 9.1 libfmt-dev)
 serrate_require(nlohmann_json 3.11 nlohmann-json3-dev)
 serrate_require(simdjson 3.0 libsimdjson-dev)
 serrate_require_library(xxhash 0.8 libxxhash-dev "XXH_VERSION_(MAJOR|MINOR|RELEASE)")
+find_package(ZLIB QUIET)
+serrate_check_version(zlib "${ZLIB_FOUND}" "${ZLIB_VERSION_STRING}" 1.2.13 zlib1g-dev)
 # The conformance matrix is part of the product, so GoogleTest is needed even without the tests.
 serrate_require(GTest 1.12 "libgtest-dev and libgmock-dev")
 include(GoogleTest)

@@ -1,4 +1,6 @@
-add_executable(serrate_program main.cpp backends_command.cpp new_backend_command.cpp query_command.cpp files.cpp)
+add_executable(serrate_program
+  allocation.cpp backends_command.cpp inputs.cpp main.cpp new_backend_command.cpp outputs.cpp progress_bar.cpp
+  query_command.cpp)
 set_target_properties(serrate_program PROPERTIES OUTPUT_NAME serrate)
 target_compile_definitions(serrate_program PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(serrate_program PRIVATE serrate_internals serrate::arrow_files CLI11::CLI11)

@@ -1,6 +1,7 @@
 // The program's commands. Each prints its result, or throws.
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct QueryCommand {
   bool digest = false;
   bool materialize = false;
   bool explain = false;
+  bool stream = false;
+  /// 0 for the default.
+  std::int64_t part_rows = 0;
 
   void run() const;
 };

@@ -1,9 +1,13 @@
 #include <fmt/format.h>
+#include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <serrate/arrow_files.hpp>
 #include <serrate/backend.hpp>
 
 #include "commands.hpp"
@@ -22,8 +26,40 @@ constexpr int kWrongCall = 2;
   throw std::runtime_error(fmt::format("cannot run {}: {}; ./dev build builds it", program, std::strerror(errno)));
 }
 
+// Ctrl-C ends the process at once, whatever it is doing, and leaves no part of an output file.
+void handle_signals() {
+  struct sigaction action {};
+  action.sa_flags = SA_RESETHAND;
+  action.sa_handler = [](int number) {
+    serrate::remove_partial_files();
+    std::raise(number);
+  };
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGABRT}) {
+    // Under nohup, or in a script's background, it stays ignored.
+    struct sigaction inherited {};
+    sigaction(number, nullptr, &inherited);
+    if (inherited.sa_handler == SIG_DFL) sigaction(number, &action, nullptr);
+  }
+  // A write beyond the limit on file size then fails like one to a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+// Arrow's own allocator reserves a gigabyte at a time and keeps it, which a limit such as ulimit -v cannot spare.
+void fit_memory_limit() {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
+    // The C library does the same for each thread, and keeps large blocks that were freed.
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  }
+}
+
 int run(int count, char** arguments) {
   if (count > 1 && std::string_view(arguments[1]) == "conformance") run_conformance(arguments + 1);
+  handle_signals();
+  fit_memory_limit();
 
   CLI::App app("Computes on ragged arrays, with the same bits on every backend.", "serrate");
   app.set_version_flag("--version", "serrate " SERRATE_VERSION);
@@ -38,7 +74,8 @@ int run(int count, char** arguments) {
   CLI::App* new_backend = app.add_subcommand("new-backend", "Write a working plugin project to start from");
   new_backend->add_option("NAME", backend_name, "Lower-case letters, digits and underscores")->required();
   new_backend->add_option("DIR", folder, "A new or empty folder")->required();
-  run_query->add_option("arguments", query.arguments, "The query's file unless -e is given, then inputs as NAME=PATH");
+  run_query->add_option("arguments", query.arguments,
+                        "The query's file unless -e is given, then NAME=PATH for each file, folder or glob");
   run_query->add_option("-e,--expression", query.expression, "The query's text")
       ->expected(1)
       ->allow_extra_args(false)
@@ -47,6 +84,12 @@ int run(int count, char** arguments) {
   CLI::Option* digest = run_query->add_flag("--digest", query.digest, "Print a hash of the result's type and bits");
   run_query->add_flag("--materialize", query.materialize, "Load every column and compute each step at once");
   run_query->add_flag("--explain", query.explain, "Also report the columns read, kernels, bytes moved and time");
+  CLI::Option* stream = run_query->add_flag("--stream", query.stream,
+                                            "Run on the first input a few row groups at a time, in flat memory");
+  run_query->add_option("--part-rows", query.part_rows, "How many rows make a part, in whole row groups")
+      ->type_name("N")
+      ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""))
+      ->needs(stream);
   run_query->add_option("-o,--output", query.output, "Write the result to a .parquet, .arrow, .json or .jsonl file")
       ->excludes(digest);
   for (CLI::App* command : {backends, run_query}) {
@@ -58,7 +101,7 @@ int run(int count, char** arguments) {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    throw serrate::cli::WrongCall(serrate::printable(error.what()));
+    throw serrate::cli::WrongCall(error.what());
   }
   if (app.get_subcommands().empty())
     throw serrate::cli::WrongCall("a command is needed: backends, query, conformance or new-backend");
@@ -81,12 +124,13 @@ int main(int count, char** arguments) {
   try {
     return run(count, arguments);
   } catch (const serrate::cli::WrongCall& error) {
-    fmt::print(stderr, "serrate: {}; see serrate --help\n", error.what());
+    fmt::print(stderr, "serrate: {}; see serrate --help\n", serrate::printable(error.what()));
     return kWrongCall;
-  } catch (const std::bad_alloc&) {
-    fmt::print(stderr, "serrate: out of host memory\n");
+  } catch (const std::bad_alloc& error) {
+    std::fprintf(stderr, "serrate: %s\n",
+                 typeid(error) == typeid(std::bad_alloc) ? "out of host memory" : error.what());
   } catch (const std::exception& error) {
-    fmt::print(stderr, "serrate: {}\n", error.what());
+    fmt::print(stderr, "serrate: {}\n", serrate::printable_lines(error.what()));
   }
   return kFailure;
 }

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,20 +6,24 @@
 #include <span>
 
 #include "commands.hpp"
-#include "files.hpp"
+#include "encoding.hpp"
+#include "inputs.hpp"
+#include "outputs.hpp"
+#include "parser.hpp"
+#include "progress_bar.hpp"
 #include "text.hpp"
 
 namespace serrate::cli {
 namespace {
 
-int terminal_width() {
-  constexpr int kWithoutTerminal = 140;
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40 ? size.ws_col : kWithoutTerminal;
-}
+struct Input {
+  std::string name;
+  std::string path;
+};
 
-std::map<std::string, std::string> parse_inputs(std::span<const std::string> arguments) {
-  std::map<std::string, std::string> paths;
+std::vector<Input> parse_inputs(std::span<const std::string> arguments) {
+  std::vector<Input> inputs;
+  std::set<std::string> names;
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.find('=');
     const std::string name = argument.substr(0, equals);
@@ -30,59 +33,124 @@ std::map<std::string, std::string> parse_inputs(std::span<const std::string> arg
         !std::all_of(name.begin(), name.end(), is_name_byte)) {
       throw WrongCall(fmt::format("an input is given as NAME=PATH, not as {}", quote(argument)));
     }
-    if (!paths.emplace(name, argument.substr(equals + 1)).second) {
-      throw WrongCall(fmt::format("the input {} is given twice", quote(name)));
-    }
+    if (!names.insert(name).second) throw WrongCall(fmt::format("the input {} is given twice", quote(name)));
+    inputs.push_back({name, argument.substr(equals + 1)});
   }
-  return paths;
+  return inputs;
 }
 
-void print_explanation(const Backend& backend, const Activity& activity, const ReadLog& log, double seconds) {
-  std::vector<std::string> kernels;
-  for (const auto& [kernel, count] : activity.launches) {
-    if (count != 0) kernels.push_back(fmt::format("{} {}", count, kernel));
+std::string read_query(const std::string& path) {
+  // Enough for the parser to refuse a file that is too long, in any encoding.
+  std::string bytes = read_text(path, 4 * query::size_limit + 8);
+  if (bytes.starts_with("PAR1") || bytes.starts_with("ARROW1")) {
+    throw WrongCall(fmt::format("{} is data, not a query; give a query first, and then NAME=PATH", quote(path)));
   }
-  const auto size = [](std::int64_t bytes) { return byte_size(static_cast<double>(bytes)); };
-  std::fflush(stdout);
-  fmt::print(stderr, "backend   {}\n", backend.name());
-  fmt::print(stderr, "columns   {} ({} read)\n",
-             log.columns.empty() ? "none" : fmt::format("{}", fmt::join(log.columns, ", ")), size(log.bytes));
-  fmt::print(stderr, "kernels   {}{}{}; {}\n", activity.total_launches(), kernels.empty() ? "" : ": ",
-             fmt::join(kernels, ", "), counted(activity.synchronizations, "synchronization"));
-  fmt::print(stderr, "bytes     {} to the backend, {} back, {} allocated, {} at the peak\n",
-             size(activity.bytes_to_backend), size(activity.bytes_to_host), size(activity.bytes_allocated),
-             size(backend.memory().peak));
-  fmt::print(stderr, "time      {:.2f} ms, of which {:.2f} ms reading columns\n", seconds * 1e3, log.seconds * 1e3);
+  return decode_text(bytes, path).value_or(bytes);
+}
+
+// What --explain reports, from when this is made until stop().
+class Explanation {
+ public:
+  const std::shared_ptr<ReadLog>& log() const { return log_; }
+
+  void stop() {
+    time_ = std::chrono::steady_clock::now() - start_;
+    activity_ = backend_.activity() - activity_;
+  }
+
+  void print() const {
+    std::vector<std::string> kernels;
+    for (const auto& [kernel, count] : activity_.launches) {
+      if (count != 0) kernels.push_back(fmt::format("{} {}", count, kernel));
+    }
+    const auto size = [](std::int64_t bytes) { return byte_size(static_cast<double>(bytes)); };
+    const auto columns = log_->columns.empty() ? "none" : fmt::to_string(fmt::join(log_->columns, ", "));
+    std::fflush(stdout);
+    fmt::print(stderr, "backend   {}\n", backend_.name());
+    if (!parts.empty()) fmt::print(stderr, "parts     {}\n", parts);
+    fmt::print(stderr, "columns   {} ({} read)\n", printable(columns), size(log_->bytes));
+    fmt::print(stderr, "kernels   {}{}{}; {}\n", activity_.total_launches(), kernels.empty() ? "" : ": ",
+               fmt::join(kernels, ", "), counted(activity_.synchronizations, "synchronization"));
+    fmt::print(stderr, "bytes     {} to the backend, {} back, {} allocated, {} at the peak\n",
+               size(activity_.bytes_to_backend), size(activity_.bytes_to_host), size(activity_.bytes_allocated),
+               size(backend_.memory().peak));
+    fmt::print(stderr, "time      {:.2f} ms, {} {:.2f} ms reading columns\n", time_.count() * 1e3,
+               parts.empty() ? "of which" : "while the parts spent", log_->seconds * 1e3);
+  }
+
+  std::string parts;
+
+ private:
+  Backend backend_;
+  Activity activity_ = backend_.activity();
+  std::shared_ptr<ReadLog> log_ = std::make_shared<ReadLog>();
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::duration<double> time_{};
+};
+
+// Returns nothing if the rows have gone to `output`, which may be null.
+std::optional<Result> run_streamed(const SplitQuery& query, const Dataset& dataset, Output* output, bool shows_bar) {
+  std::optional<ProgressBar> bar;
+  StreamOptions options;
+  if (shows_bar) options.progress = [shown = &bar.emplace()](const Progress& progress) { shown->show(progress); };
+  if (output == nullptr || !query.gives_rows() || dataset.parts().empty()) return stream_query(query, dataset, options);
+  const auto write = [output](const Result& part) { output->add_rows(std::get<Array>(part.value)); };
+  try {
+    for_each_result(query, dataset, write, options);
+  } catch (const StartAgain&) {
+    for_each_result(query, dataset, write, options);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 void QueryCommand::run() const {
   if (expression.empty() && arguments.empty()) throw WrongCall("a query is needed: a file, or -e TEXT");
-  const auto paths = parse_inputs(std::span(arguments).subspan(expression.empty() ? 1 : 0));
-  if (!output.empty()) check_output_path(output);
-  const std::string text = expression.empty() ? read_text(arguments[0]) : expression[0];
-
-  const Backend chosen = backend.empty() ? Backend() : Backend(backend);
-  const DefaultBackend scope(chosen);
-  const Activity before = chosen.activity();
-  const auto start = std::chrono::steady_clock::now();
-  const auto log = std::make_shared<ReadLog>();
-  std::map<std::string, Array> inputs;
-  for (const auto& [name, path] : paths) inputs.emplace(name, open_input(name, path, log));
-  const Result result =
-      serrate::materialize(run_query(text, inputs, {expression.empty() ? arguments[0] : "-e", materialize}));
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  const Activity activity = chosen.activity() - before;
-
-  if (!output.empty()) {
-    write_output(result, output);
-  } else {
-    fmt::print("{}\n", digest             ? serrate::digest(result)
-                       : format == "json" ? to_json(to_value(result))
-                                          : to_string(result, terminal_width()));
+  const std::vector<Input> inputs = parse_inputs(std::span(arguments).subspan(expression.empty() ? 1 : 0));
+  if (stream && inputs.empty()) throw WrongCall("--stream needs an input, as NAME=PATH");
+  const auto from_standard_input = std::ranges::count(inputs, "-", &Input::path);
+  if (from_standard_input + (expression.empty() && arguments[0] == "-" ? 1 : 0) > 1) {
+    throw WrongCall("standard input can be read only once");
   }
-  if (explain) print_explanation(chosen, activity, *log, time.count());
+  if (!output.empty()) check_output_path(output);
+  const std::string text = expression.empty() ? read_query(arguments[0]) : expression[0];
+  const QueryOptions options{expression.empty() ? arguments[0] : "-e", materialize};
+
+  const DefaultBackend scope(backend.empty() ? Backend() : Backend(backend));
+  const std::unique_ptr<Output> destination = !output.empty()    ? file_output(output)
+                                              : digest           ? nullptr
+                                              : format == "json" ? printed_json()
+                                                                 : printed_text();
+  Explanation explanation;
+  std::map<std::string, Array> arrays;
+  for (const auto& [name, path] : std::span(inputs).subspan(stream ? 1 : 0)) {
+    arrays.emplace(name, open_whole(path, opener_for(name, explanation.log())));
+  }
+  std::optional<Result> result;
+  if (stream) {
+    const std::vector<std::string> files = list_files(inputs[0].path);
+    const Dataset dataset(files, opener_for(inputs[0].name, explanation.log()),
+                          part_rows == 0 ? std::nullopt : std::optional(part_rows));
+    const SplitQuery query(text, inputs[0].name, dataset.blank(), arrays, options);
+    explanation.parts = fmt::format("{}, with {} from {}", dataset.parts().size(), counted(dataset.rows(), "row"),
+                                    counted(std::ssize(files), "file"));
+    const bool prints_as_it_goes = query.gives_rows() && output.empty() && !digest && format == "json";
+    const bool shows_bar = isatty(STDERR_FILENO) != 0 && !(prints_as_it_goes && isatty(STDOUT_FILENO) != 0);
+    result = run_streamed(query, dataset, destination.get(), shows_bar);
+  } else {
+    result = serrate::materialize(run_query(text, arrays, options));
+  }
+  explanation.stop();
+
+  if (!result) {
+    destination->finish_rows();
+  } else if (destination) {
+    destination->write(*result);
+  } else {
+    fmt::print("{}\n", serrate::digest(*result));
+  }
+  if (explain) explanation.print();
 }
 
 }  // namespace serrate::cli

@@ -1,4 +1,6 @@
 // Copies an array to the host as Arrow structs.
+#include "arrow_export.hpp"
+
 #include <fmt/format.h>
 
 #include <numeric>
@@ -186,19 +188,45 @@ void hand_over(const Column& column, const std::string& metadata, ArrowSchema& s
   array.private_data = data.release();
 }
 
+bool is_table(const Content& content) {
+  const Record* record = content.record();
+  // Records whose one field is nameless would be read back as that field.
+  return record != nullptr && !record->fields.empty() && record->names != std::vector<std::string>{""};
+}
+
+Content as_column(const Content& content) {
+  return make_record(content.device(), content.length(), {content}, std::vector<std::string>{""});
+}
+
 }  // namespace
 
-void to_arrow(const Array& array, ArrowSchema* schema, ArrowArray* out, bool as_table) {
+bool has_missing_table_rows(const Array& array) {
+  const Call call("to_arrow", array);
+  const Option* option = call.array().option();
+  return option != nullptr && is_table(option->content) && Place().first(~option->valid);
+}
+
+void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* schema, ArrowArray* out) {
   const Call call("to_arrow", array);
   Content content = call.array();
-  const Record* record = content.record();
-  // Records whose one field is nameless would be read back as that field, so they are wrapped too.
-  const bool is_ambiguous = record != nullptr && record->names == std::vector<std::string>{""};
-  if (is_ambiguous || (as_table && (record == nullptr || record->fields.empty()))) {
-    content = make_record(call.device(), content.length(), {content}, std::vector<std::string>{""});
-  }
   Notes notes;
+  if (content.option() != nullptr && is_table(content.option()->content) && !allows_missing_rows) {
+    notes.has_optional_rows = true;
+    notes.option_parameters = content.parameters();
+    content = without_option(content);
+  }
+  if (!is_table(content)) content = as_column(content);
   const Column column = export_node(content, {}, notes);
+  hand_over(column, write_notes(notes), *schema, *out);
+}
+
+void to_arrow(const Array& array, ArrowSchema* schema, ArrowArray* out, bool as_table) {
+  if (as_table) return export_table(array, has_missing_table_rows(array), schema, out);
+  const Call call("to_arrow", array);
+  const Record* record = call.array().record();
+  const bool is_ambiguous = record != nullptr && record->names == std::vector<std::string>{""};
+  Notes notes;
+  const Column column = export_node(is_ambiguous ? as_column(call[0]) : call[0], {}, notes);
   hand_over(column, write_notes(notes), *schema, *out);
 }
 

@@ -267,6 +267,9 @@ Content with_optional_rows(const Content& table, const std::vector<std::string>&
 Array without_table(const Content& content, const Notes& notes) {
   const Record* record = content.record();
   if (record != nullptr && notes.optional_fields) return wrap(with_optional_rows(content, *notes.optional_fields));
+  if (record != nullptr && notes.has_optional_rows) {
+    return wrap(make_option(bools(content.device(), true, content.length()), content, notes.option_parameters));
+  }
   return wrap(record != nullptr && record->names == std::vector<std::string>{""} ? record->fields[0] : content);
 }
 

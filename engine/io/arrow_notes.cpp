@@ -46,6 +46,7 @@ Notes from_json(const Json& node) {
               node.value("is_nonnullable_nulltype", Json()) == true,
               node.value("dtype", ""),
               node.value("size", std::int64_t{-1})};
+  notes.has_optional_rows = node.value("has_optional_rows", Json()) == true;
   if (const auto children = node.find("subfield_metadata"); children != node.end()) {
     for (const Json& child : *children) notes.children.push_back(from_json(child));
   }
@@ -58,6 +59,7 @@ Json to_json(const Notes& notes) {
   if (!notes.option_parameters.empty()) node["mask_parameters"] = Json::parse(notes.option_parameters.to_json());
   if (notes.is_tuple) node["record_is_tuple"] = true;
   if (notes.is_plain_unknown) node["is_nonnullable_nulltype"] = true;
+  if (notes.has_optional_rows) node["has_optional_rows"] = true;
   if (!notes.dtype.empty()) node["dtype"] = notes.dtype;
   if (notes.size >= 0) node["size"] = notes.size;
   for (const Notes& child : notes.children) node["subfield_metadata"].push_back(to_json(child));

@@ -24,6 +24,8 @@ struct Notes {
   /// Set for a table of Awkward's whose rows are optional: the fields that have an option of their own. The others are
   /// missing just where the row is.
   std::optional<std::vector<std::string>> optional_fields = std::nullopt;
+  /// Set for a table of ours whose rows are optional, though none is missing.
+  bool has_optional_rows = false;
 
   /// Blank if there is none.
   const Notes& child(std::size_t index) const;

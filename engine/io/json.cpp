@@ -7,6 +7,8 @@
 
 #include "builder.hpp"
 #include "call.hpp"
+#include "encoding.hpp"
+#include "out_of_memory.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -16,6 +18,16 @@ namespace ondemand = simdjson::ondemand;
 
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
+    {"PAR1", "Parquet data, which must be in a regular file, not compressed as a whole or named as JSON"},
+    {"ARROW1", "Arrow data, which must be in a regular file, not compressed as a whole or named as JSON"},
+    {"\xFF\xFF\xFF\xFF", "in Arrow's stream format; only its file format is read"},
+    {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it, or use gzip"},
+    {"BZh", "compressed with bzip2; unpack it, or use gzip"},
+    {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
+    {"PK\3\4", "a zip archive; unpack it"},
+};
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
@@ -157,19 +169,13 @@ class Reader {
   std::string scratch_;
 };
 
-}  // namespace
-
-Array from_json(std::string_view text, const JsonOptions& options) {
+Array read_json(std::string_view text, const JsonOptions& options) {
+  const std::optional<std::string> decoded = decode_text(text, options.name);
+  if (decoded) text = *decoded;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
-      text.substr(0, 2).find('\0') != std::string_view::npos) {
-    refuse(printable(options.name) + " is in UTF-16 or UTF-32; save it as UTF-8");
+  for (const auto& [magic, what] : kOtherFormats) {
+    if (text.starts_with(magic)) refuse(fmt::format("{} is {}", printable(options.name), what));
   }
-  if (text.starts_with("PAR1") || text.starts_with("ARROW1") || text.starts_with("\xFF\xFF\xFF\xFF")) {
-    refuse(printable(options.name) +
-           " is Parquet or Arrow data, which must be in a regular file, and not in Arrow's stream format");
-  }
-  if (text.starts_with("\x1F\x8B")) refuse(printable(options.name) + " is compressed with gzip; unpack it first");
   Reader reader(text, options.name);
   const std::string_view all = trimmed(text);
   const std::size_t first_end = all.find('\n');
@@ -180,7 +186,10 @@ Array from_json(std::string_view text, const JsonOptions& options) {
   if (!by_line) reader.add(all, rows);
   for (std::size_t start = 0; by_line && start < all.size();) {
     const std::size_t stop = std::min(all.find('\n', start), all.size());
-    if (const std::string_view line = trimmed(all.substr(start, stop - start)); !line.empty()) reader.add(line, rows);
+    std::string_view line = all.substr(start, stop - start);
+    // Files that were joined keep their marks.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    if (!trimmed(line).empty()) reader.add(trimmed(line), rows);
     start = stop + 1;
   }
   try {
@@ -189,6 +198,12 @@ Array from_json(std::string_view text, const JsonOptions& options) {
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: {}", printable(options.name), error.what()));
   }
+}
+
+}  // namespace
+
+Array from_json(std::string_view text, const JsonOptions& options) {
+  return with_all_memory([&] { return read_json(text, options); });
 }
 
 std::string to_json(const Array& array, bool line_delimited) {

@@ -1,5 +1,7 @@
 #include "leaf_cache.hpp"
 
+#include "out_of_memory.hpp"
+
 namespace serrate {
 
 using std::int64_t;
@@ -46,7 +48,7 @@ std::shared_ptr<const ArrowData> LeafCache::any_of(int64_t first, int64_t last, 
   const auto data = std::make_shared<ArrowData>();
   try {
     announce(index, demand);
-    source_->read(index, &data->schema, &data->array);
+    with_all_memory([&] { source_->read(index, &data->schema, &data->array); });
   } catch (...) {
     // A damaged column must not keep its neighbours from supplying offsets.
     const std::scoped_lock choice(choosing_);

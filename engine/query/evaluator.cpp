@@ -1,13 +1,17 @@
 // Runs a query's nodes in order, on a stack of values.
+#include "evaluator.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "functions.hpp"
 #include "operators.hpp"
 #include "parser.hpp"
+#include "splitting.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -17,30 +21,31 @@ namespace {
 // Values are copied and destroyed recursively.
 constexpr int kMostValueNesting = 200;
 
-int nesting_of(const Object& object) {
-  const auto* sequence = object.get_if<Object::Sequence>();
-  const auto* dict = object.get_if<Object::Dict>();
-  if (sequence == nullptr && dict == nullptr) return 0;
-  int deepest = 0;
-  for (const Object& item : sequence != nullptr ? sequence->items : dict->items)
-    deepest = std::max(deepest, nesting_of(item));
-  return deepest + 1;
+// A few lines that each double a tuple would otherwise fill all memory.
+constexpr std::size_t kMostValueItems = 1'000'000;
+
+// Returns how many items it has at all levels.
+std::size_t check_size(const Object& object, int nesting = 0) {
+  if (nesting > kMostValueNesting) throw Error(ErrorKind::value, "the value is nested too deeply");
+  std::size_t count = object.items().size();
+  for (const Object& item : object.items()) count += check_size(item, nesting + 1);
+  if (count > kMostValueItems) {
+    throw Error(ErrorKind::value, fmt::format("a tuple, list or dict can hold at most {} items", kMostValueItems));
+  }
+  return count;
 }
 
 void compute_now(const Object& object) {
   if (const auto* array = object.get_if<Array>()) materialize(*array);
-  if (const auto* sequence = object.get_if<Object::Sequence>()) {
-    for (const Object& item : sequence->items) compute_now(item);
-  }
+  for (const Object& item : object.items()) compute_now(item);
 }
 
 Object make_dict(std::vector<Object> entries) {
   Object::Dict dict;
+  std::set<std::string> seen;
   for (std::size_t k = 0; k < entries.size(); k += 2) {
     std::string key = entries[k].to_text();
-    if (std::count(dict.keys.begin(), dict.keys.end(), key) != 0) {
-      throw Error(ErrorKind::value, fmt::format("the key {} is given twice", quote(key)));
-    }
+    if (!seen.insert(key).second) throw Error(ErrorKind::value, fmt::format("the key {} is given twice", quote(key)));
     dict.keys.push_back(std::move(key));
     dict.items.push_back(std::move(entries[k + 1]));
   }
@@ -56,14 +61,13 @@ Object make_range(const std::vector<Object>& parts) {
 
 class Evaluator {
  public:
-  Evaluator(std::string_view text, const std::map<std::string, Array>& inputs, const QueryOptions& options)
+  Evaluator(std::string_view text, const std::map<std::string, Object>& inputs, const QueryOptions& options)
       : text_(text), options_(options) {
     names_.insert({{"pi", {std::numbers::pi}}, {"nan", {std::nan("")}}, {"inf", {HUGE_VAL}}, {"newaxis", {Value()}}});
-    for (const auto& [name, array] : inputs) names_.insert_or_assign(name, Object{array});
+    for (const auto& [name, object] : inputs) names_.insert_or_assign(name, object);
   }
 
-  Result run() {
-    const Query query = parse(text_, options_.name);
+  Object run(const Query& query) {
     for (const auto& [name, object] : names_) {
       if (options_.materialize) compute_now(object);
     }
@@ -73,7 +77,9 @@ class Evaluator {
         for (NodeIndex index = statement.first; index <= statement.value; ++index) step(query.nodes[index]);
         for (const Target& target : statement.targets) assign(target, stack_.back());
       }
-      return stack_.back().to_result();
+      // Throws, at this line, for what cannot be a result.
+      stack_.back().to_result();
+      return stack_.back();
     } catch (const Error& error) {
       // A file or a backend that fails is no fault of this line.
       if (error.kind() == ErrorKind::io || error.kind() == ErrorKind::backend) throw;
@@ -87,8 +93,10 @@ class Evaluator {
     const auto first = stack_.end() - std::ssize(node.children);
     std::vector<Object> children(std::make_move_iterator(first), std::make_move_iterator(stack_.end()));
     stack_.erase(first, stack_.end());
-    stack_.push_back(evaluate(node, std::move(children)));
-    if (nesting_of(stack_.back()) > kMostValueNesting) throw Error(ErrorKind::value, "the value is nested too deeply");
+    const bool is_split = std::any_of(children.begin(), children.end(), depends_on_part);
+    const Share share = is_split ? share_of(node, children) : Share::whole;
+    set_share(stack_.emplace_back(evaluate(node, std::move(children))), share);
+    check_size(stack_.back());
     if (options_.materialize && node.kind != NodeKind::name) compute_now(stack_.back());
   }
 
@@ -123,9 +131,7 @@ class Evaluator {
         return make_range(children);
       case NodeKind::call: {
         const Function& function = find_function(node.text);
-        std::vector<std::string> keywords;
-        for (const Keyword& keyword : node.keywords) keywords.push_back(keyword.name);
-        return function.call(Arguments(function.name, function.signature, std::move(children), keywords));
+        return function.call(Arguments(function.name, function.signature, std::move(children), keyword_names(node)));
       }
       case NodeKind::dict:
         return make_dict(std::move(children));
@@ -148,6 +154,7 @@ class Evaluator {
       return;
     }
     position_ = target.position;
+    if (value.share == Share::rows) refuse_split("unpacking an array picks rows by position");
     const std::vector<Object> items = value.to_items();
     if (items.size() != target.items.size()) {
       throw Error(ErrorKind::value, fmt::format("{} cannot be unpacked into {}", counted(items.size(), "value"),
@@ -164,10 +171,18 @@ class Evaluator {
 };
 
 }  // namespace
+
+Object evaluate(const Query& query, std::string_view text, const std::map<std::string, Object>& inputs,
+                const QueryOptions& options) {
+  return Evaluator(text, inputs, options).run(query);
+}
+
 }  // namespace query
 
 Result run_query(std::string_view text, const std::map<std::string, Array>& inputs, const QueryOptions& options) {
-  return query::Evaluator(text, inputs, options).run();
+  std::map<std::string, query::Object> objects;
+  for (const auto& [name, array] : inputs) objects.emplace(name, query::Object{array});
+  return query::evaluate(query::parse(text, options.name), text, objects, options).to_result();
 }
 
 }  // namespace serrate

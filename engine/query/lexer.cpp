@@ -9,6 +9,7 @@
 #include <limits>
 #include <utility>
 
+#include "encoding.hpp"
 #include "source_text.hpp"
 
 namespace serrate::query {

@@ -19,6 +19,12 @@ Value scalar_value(const Object& object) {
 
 }  // namespace
 
+std::span<const Object> Object::items() const {
+  if (const auto* sequence = get_if<Sequence>()) return sequence->items;
+  if (const auto* dict = get_if<Dict>()) return dict->items;
+  return {};
+}
+
 const Value* Object::literal() const {
   const auto* array = get_if<Array>();
   return array != nullptr && array->is_scalar() && array->state().literal ? &*array->state().literal : nullptr;

@@ -2,8 +2,16 @@
 #pragma once
 
 #include <serrate/query.hpp>
+#include <span>
 
 namespace serrate::query {
+
+/// How a value that was computed from one part of an input relates to the value for all of it.
+enum class Share {
+  whole,   ///< It is that value. A list or dict is always so, and its items have shares of their own.
+  rows,    ///< The parts' arrays, end to end, are that value.
+  counts,  ///< The parts' histograms add up to it.
+};
 
 /// None, numbers and strings are literal Arrays.
 struct Object {
@@ -21,11 +29,15 @@ struct Object {
   };
 
   std::variant<Array, Histogram, Sequence, Dict, Range, Ellipsis, Masking> value;
+  Share share = Share::whole;
 
   template <class T>
   const T* get_if() const {
     return std::get_if<T>(&value);
   }
+
+  /// What a tuple, list or dict holds, and otherwise nothing.
+  std::span<const Object> items() const;
 
   /// The Python value, if this is None, a number or a string written in the query.
   const Value* literal() const;

@@ -1,6 +1,7 @@
 #include "parser.hpp"
 
 #include <fmt/core.h>
+#include <serrate/error.hpp>
 
 #include <algorithm>
 #include <unordered_set>
@@ -335,6 +336,12 @@ class Parser {
 
 }  // namespace
 
-Query parse(std::string_view text, std::string_view name) { return Parser(text, name).parse_query(); }
+Query parse(std::string_view text, std::string_view name) {
+  if (text.size() > size_limit) {
+    throw Error(ErrorKind::syntax,
+                locate("", name, 0, fmt::format("a query can have at most {} MiB", size_limit >> 20)));
+  }
+  return Parser(text, name).parse_query();
+}
 
 }  // namespace serrate::query

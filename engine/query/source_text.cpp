@@ -66,13 +66,6 @@ Character character_at(std::string_view text, Position position) {
   return {.code = code, .size = size};
 }
 
-void append_character(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 4> leads{0x00, 0xC0, 0xE0, 0xF0};
-  const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  text += static_cast<char>(leads[extra] | code >> (6 * extra));
-  for (int shift = 6 * (extra - 1); shift >= 0; shift -= 6) text += static_cast<char>(0x80 | (code >> shift & 0x3F));
-}
-
 std::string locate(std::string_view text, std::string_view name, Position position, std::string_view message) {
   Position start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   position = std::clamp(position, start, text.size());

@@ -19,9 +19,6 @@ struct Character {
 /// The character that starts at `position`, which must be inside `text`.
 Character character_at(std::string_view text, Position position);
 
-/// Appends a Unicode scalar value as UTF-8.
-void append_character(std::string& text, char32_t code);
-
 /// Renders "name:line:column: message", then the line, then a caret under the column, with no final newline. Columns
 /// count characters from 1. A long line is cut to the part round the column. Control characters and bytes that are
 /// not UTF-8 are escaped throughout, so the result is safe to send to a terminal.

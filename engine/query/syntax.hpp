@@ -88,6 +88,13 @@ struct Node {
   std::vector<Keyword> keywords;
 };
 
+inline std::vector<std::string> keyword_names(const Node& call) {
+  std::vector<std::string> names;
+  names.reserve(call.keywords.size());
+  for (const Keyword& keyword : call.keywords) names.push_back(keyword.name);
+  return names;
+}
+
 /// The left side of an assignment: a name, or if that is empty, targets to unpack a sequence into.
 struct Target {
   Position position = 0;

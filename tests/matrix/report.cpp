@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <sstream>
 
 #include "text.hpp"
 
@@ -35,13 +34,6 @@ std::string Tally::sentence() const { return fmt::format("{} passed, {} failed, 
 
 std::string row_of(const Case& tested) {
   return tested.level == Level::kernel ? "kernel " + tested.cell : tested.cell + " (" + mode_name(tested.mode) + ")";
-}
-
-std::string printable_lines(const std::string& text) {
-  std::istringstream stream(text);
-  std::string lines;
-  for (std::string line; std::getline(stream, line);) lines += (lines.empty() ? "" : "\n") + printable(line);
-  return lines;
 }
 
 void Report::begin_backend(const std::string& name, const std::string& detail, std::size_t expected) {

@@ -36,9 +36,6 @@ struct Tally {
 /// A case's row in the table.
 std::string row_of(const Case& tested);
 
-/// printable(), keeping line breaks.
-std::string printable_lines(const std::string& text);
-
 class Report {
  public:
   struct Backend {

@@ -18,7 +18,7 @@ struct JsonOptions {
 };
 
 /// Infers the type as Awkward does. Also reads NaN, Infinity and -Infinity. Integers from 2^63 up make uint64, and
-/// are refused where that cannot hold them all.
+/// are refused where that cannot hold them all. The text may be in UTF-8, UTF-16 or UTF-32, and compressed with gzip.
 Array from_json(std::string_view text, const JsonOptions& options = {});
 
 /// As to_json(Value) writes it; with `line_delimited`, a line for each row.
@@ -28,7 +28,7 @@ std::string to_json(const Array& array, bool line_delimited = false);
 Array from_arrow(ArrowSchema* schema, ArrowArray* array, const Backend& backend = {});
 
 /// Fills both structs with a copy on the host, which the caller releases. With `as_table` the result is a struct with
-/// no missing rows: the array's own records, or one column named "".
+/// no missing rows: the array's own records if none is missing, or else one column named "".
 void to_arrow(const Array& array, ArrowSchema* schema, ArrowArray* out, bool as_table = false);
 
 /// A virtual array. Each leaf column is read at most once, when it is first needed. Offsets and masks come with a leaf

@@ -2,12 +2,14 @@
 
 #include <arrow/result.h>
 #include <arrow/util/io_util.h>
+#include <parquet/exception.h>
 #include <serrate/error.hpp>
 
 #include <new>
 #include <stdexcept>
 #include <string>
 #include <system_error>
+#include <typeinfo>
 #include <utility>
 
 #include "disk.hpp"
@@ -17,8 +19,9 @@ namespace serrate::files {
 
 inline void check(const arrow::Status& status) {
   if (status.ok()) return;
-  // Arrow's message names the size.
+  // Arrow's message names the size. Parquet's reader passes it on as text alone.
   if (status.IsOutOfMemory()) throw Error(ErrorKind::memory, "out of memory: " + status.message());
+  if (status.message().starts_with("Out of memory")) throw Error(ErrorKind::memory, status.message());
   if (const int number = arrow::internal::ErrnoFromStatus(status)) {
     throw std::runtime_error(std::generic_category().message(number));
   }
@@ -40,8 +43,11 @@ auto trying_to(const char* verb, const std::string& path, const Work& work) {
     return work();
   } catch (const Error& error) {
     throw Error(error.kind(), prefix() + error.what());
-  } catch (const std::bad_alloc&) {
-    throw Error(ErrorKind::memory, prefix() + "out of memory");
+  } catch (const std::bad_alloc& error) {
+    const bool says_more = typeid(error) != typeid(std::bad_alloc);
+    throw Error(ErrorKind::memory, prefix() + (says_more ? error.what() : "out of memory"));
+  } catch (const parquet::ParquetStatusException& error) {
+    throw Error(error.status().IsOutOfMemory() ? ErrorKind::memory : ErrorKind::io, prefix() + error.what());
   } catch (const std::exception& error) {
     throw Error(ErrorKind::io, prefix() + error.what());
   }

@@ -1,0 +1,109 @@
+#include "inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstring>
+#include <serrate/arrow_files.hpp>
+#include <serrate/operations.hpp>
+
+#include "text.hpp"
+
+namespace serrate::cli {
+namespace {
+
+FileFormat input_format(const std::string& path) {
+  if (const auto format = format_by_extension(path)) return *format;
+  // A pipe cannot be read twice.
+  std::error_code unknown;
+  const std::string start = path != "-" && std::filesystem::is_regular_file(path, unknown) ? read_text(path, 6) : "";
+  return start.starts_with("PAR1") ? FileFormat::parquet : start == "ARROW1" ? FileFormat::arrow : FileFormat::json;
+}
+
+class LoggedSource final : public ColumnSource {
+ public:
+  LoggedSource(std::shared_ptr<ColumnSource> source, std::string input, std::shared_ptr<ReadLog> log)
+      : source_(std::move(source)), input_(std::move(input)), log_(std::move(log)) {}
+
+  std::string name() const override { return source_->name(); }
+  std::int64_t rows() const override { return source_->rows(); }
+  void schema(ArrowSchema* schema) const override { source_->schema(schema); }
+  std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
+  bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
+  void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
+  std::vector<std::int64_t> groups() const override { return source_->groups(); }
+
+  std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
+    return std::make_shared<LoggedSource>(source_->part(first, last), input_, log_);
+  }
+
+  void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
+    const std::int64_t bytes = cost(leaf);
+    const auto start = std::chrono::steady_clock::now();
+    source_->read(leaf, schema, array);
+    std::string column = input_;
+    for (const ArrowSchema* node = schema; node->n_children > 0; node = node->children[0]) {
+      if (std::string_view(node->format) == "+s") column += "." + printable(node->children[0]->name);
+    }
+    log_->add(column, bytes, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+
+ private:
+  std::shared_ptr<ColumnSource> source_;
+  std::string input_;
+  std::shared_ptr<ReadLog> log_;
+};
+
+}  // namespace
+
+void ReadLog::add(const std::string& column, std::int64_t size, double time) {
+  const std::scoped_lock lock(mutex);
+  if (seen.insert(column).second) columns.push_back(column);
+  bytes += size;
+  seconds += time;
+}
+
+std::string read_text(const std::string& path, std::size_t most) {
+  const auto fail = [&path] {
+    throw Error(ErrorKind::io, fmt::format("cannot read {}: {}", printable(path), std::strerror(errno)));
+  };
+  const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), close);
+  if (!file) fail();
+  std::string text;
+  std::string block(std::min<std::size_t>(most, 1 << 16), '\0');
+  while (text.size() < most && std::feof(file.get()) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    if (std::ferror(file.get()) != 0) fail();
+  }
+  return text;
+}
+
+FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& log) {
+  return [name, log, backend = Backend()](const std::string& path) -> OpenedFile {
+    const FileFormat format = input_format(path);
+    if (format == FileFormat::parquet || format == FileFormat::arrow) {
+      const auto source = format == FileFormat::parquet ? open_parquet(path) : open_arrow_ipc(path);
+      return std::make_shared<const LoggedSource>(source, name, log);
+    }
+    const std::string text = read_text(path);
+    log->add("all of " + name, std::ssize(text), 0);
+    const auto by_line = format == FileFormat::json_lines ? std::optional(true) : std::nullopt;
+    return from_json(text, {by_line, path == "-" ? "standard input" : path, backend});
+  };
+}
+
+Array open_whole(const std::string& path, const FileOpener& open) {
+  std::vector<Array> arrays;
+  for (const std::string& file : list_files(path)) {
+    const OpenedFile opened = open(file);
+    arrays.push_back(opened.index() == 0 ? from_columns(std::get<0>(opened)) : std::get<Array>(opened));
+  }
+  if (arrays.size() == 1) return arrays[0];
+  for (Array& array : arrays) {
+    if (array.is_scalar()) array = array[NewAxis()];
+  }
+  return concatenate(arrays, 0, false);
+}
+
+}  // namespace serrate::cli

@@ -1,0 +1,31 @@
+// The program's input files.
+#pragma once
+
+#include <mutex>
+#include <serrate/dataset.hpp>
+#include <set>
+
+namespace serrate::cli {
+
+/// What the inputs have read so far, for --explain.
+struct ReadLog {
+  void add(const std::string& column, std::int64_t size, double time);
+
+  std::mutex mutex;
+  /// In the order in which they were first read.
+  std::vector<std::string> columns;
+  std::set<std::string> seen;
+  std::int64_t bytes = 0;
+  double seconds = 0;
+};
+
+/// A whole file, or standard input for "-".
+std::string read_text(const std::string& path, std::size_t most = SIZE_MAX);
+
+/// Opens the files of the input `name`. The extension tells the format, or else the first bytes.
+FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& log);
+
+/// A file, or those of a folder or glob, end to end. Parquet and Arrow IPC files give a virtual array.
+Array open_whole(const std::string& path, const FileOpener& open);
+
+}  // namespace serrate::cli

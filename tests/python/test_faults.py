@@ -1,0 +1,207 @@
+"""Interruptions, full disks, changing files, limits and large inputs, as the program meets them."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.feather as feather
+import pyarrow.parquet as pq
+import pytest
+
+SUFFIXES = ["parquet", "arrow", "json", "jsonl"]
+# Hours of work in little memory.
+ENDLESS = "a, b, c = unzip(combinations(x, 3))\nsum(sin(a * b + c), axis=1)"
+
+
+def start(serrate, *arguments):
+    def hear_signals():
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+
+    command = [serrate.prefix / "bin/serrate", "query", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=hear_signals)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize(
+    ("number", "suffix", "flags"),
+    [(signal.SIGINT, "parquet", []), (signal.SIGINT, "jsonl", ["--stream"]), (signal.SIGTERM, "arrow", ["--stream"])],
+)
+def test_an_interruption_stops_the_work_and_leaves_the_old_file(serrate, tmp_path, number, suffix, flags):
+    pq.write_table(pa.table({"": [np.arange(300.0)] * 20_000}), tmp_path / "x.parquet")
+    (out := tmp_path / f"out.{suffix}").write_text("old")
+    with start(serrate, "-e", ENDLESS, f"x={tmp_path}/x.parquet", "--output", out, *flags) as process:
+        try:
+            wait_until(lambda: len(list(tmp_path.iterdir())) == 3)
+            time.sleep(0.3)
+            process.send_signal(number)
+            assert process.wait(timeout=2) == -number
+        finally:
+            process.kill()
+    assert out.read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {"x.parquet", out.name}
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("flags", [[], ["--stream", "--part-rows", "1000"]])
+def test_a_full_disk_leaves_the_old_file(serrate, tmp_path, suffix, flags):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16))
+
+    pq.write_table(pa.table({"v": np.random.default_rng(0).random(50_000)}), tmp_path / "x.pq", row_group_size=1000)
+    (out := tmp_path / f"out.{suffix}").write_text("old")
+    message = serrate.error("query", "-e", "x", f"x={tmp_path}/x.pq", "--output", out, *flags, preexec_fn=little_room)
+    assert message.startswith(f'cannot write "{out}": ')
+    assert "File too large" in message
+    assert out.read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {"x.pq", out.name}
+
+
+@pytest.mark.parametrize("flags", [[], ["--format", "json"], ["--digest"]])
+def test_a_full_standard_output_is_a_failure(serrate, flags):
+    with open("/dev/full", "w") as full:
+        command = [serrate.prefix / "bin/serrate", "query", "-e", "[1, 2]", *flags]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "serrate: cannot write the result: No space left on device\n")
+
+
+def test_the_output_may_replace_the_input(serrate, tmp_path):
+    pq.write_table(pa.table({"v": range(10)}), path := tmp_path / "x.parquet", row_group_size=2)
+    serrate.query("x[x.v > 6]", "--stream", "--part-rows", "1", "--output", path, x=path)
+    assert pq.read_table(path).to_pydict() == {"v": [7, 8, 9]}
+
+
+@pytest.mark.parametrize("change", ["replace", "truncate"])
+@pytest.mark.parametrize("victim", ["0.parquet", "1.parquet"])
+def test_a_file_that_changes_while_streaming_is_an_error(serrate, tmp_path, change, victim):
+    for name in ("0.parquet", "1.parquet"):
+        pq.write_table(pa.table({"v": np.arange(400_000)}), tmp_path / name, row_group_size=20_000)
+    with start(serrate, "-e", "x.v", f"x={tmp_path}", "--stream", "--part-rows", 1, "--format", "json") as process:
+        # The pipe is full long before the first file has been read, which holds the program up.
+        assert process.stdout.read(5) == "[0, 1"
+        if change == "replace":
+            pq.write_table(pa.table({"v": -np.arange(400_000)}), tmp_path / "new", row_group_size=20_000)
+            os.replace(tmp_path / "new", tmp_path / victim)
+        else:
+            os.truncate(tmp_path / victim, 1000)
+        rest, message = process.stdout.read(), process.stderr.read()
+    assert process.returncode == 1
+    assert f'{victim}": the file changed after it was ' in message
+    assert "-" not in rest
+    assert not rest.endswith("]\n")
+
+
+@pytest.mark.parametrize("write", [pq.write_table, feather.write_feather])
+def test_a_damaged_byte_anywhere_never_crashes(serrate, tmp_path, write):
+    rows = [{"hits": [{"tag": "ab", "at": [1, 2]}, None], "pair": [1, 2]}, {"hits": None, "pair": None}] * 4
+    table = pa.Table.from_pylist(rows)
+    table = table.set_column(1, "pair", table["pair"].cast(pa.list_(pa.int64(), 2)))
+    options = {"row_group_size": 4, "compression": "none"}
+    write(
+        table,
+        path := tmp_path / "x",
+        **(options if write is pq.write_table else {"chunksize": 4, "compression": "uncompressed"}),
+    )
+    whole = path.read_bytes()
+    random = np.random.default_rng(0)
+    statuses = set()
+    for position in random.choice(len(whole), 100, replace=False):
+        path.write_bytes(whole[:position] + bytes([random.choice([0x01, 0x7F, 0xFF])]) + whole[position + 1 :])
+        done = serrate.run("query", "-e", "x", f"x={path}", "--digest")
+        assert done.returncode == 0 or done.stderr.startswith("serrate: "), (position, done.returncode, done.stderr)
+        statuses.add(done.returncode)
+    assert statuses == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("(" * 100_000 + "1" + ")" * 100_000, "200"),
+        ("-" * 100_000 + "1", "200"),
+        ("x = 1\n" + "x = [x]\n" * 1000 + "x", "nested too deeply"),
+        ("x = [1]\n" + "x = singletons(x)\n" * 1000 + "x", "nested more than 200 deep"),
+        ("x = 1\n" + "x = x, x\n" * 100 + "x", "at most 1000000 items"),
+        ("x = [1]\n" + "x = zip([x, x])\n" * 100 + "x", "more than 1000000 fields"),
+        ("#" * (16 << 20) + "\n1", "at most 16 MiB"),
+        ("local_index(pad_none([[1]], 10**17))", "800.0 PB"),
+        ("combinations(local_index(pad_none([1], 68, axis=0)), 34, axis=0)", "more than 2^63"),
+        ("histogram([1], bins=10**9)", "from 1 to 134217728 bins"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_a_limit_is_refused_with_its_size(serrate, tmp_path, query, reason):
+    (tmp_path / "big.query").write_text(query)
+    message = serrate.error("query", tmp_path / "big.query", "--digest")
+    assert reason in message.splitlines()[0]
+    assert len(message) < 1000
+
+
+def test_json_may_nest_to_the_limit_and_no_further(serrate, tmp_path):
+    (path := tmp_path / "x.json").write_text("[" * 199 + "1" + "]" * 199)
+    assert serrate.value("flatten(x, axis=None) + 1", x=path) == [2]
+    path.write_text("[" * 100_000 + "]" * 100_000)
+    assert "nested more than 200 deep" in serrate.error("query", "-e", "x", f"x={path}")
+
+
+def many_fields(path, count):
+    pq.write_table(pa.table({f"c{k}": [[k], [], [1, 2]] for k in range(count)}), path)
+    return "x[num(x.c0) > 0]", [], [{f"c{k}": [k] for k in range(count)}, {f"c{k}": [1, 2] for k in range(count)}]
+
+
+def many_json_fields(path, count):
+    rows = [{f"c{k}": k for k in range(count)[::step]} for step in (1, -1) * 5]
+    path.write_text(json.dumps(rows))
+    return "zip({" + ", ".join(f"'c{k}': x.c{k} + 0" for k in range(count)) + "})", [], rows
+
+
+def many_row_groups(path, count):
+    pq.write_table(pa.table({"v": [[k, 1] for k in range(count)]}), path, row_group_size=1)
+    return "sum(x.v, axis=1)", [], list(range(1, count + 1))
+
+
+def many_parts(path, count):
+    query, _, expected = many_row_groups(path, count)
+    return query, ["--stream", "--part-rows", "1"], expected
+
+
+def many_lines(path, count):
+    path.write_text("[[1, 2], []]")
+    lines = ["v0 = x", *(f"v{k + 1} = v{k}[v{k} > 0] + 1" for k in range(count)), f"v{count}"]
+    return "\n".join(lines), [], [[count + 1, count + 2], []]
+
+
+@pytest.mark.parametrize(
+    ("make", "count"),
+    [
+        (many_fields, 2000),
+        (many_json_fields, 2000),
+        (many_row_groups, 10_000),
+        (many_parts, 10_000),
+        (many_lines, 10_000),
+    ],
+)
+def test_cost_is_linear(serrate, tmp_path, make, count):
+    def processor_seconds(size):
+        query, flags, expected = make(tmp_path / "x", size)
+        (tmp_path / "query").write_text(query)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        output = serrate.output("query", tmp_path / "query", f"x={tmp_path}/x", "--format", "json", *flags)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert json.loads(output) == expected
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    small, large = processor_seconds(count // 10), processor_seconds(count)
+    print(f"{make.__name__}: {small:.2f} s for {count // 10}, {large:.2f} s for {count}")
+    # Ten times the size: a quadratic cost would be a hundred times the time.
+    assert large < 30 * small

@@ -31,7 +31,7 @@ endif()
 enable_testing()
 list(APPEND folders tests/matrix)
 if(SERRATE_TESTS)
-  list(APPEND folders tests/unit tests/cases tests/plugins tests/kit tests/benchmarks tests/python)
+  list(APPEND folders tests/unit tests/fuzz tests/cases tests/plugins tests/kit tests/benchmarks tests/python)
 endif()
 
 foreach(folder IN LISTS folders)

@@ -33,7 +33,14 @@ class CountingSource final : public ColumnSource {
     ++reads[leaf];
   }
 
+  void read_ahead(std::span<const std::int64_t> leaves) const override {
+    source_->read_ahead(leaves);
+    const std::scoped_lock lock(mutex_);
+    for (const std::int64_t leaf : leaves) ++announced[leaf];
+  }
+
   mutable Reads reads;
+  mutable Reads announced;
 
  private:
   std::shared_ptr<ColumnSource> source_;
@@ -93,6 +100,13 @@ TEST_P(Columns, OffsetsComeWithALeafThatIsAboutToBeRead) {
   }
   EXPECT_EQ(reads_of("events.Jet[abs(events.Jet.eta) < 1].btag"), (Reads{{kEta, 1}, {kBtag, 1}}));
   EXPECT_EQ(reads_of("events.MET[sum(events.Jet.pt > 40, axis=1) >= 2]"), (Reads{{kMet, 1}, {kPt, 1}}));
+}
+
+TEST_P(Columns, TheLeavesOfOneComputationAreAnnouncedTogether) {
+  const Reads needed{{kPt, 1}, {kEta, 1}, {kBtag, 1}};
+  EXPECT_EQ(reads_of("j = events.Jet\nhistogram(j.pt * j.eta + j.btag, bins=9, range=(0, 9))"), needed);
+  // The first may have been read alone, for the offsets.
+  EXPECT_THAT(source_->announced, AllOf(testing::IsSubsetOf(needed), testing::SizeIs(testing::Ge(2))));
 }
 
 TEST_P(Columns, OffsetsAloneComeWithTheCheapestLeaf) { EXPECT_EQ(reads_of("num(events.Jet)"), (Reads{{kCharge, 1}})); }

@@ -34,7 +34,7 @@ class Joiner {
     for (const Data& piece : pieces) {
       if (__builtin_add_overflow(length, piece->length, &length)) throw std::runtime_error("a column is too long");
     }
-    const auto bitmap = validity(pieces, length);
+    const auto bitmap = join_validity(pieces, length);
     Data joined = arrow::ArrayData::Make(type, length, {bitmap}, bitmap ? arrow::kUnknownNullCount : 0);
     Pieces children;
     if (is_numbers) {
@@ -67,23 +67,6 @@ class Joiner {
     const Data& child = parent.child_data[0];
     if (first < 0 || last < first || last > child->length) throw std::runtime_error("a list lies outside its items");
     return child->Slice(first, last - first);
-  }
-
-  static std::shared_ptr<arrow::Buffer> validity(const Pieces& pieces, int64_t length) {
-    const auto has_missing = [](const Data& piece) { return piece->buffers[0] && piece->GetNullCount() != 0; };
-    if (std::none_of(pieces.begin(), pieces.end(), has_missing)) return nullptr;
-    auto bitmap = check(arrow::AllocateEmptyBitmap(length));
-    int64_t at = 0;
-    for (const Data& piece : pieces) {
-      if (has_missing(piece)) {
-        arrow::internal::CopyBitmap(piece->buffers[0]->data(), piece->offset, piece->length, bitmap->mutable_data(),
-                                    at);
-      } else {
-        arrow::bit_util::SetBitsTo(bitmap->mutable_data(), at, piece->length, true);
-      }
-      at += piece->length;
-    }
-    return bitmap;
   }
 
   std::shared_ptr<arrow::Buffer> values(const Pieces& pieces, int64_t length) {
@@ -136,6 +119,22 @@ class Joiner {
 };
 
 }  // namespace
+
+std::shared_ptr<arrow::Buffer> join_validity(const Pieces& pieces, int64_t length) {
+  const auto has_missing = [](const Data& piece) { return piece->buffers[0] && piece->GetNullCount() != 0; };
+  if (std::none_of(pieces.begin(), pieces.end(), has_missing)) return nullptr;
+  auto bitmap = check(arrow::AllocateEmptyBitmap(length));
+  int64_t at = 0;
+  for (const Data& piece : pieces) {
+    if (has_missing(piece)) {
+      arrow::internal::CopyBitmap(piece->buffers[0]->data(), piece->offset, piece->length, bitmap->mutable_data(), at);
+    } else {
+      arrow::bit_util::SetBitsTo(bitmap->mutable_data(), at, piece->length, true);
+    }
+    at += piece->length;
+  }
+  return bitmap;
+}
 
 Data join(const Pieces& pieces) {
   Joiner joiner;

@@ -1,26 +1,21 @@
-#include <arrow/array.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
-#include <arrow/table.h>
+#include <arrow/type.h>
 #include <arrow/util/base64.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <serrate/arrow_files.hpp>
 
-#include <map>
-#include <mutex>
+#include <algorithm>
 
+#include "decoding.hpp"
 #include "ipc_metadata.hpp"
 #include "leaves.hpp"
 #include "reopening.hpp"
-#include "tasks.hpp"
 
 namespace serrate {
 namespace files {
 namespace {
-
-/// Row groups smaller than this are decoded together, since each task sets up its own decoders.
-constexpr std::int64_t values_per_task = 1 << 16;
 
 constexpr const char* stored_schema_key = "ARROW:schema";
 
@@ -36,17 +31,6 @@ struct ParquetFile {
     return groups;
   }
 
-  bool has_dictionary(int leaf) const {
-    const arrow::FieldVector* fields = &schema->fields();
-    for (const int child : leaves.path(leaf)) {
-      if (child >= std::ssize(*fields)) break;
-      const auto& type = (*fields)[child]->type();
-      if (type->id() == arrow::Type::DICTIONARY) return true;
-      fields = &type->fields();
-    }
-    return false;
-  }
-
   InputFile input;
   std::shared_ptr<parquet::FileMetaData> footer;
   std::unique_ptr<parquet::arrow::FileReader> reader;
@@ -58,6 +42,9 @@ struct ParquetFile {
   static parquet::ReaderProperties file_properties() {
     parquet::ReaderProperties properties;
     properties.set_page_checksum_verification(true);
+    // Pages pass through the cache, instead of each column's chunk being held whole.
+    properties.enable_buffered_stream();
+    properties.set_buffer_size(256 << 10);
     return properties;
   }
 
@@ -103,65 +90,12 @@ struct ParquetFile {
   }
 };
 
-/// One leaf of some row groups, which are decoded side by side from when this is made.
-class Decoding {
- public:
-  Decoding(const ParquetFile& file, const GroupRange& groups, std::int64_t leaf, bool is_urgent)
-      : file_(file),
-        path_(file.leaves.path(leaf)),
-        leaf_(static_cast<int>(leaf)),
-        runs_(plan_runs(groups)),
-        pieces_(runs_.size()),
-        tasks_(
-            static_cast<int>(runs_.size()), [this](int run) { decode(run); }, is_urgent) {}
-
-  std::shared_ptr<arrow::RecordBatch> finish() {
-    tasks_.finish();
-    arrow::ArrayDataVector all;
-    for (const auto& some : pieces_) all.insert(all.end(), some.begin(), some.end());
-    return join_leaf(column(), std::move(all), path_);
-  }
-
- private:
-  const arrow::Field& column() const { return *file_.schema->field(path_[0]); }
-
-  /// Consecutive row groups, in runs that are each worth a task.
-  std::vector<std::vector<int>> plan_runs(const GroupRange& groups) const {
-    // Arrow cannot read a nested dictionary across row groups, each of which has its own.
-    const bool one_each = file_.has_dictionary(leaf_);
-    std::vector<std::vector<int>> runs;
-    std::int64_t values = values_per_task;
-    for (int group = groups.first; group < groups.last; ++group) {
-      if (groups.sizes[group - groups.first] == 0) continue;
-      if (one_each || values >= values_per_task) {
-        runs.emplace_back();
-        values = 0;
-      }
-      runs.back().push_back(group);
-      const std::int64_t count = file_.footer->RowGroup(group)->ColumnChunk(leaf_)->num_values();
-      values += std::clamp<std::int64_t>(count, 0, values_per_task);
-    }
-    return runs;
-  }
-
-  void decode(int run) {
-    const auto table = check(file_.reader->ReadRowGroups(runs_[run], {leaf_}));
-    if (table->num_columns() != 1) throw std::runtime_error("leaf " + std::to_string(leaf_) + " cannot be read alone");
-    for (const auto& chunk : table->column(0)->chunks()) pieces_[run].push_back(cut_leaf(column(), *chunk, path_));
-  }
-
-  const ParquetFile& file_;
-  const LeafPath& path_;
-  int leaf_;
-  std::vector<std::vector<int>> runs_;
-  std::vector<arrow::ArrayDataVector> pieces_;
-  Tasks tasks_;  // Last, since they use the rest.
-};
-
 class ParquetSource final : public ColumnSource {
  public:
   ParquetSource(std::shared_ptr<const ParquetFile> file, GroupRange groups)
-      : file_(std::move(file)), groups_(std::move(groups)) {}
+      : file_(std::move(file)),
+        groups_(std::move(groups)),
+        decoder_(*file_->reader, *file_->schema, file_->leaves, groups_) {}
 
   std::string name() const override { return file_->input.name(); }
   std::int64_t rows() const override { return groups_.rows; }
@@ -188,20 +122,11 @@ class ParquetSource final : public ColumnSource {
     });
   }
 
-  void read_ahead(std::span<const std::int64_t> leaves) const override {
-    const std::scoped_lock lock(mutex_);
-    try {
-      for (const std::int64_t leaf : leaves) {
-        if (!ahead_.contains(leaf)) ahead_.emplace(leaf, std::make_unique<Decoding>(*file_, groups_, leaf, false));
-      }
-    } catch (const std::exception&) {
-      return;  // Reading that leaf will say why.
-    }
-  }
+  void read_ahead(std::span<const std::int64_t> leaves) const override { decoder_.begin(leaves); }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
     const auto batch = reading(file_->input, [&] {
-      auto joined = decoding_of(leaf)->finish();
+      auto joined = decoder_.read(leaf);
       if (joined->num_rows() != rows())
         throw std::runtime_error("a column and the footer disagree on the number of rows");
       return joined;
@@ -210,16 +135,9 @@ class ParquetSource final : public ColumnSource {
   }
 
  private:
-  std::unique_ptr<Decoding> decoding_of(std::int64_t leaf) const {
-    const std::scoped_lock lock(mutex_);
-    auto begun = ahead_.extract(leaf);
-    return begun ? std::move(begun.mapped()) : std::make_unique<Decoding>(*file_, groups_, leaf, true);
-  }
-
   std::shared_ptr<const ParquetFile> file_;
   GroupRange groups_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::int64_t, std::unique_ptr<Decoding>> ahead_;
+  mutable LeafDecoder decoder_;
 };
 
 }  // namespace

@@ -42,6 +42,8 @@ void add_word(std::string_view word, Builder& builder) {
   if (word == "true" || word == "false") return builder.add_bool(word == "true");
   if (word == "NaN") return builder.add_real(NAN);
   if (word == "Infinity" || word == "-Infinity") return builder.add_real(word[0] == '-' ? -HUGE_VAL : HUGE_VAL);
+  if (word == "]") refuse("a comma has no value after it");
+  if (word.starts_with('/') || word.starts_with('#')) refuse("JSON has no comments");
   refuse(quote(word.substr(0, 40)) + " is not a JSON value");
 }
 
@@ -170,8 +172,14 @@ class Reader {
 };
 
 Array read_json(std::string_view text, const JsonOptions& options) {
-  const std::optional<std::string> decoded = decode_text(text, options.name);
+  std::optional<std::string> decoded = decode_text(text, options.name);
   if (decoded) text = *decoded;
+  // Lines that end in a carriage return alone.
+  if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+    std::string lines(text);
+    std::replace(lines.begin(), lines.end(), '\r', '\n');
+    text = decoded.emplace(std::move(lines));
+  }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   for (const auto& [magic, what] : kOtherFormats) {
     if (text.starts_with(magic)) refuse(fmt::format("{} is {}", printable(options.name), what));
@@ -182,6 +190,11 @@ Array read_json(std::string_view text, const JsonOptions& options) {
   const bool by_line = options.line_delimited
                            ? *options.line_delimited
                            : first_end != std::string_view::npos && reader.is_whole_value(all.substr(0, first_end));
+  if (by_line && first_end != std::string_view::npos && !reader.is_whole_value(all.substr(0, first_end)) &&
+      reader.is_whole_value(all)) {
+    refuse(fmt::format("{}:1: not valid JSON Lines: one value spans all lines; name the file .json",
+                       printable(options.name)));
+  }
   Builder rows;
   if (!by_line) reader.add(all, rows);
   for (std::size_t start = 0; by_line && start < all.size();) {

@@ -13,3 +13,5 @@ if(TARGET serrate_plugin_kokkos)
   list(APPEND required --require kokkos)
 endif()
 add_test(NAME conformance COMMAND serrate-conformance ${required})
+add_test(NAME conformance.ten_thousand_queries
+  COMMAND serrate-conformance --backend cpu --full --filter faults/ten_thousand_queries)

@@ -34,7 +34,7 @@ set(operations
   to_regular unflatten unique where zip)
 list(TRANSFORM operations REPLACE "(.+)" "--filter=\\1/*/mixed")
 add_test(NAME plugins.hidden_matrix COMMAND serrate-conformance --require hidden --backend hidden
-  --filter context --filter */known_values --filter */tiny ${operations})
+  --filter context --filter faults --filter */known_values --filter */tiny ${operations})
 add_test(NAME plugins.hidden_cases
   COMMAND serrate-cases --backend reference --backend hidden "${PROJECT_SOURCE_DIR}/tests/cases/reported.jsonl")
 set_property(TEST plugins.hidden_matrix plugins.hidden_cases PROPERTY ENVIRONMENT

@@ -22,6 +22,7 @@ SAVED = {
     "blank lines.ndjson": ("\n" + LINES.replace("\n", "\n \t\n")).encode(),
     "no final newline.jsonl": LINES.rstrip().encode(),
     "joined with cat.jsonl": "".join("\ufeff" + line for line in LINES.splitlines(keepends=True)).encode(),
+    "old mac.jsonl": LINES.replace("\n", "\r").encode(),
     "lines.json": LINES.encode(),
     "ÉVÉNEMENTS.JSONL": LINES.encode(),
     "loose.jsonl": '{"name": "é 😀", "v": [1, 2.5]}\n{"v": []}\n{"v": [3], "name": "c"}'.encode(),
@@ -42,6 +43,13 @@ def test_json_gives_the_clean_files_result_from_a_path_and_from_standard_input(s
     assert piped == serrate.query("x", "--digest", x=tmp_path / "clean.json")
 
 
+def test_a_document_named_as_lines_is_ambiguous(serrate, tmp_path):
+    (tmp_path / "x.jsonl").write_text(DOCUMENT)
+    assert "one value spans all lines; name the file .json" in serrate.error(
+        "query", "-e", "x", f"x={tmp_path}/x.jsonl"
+    )
+
+
 def test_one_compressed_line_is_still_one_row(serrate, tmp_path):
     (tmp_path / "x.jsonl.gz").write_bytes(gzip.compress(b"[1, 2]\n"))
     assert serrate.value("x", x=tmp_path / "x.jsonl.gz") == [[1, 2]]
@@ -60,6 +68,8 @@ def test_one_compressed_line_is_still_one_row(serrate, tmp_path):
         (gzip.compress(b"[1]\n[2]\n[3,]"), ":3: not valid JSON: "),
         (gzip.compress(LINES.encode())[:-9], ": its gzip data is truncated"),
         (gzip.compress(LINES.encode())[:-8] + bytes(8), ": its gzip data is damaged"),
+        (b"[1,\n]", ":2: not valid JSON: a comma has no value after it"),
+        (b"// rows\n[1]", ":1: not valid JSON: JSON has no comments"),
         (bz2.compress(b"[1]"), " is compressed with bzip2"),
         (lzma.compress(b"[1]"), " is compressed with xz"),
         (pa.compress(b"[1]", "zstd", asbytes=True), " is compressed with zstd"),

@@ -53,6 +53,8 @@ struct Field {
   bool is_pruned = false;
 
   std::string_view format() const { return schema.format; }
+  /// What messages call one of its buffers.
+  std::string buffer_name(const char* role) const { return name.empty() ? role : name + "-" + role; }
 
   std::vector<Field> children() const {
     std::vector<Field> fields;
@@ -149,7 +151,7 @@ class Importer {
     const serrate_dtype dtype = index_dtype(field);
     const Buffer offsets =
         buffer(field, "offsets", dtype, length + 1, [dtype](const Window& w) { return w.offsets(dtype); });
-    return check_offsets(offsets, field.name + "-offsets").lists;
+    return check_offsets(offsets, field.buffer_name("offsets")).lists;
   }
 
   static Content restore_size(const Content& content, int64_t size, const Buffer& valid) {
@@ -199,16 +201,16 @@ class Importer {
     for (int id = 0; listed >> id; listed.ignore()) tags = choose(equal(ids, id), branch++, tags);
     if (children.empty() || branch != std::ssize(children))
       throw Error(ErrorKind::value, name_ + " has a malformed union");
-    const Union shape{check_tags(tags, children.size(), field.name + "-tags"), {}};
+    const Union shape{check_tags(tags, children.size(), field.buffer_name("tags")), {}};
     Buffer index;
     if (field.format()[2] == 'd') {
-      index =
-          check_index(buffer(field, "index", SERRATE_INT32, length, &Window::union_offsets), {}, field.name + "-index");
+      index = check_index(buffer(field, "index", SERRATE_INT32, length, &Window::union_offsets), {},
+                          field.buffer_name("index"));
     }
     std::vector<Content> branches;
     for (const Field& child : children) {
       const Buffer here = shape.is_branch(branches.size());
-      branches.push_back(index ? take_live(read_child(child, reach_of(index, here)), index, here)
+      branches.push_back(index ? take_live(read_child(child, reach_into(child, index, here)), index, here)
                                : read_child(child, length));
     }
     const bool plain =
@@ -219,15 +221,27 @@ class Importer {
   Content read_dictionary(const Field& field, const Length& length, const Buffer& valid) const {
     const serrate_dtype dtype = index_dtype(field);
     const Buffer given = buffer(field, "index", dtype, length, [dtype](const Window& w) { return w.values(dtype); });
-    const Buffer index = check_index(given, valid, field.name + "-index");
+    const Buffer index = check_index(given, valid, field.buffer_name("index"));
     Field values{*field.schema.dictionary, field.notes.child(0), field.name, field.path,
                  field.first_leaf,         field.last_leaf};
     values.path.push_back(kDictionary);
-    return take_live(read(values, reach_of(index, valid), valid && is_nullable(values)), index, valid);
+    return take_live(read(values, reach_into(values, index, valid), valid && is_nullable(values)), index, valid);
   }
 
-  Buffer buffer(const Field& field, const char* role, serrate_dtype dtype, const Length& length,
-                Extract extract) const {
+  // How many of the target's items the index needs, which it must have.
+  Length reach_into(const Field& target, const Buffer& index, const Buffer& used) const {
+    const Length reach = reach_of(index, used);
+    const auto only_length = [](const Window& window) { return HostItems{nullptr, SERRATE_UINT8, window.length()}; };
+    const Length count = generated(device_, source(target, "items", SERRATE_UINT8, only_length)).length();
+    const Length checked = computed_length({reach, count}, [reach, count, name = target.buffer_name("index")] {
+      if (reach.get() <= count.get()) return reach.get();
+      throw Error(ErrorKind::value, fmt::format("buffer {} is not valid: it has the index {} into {}", quote(name),
+                                                reach.get() - 1, counted(count.get(), "item")));
+    });
+    return data_ ? checked.get() : checked;
+  }
+
+  Source source(const Field& field, const char* role, serrate_dtype dtype, Extract extract) const {
     const auto generate = [data = data_, cache = cache_, name = name_, path = field.path, first = field.first_leaf,
                            last = field.last_leaf, extract = std::move(extract)](const Demand& demand) {
       Window window(data ? data : cache->any_of(first, last, demand), name);
@@ -235,10 +249,12 @@ class Importer {
       return extract(window);
     };
     const bool is_one_leaf = cache_ && field.last_leaf - field.first_leaf == 1;
-    Buffer result = generated(device_,
-                              {fmt::format("{}-{}", field.name, role), dtype, generate,
-                               is_one_leaf ? cache_->key(field.first_leaf) : nullptr},
-                              length);
+    return {field.buffer_name(role), dtype, generate, is_one_leaf ? cache_->key(field.first_leaf) : nullptr};
+  }
+
+  Buffer buffer(const Field& field, const char* role, serrate_dtype dtype, const Length& length,
+                Extract extract) const {
+    Buffer result = generated(device_, source(field, role, dtype, std::move(extract)), length);
     if (data_) materialize({&result, 1});
     return result;
   }

@@ -32,6 +32,8 @@ class Window {
   /// All rows. `name` is for messages.
   Window(const std::shared_ptr<const ArrowData>& data, std::string name);
 
+  std::int64_t length() const { return length_; }
+
   /// What these rows reach of a child: for a list, from its first offset to its last.
   Window child(std::int64_t index) const;
   Window dictionary() const;

@@ -257,6 +257,41 @@ def test_bad_offsets_from_arrow_are_refused(echo):
         echo(array)
 
 
+def with_a_bad_number(kind, bad):
+    """Three valid rows, over memory in which the second index, tag or offset then becomes `bad`."""
+    numbers = np.array([0, 1, 1, 2], np.int8 if kind == "tag" else np.int32)
+    memory, items = pa.py_buffer(numbers), pa.array([7, 8])
+    tags, positions = pa.py_buffer(np.array([0, 1, 1], np.int8)), pa.py_buffer(np.zeros(3, np.int32))
+    dense = pa.dense_union([pa.field("a", pa.int64()), pa.field("b", pa.string())])
+    if kind == "dictionary":
+        array = pa.DictionaryArray.from_arrays(pa.Array.from_buffers(pa.int32(), 3, [None, memory]), items)
+    elif kind == "list":
+        array = pa.Array.from_buffers(pa.list_(pa.int64()), 3, [None, memory], children=[items])
+    elif kind == "string":
+        array = pa.Array.from_buffers(pa.string(), 3, [None, memory, pa.py_buffer(b"ab")])
+    else:
+        buffers = [None, memory, positions] if kind == "tag" else [None, tags, memory]
+        array = pa.UnionArray.from_buffers(dense, 3, buffers, children=[items, pa.array(["a", "b"])])
+    return array, lambda: numbers.__setitem__(1, bad)
+
+
+@pytest.mark.parametrize("kind", ["dictionary", "list", "string", "tag", "union offset"])
+@pytest.mark.parametrize("bad", [-1, 100])
+def test_bad_indexes_and_tags_from_arrow_and_its_files_are_refused(serrate, echo, tmp_path, kind, bad):
+    array, spoil = with_a_bad_number(kind, bad)
+    assert echo(array)[0].to_pylist() == array.to_pylist()
+    batch = pa.record_batch({"v": array})
+    spoil()
+    with pytest.raises(ValueError, match="is not valid"):
+        echo(array)
+    for batches in (1, 2):
+        with pa.ipc.new_file(tmp_path / "x.arrow", batch.schema) as file:
+            for _ in range(batches):
+                file.write(batch)
+        message = serrate.error("query", "-e", "x.v[::-1]", f"x={tmp_path}/x.arrow", "--digest")
+        assert re.search("is not valid|cannot read", message)
+
+
 @pytest.mark.parametrize(
     "text",
     [

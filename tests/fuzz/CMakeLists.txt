@@ -3,7 +3,6 @@ add_library(serrate_fuzz_targets OBJECT targets.cpp "${reference}/kernels.cpp" "
 target_include_directories(serrate_fuzz_targets PRIVATE
   "$<TARGET_PROPERTY:serrate_internals,INTERFACE_INCLUDE_DIRECTORIES>")
 target_link_libraries(serrate_fuzz_targets PRIVATE serrate::abi serrate_headers fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_options(serrate_fuzz_targets PRIVATE -O0)
 
 if(SERRATE_SANITIZE MATCHES "fuzzer-no-link")
   foreach(target query form json)
@@ -19,7 +18,9 @@ endif()
 
 add_executable(serrate-fuzz-replay replay_test.cpp)
 target_link_libraries(serrate-fuzz-replay PRIVATE serrate_fuzz_targets serrate::serrate GTest::gtest_main)
-target_compile_options(serrate-fuzz-replay PRIVATE -O0)
+foreach(target serrate_fuzz_targets serrate-fuzz-replay)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
 add_test(NAME fuzz.replay COMMAND serrate-fuzz-replay WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
 foreach(target query form json)

@@ -1,8 +1,10 @@
-"""Fixtures that run the built programs. The options let the same tests run against a bundle on another machine."""
+"""Fixtures for the built programs and module. The options let the same tests run on another machine."""
 
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,32 @@ def pytest_addoption(parser):
     parser.addoption("--examples", default=400, type=int, help="how many arrays the property tests draw")
     parser.addoption("--seed", default=0, type=int, help="for the property tests")
     parser.addoption("--write-cases", type=Path, help="a folder in which to keep the property tests' cases")
+
+
+def pytest_configure(config):
+    packages = str(config.getoption("prefix").resolve() / "python")
+    sys.path.insert(0, packages)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [packages, os.environ.get("PYTHONPATH")]))
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        names = dict.fromkeys([*metafunc.config.getoption("backends").split(","), "cuda"])
+        metafunc.parametrize("backend", list(names), indirect=True)
+
+
+def skip_without_gpu(reason):
+    if "cuda" in os.environ.get("SERRATE_REQUIRE", "").split(","):
+        pytest.fail(f"SERRATE_REQUIRE names cuda, but {reason}")
+    pytest.skip(reason)
+
+
+def run_python(code, *arguments, status=0, env=None, timeout=120):
+    """Runs a script in a process of its own, which must end in time, with that status."""
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=timeout)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
 
 
 class Program:
@@ -58,6 +86,26 @@ def serrate(request):
 @pytest.fixture(scope="session")
 def backends(request):
     return request.config.getoption("backends").split(",")
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    import serrate as sr
+
+    plugin = next((plugin for plugin in sr.backends() if plugin.name == "cuda"), None)
+    if plugin is None or not plugin.usable:
+        skip_without_gpu(f"cuda is not usable: {plugin.detail if plugin else 'it was not built'}")
+
+
+@pytest.fixture
+def backend(request):
+    """Each of --backends, and cuda if it is usable, as the module's default."""
+    import serrate as sr
+
+    if request.param not in request.config.getoption("backends").split(","):
+        request.getfixturevalue("cuda")
+    with sr.default_backend(request.param):
+        yield request.param
 
 
 @pytest.fixture(scope="session")

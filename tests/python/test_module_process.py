@@ -1,0 +1,257 @@
+"""Generators, threads, Ctrl-C, fork, exit and memory. What could hang runs in a process with a deadline."""
+
+import sys
+import textwrap
+import threading
+import time
+import weakref
+
+import numpy as np
+import pytest
+from conftest import run_python
+
+import serrate as sr
+
+PRELUDE = """
+import os, signal, sys, threading, time
+import numpy as np
+import serrate as sr
+
+def virtual(generator, length=3):
+    form = {"class": "NumpyArray", "primitive": "float64", "form_key": "x"}
+    return sr.from_buffers(form, length, {"x-data": generator})
+
+def long_work(items, backend="cpu"):
+    pairs = sr.combinations(sr.Array(np.arange(float(items))[None], backend=backend), 2)
+    return sr.sum(sr.sin(pairs["0"] * pairs["1"]))
+"""
+exec(PRELUDE, helpers := {})
+virtual, long_work = helpers["virtual"], helpers["long_work"]
+
+
+def run(code, *arguments, **options):
+    return run_python(PRELUDE + textwrap.dedent(code), *arguments, **options)
+
+
+def test_a_generators_exception_arrives_unchanged_and_it_can_run_again():
+    failure = KeyError("not yet")
+    outcomes = [failure, np.arange(3.0)]
+
+    def generate():
+        if isinstance(outcome := outcomes.pop(0), Exception):
+            raise outcome
+        return outcome
+
+    x = virtual(generate)
+    with pytest.raises(KeyError) as caught:
+        sr.query("sum(x + 1)", x=x)
+    assert caught.value is failure
+    assert caught.traceback[-1].name == "generate"
+    assert sr.sum(x) == sr.sum(x) == 3
+
+
+def test_a_generator_is_released_once_it_has_run_or_its_array_is_gone():
+    for runs in (True, False):
+
+        def generate():
+            return np.arange(3.0)
+
+        x, alive = virtual(generate), weakref.ref(generate)
+        del generate
+        assert alive() is not None
+        x = sr.materialize(x) if runs else None
+        assert alive() is None
+
+
+def test_racing_threads_run_a_generator_once_and_never_deadlock():
+    done = run("""
+        sys.setswitchinterval(1e-5)
+        calls, sums = [], []
+        for round in range(200):
+            inner = virtual(lambda: calls.append(1) or np.arange(3.0))
+            def generate():
+                time.sleep(0)
+                calls.append(1)
+                return sr.to_numpy(inner * 2)
+            outer = virtual(generate)
+            arrays = [outer + inner, inner + outer, outer * 1.5, inner * 3] * 2
+            threads = [threading.Thread(target=lambda x=x: sums.append(sr.sum(x))) for x in arrays]
+            [thread.start() for thread in threads]
+            [thread.join() for thread in threads]
+        print(len(calls), len(sums), set(map(float, sums)))
+    """)
+    assert done.stdout == "400 1600 {9.0}\n"
+
+
+def test_a_generator_that_needs_its_own_buffer_is_an_error():
+    done = run("x = virtual(lambda: sr.to_numpy(x)); x.to_list()", status=1)
+    assert "ValueError: a generator needs the buffer that it is to supply" in done.stderr
+
+
+def test_other_threads_run_during_work():
+    ticks = []
+    worker = threading.Thread(target=long_work, args=(3000, "reference"))
+    interval = sys.getswitchinterval()
+    # Python will not take the GIL from a thread, so this one runs only when the worker lets go of it.
+    sys.setswitchinterval(100)
+    try:
+        worker.start()
+        while worker.is_alive():
+            ticks.append(time.sleep(0.001))
+    finally:
+        sys.setswitchinterval(interval)
+    assert len(ticks) > 50
+
+
+@pytest.mark.parametrize("prepare", ["", "signal.signal(signal.SIGINT, signal.default_int_handler); time.sleep(0.02)"])
+def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
+    """The reference backend stops between kernels, and the others within one."""
+    done = run(
+        f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = sr.Array([1, 2], backend=sys.argv[1]) + 1
+        {prepare}
+        def press():
+            global pressed
+            pressed = time.monotonic()
+            os.kill(os.getpid(), signal.SIGINT)
+        threading.Timer(0.5, press).start()
+        try:
+            while True:
+                long_work(50_000 if sys.argv[1] != "reference" else 500, sys.argv[1])
+        except KeyboardInterrupt:
+            print(time.monotonic() - pressed, sr.sum(x))
+        """,
+        backend,
+    )
+    delay, total = done.stdout.split()
+    assert float(delay) < 1
+    assert total == "5"
+
+
+def test_ctrl_c_stops_the_conversion_of_a_long_list():
+    done = run("""
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        items = [[[0] * 300] * 300] * 300
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        start = time.monotonic()
+        try:
+            sr.Array(items)
+        except KeyboardInterrupt:
+            print(time.monotonic() - start)
+    """)
+    assert float(done.stdout) < 0.3
+
+
+def test_a_handler_that_does_not_raise_lets_all_threads_finish():
+    done = run("""
+        expected, results, seen = long_work(12_000), [], []
+        signal.signal(signal.SIGINT, lambda *_: seen.append(1))
+        time.sleep(0.02)
+        other = threading.Thread(target=lambda: results.append(long_work(12_000)))
+        other.start()
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        results.append(long_work(12_000))
+        print(seen)
+        other.join()
+        print(results == [expected] * 2)
+    """)
+    assert done.stdout == "[1]\nTrue\n"
+
+
+def test_a_forked_child_works_after_and_beside_parallel_work(backends, tmp_path):
+    done = run(
+        """
+        path, *backends = sys.argv[1:]
+        sr.to_parquet(sr.Array({"a": np.arange(10.0)}), path)
+        def answer():
+            return [long_work(600, name) for name in ["cpu:threads=4", *backends]], sr.sum(sr.from_parquet(path).a)
+        expected = answer()
+        def busy():
+            while True:
+                answer()
+        threading.Thread(target=busy, daemon=True).start()
+        statuses = set()
+        for _ in range(20):
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(answer() != expected)
+            statuses.add(os.waitpid(child, 0)[1])
+        print(statuses)
+        """,
+        tmp_path / "a.parquet",
+        *backends,
+    )
+    assert done.stdout == "{0}\n"
+
+
+def test_a_child_forked_during_another_threads_generator_gets_an_error():
+    done = run("""
+        entered, forked = threading.Event(), threading.Event()
+        x = virtual(lambda: (entered.set(), forked.wait(), np.arange(3.0))[-1])
+        threading.Thread(target=x.to_list).start()
+        entered.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            try:
+                x.to_list()
+            except RuntimeError as error:
+                print(error, flush=True)
+            os._exit(0)
+        forked.set()
+        print(os.waitpid(child, 0)[1], x.to_list())
+    """)
+    assert 'start it with the "spawn" method\n0 [0.0, 1.0, 2.0]' in done.stdout
+
+
+def test_exit_is_clean_with_live_arrays_and_busy_daemon_threads(backend):
+    done = run(
+        """
+        import builtins, pyarrow as pa
+        x = sr.materialize(sr.Array(np.arange(9.0)) * 2)
+        builtins.kept = [x, virtual(lambda: x), pa.array(x), x.__dlpack__(), sr.histogram(x), sr.Array(pa.array([1]))]
+        builtins.kept.append(builtins.kept)
+        def forever(work):
+            while True:
+                work()
+        slow = lambda: virtual(lambda: time.sleep(0.001) or np.arange(3.0)).to_list()
+        for work in (lambda: long_work(3000, sys.argv[1]), lambda: x + 1, slow):
+            threading.Thread(target=forever, args=(work,), daemon=True).start()
+        time.sleep(0.1)
+        """,
+        backend,
+        env={"SERRATE_BACKEND": backend},
+    )
+    assert done.stderr == ""
+
+
+def test_a_million_small_operations_leave_memory_flat():
+    done = run("""
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        events, index = sr.Array([{"v": [1.0, 2.0]}, {"v": []}]), np.array([1, 0])
+        x = events.v
+        def operate(rounds):
+            global x
+            for k in range(rounds):
+                x = x + 1
+                events["w"] = sr.sqrt(x)
+                sr.sum(events.v, axis=1)[0]
+                len(sr.num(events.w))
+                if k % 20 == 0:
+                    sr.Array(index), x[index], virtual(index.copy), hasattr(x, "no"), x.__arrow_c_array__()
+                    np.from_dlpack(sr.ravel(x)), sr.histogram(x).counts, repr(x), x.to_list()
+        operate(5_000)
+        before = resident()
+        operate(125_000)
+        print(resident() - before, x[0, 0])
+    """)
+    growth, last = done.stdout.split()
+    assert last == "130001.0"
+    assert int(growth) < 2**20
+
+
+def test_importing_loads_neither_arrow_nor_a_plugin():
+    maps = run("print(open('/proc/self/maps').read(), *sys.modules)").stdout
+    assert "libserrate.so" in maps
+    assert not [name for name in ("libarrow", "serrate_cpu", "serrate_cuda", "awkward", "distributed") if name in maps]

@@ -1,0 +1,79 @@
+"""Installs the package as a user would, outside the checkout. It builds twice, and needs PyPI."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+from examples import script_and_output
+
+# The same folder and flags as ./dev build, so that ccache has most of it.
+SETTINGS = ["-Cbuild-dir=build", "-Ccmake.define.SERRATE_WERROR=ON"]
+
+
+def run(*command, cwd, status=0):
+    hidden = ("PYTHONPATH", "LD_LIBRARY_PATH", "SERRATE_BACKEND", "SERRATE_PLUGIN_PATH")
+    env = {name: value for name, value in os.environ.items() if name not in hidden}
+    done = subprocess.run(command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == status, done.stdout[-5000:]
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """The working tree as a repository of its own."""
+    folder = tmp_path / "source"
+    for name in run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Source"]):
+        run("git", *command, cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def programs(tmp_path):
+    run(sys.executable, "-m", "venv", "environment", cwd=tmp_path)
+    return tmp_path / "environment" / "bin"
+
+
+def check_installed(programs, backends, folder):
+    script, output = script_and_output(ROOT / "README.md")
+    assert run(programs / "python", "-c", script, cwd=folder).splitlines() == output
+
+    code = "import serrate as sr; sr.to_parquet([[1, 2], []], 'x.parquet'); print(sr.from_parquet('x.parquet')[0][1])"
+    code += "; print(*(plugin.name for plugin in sr.backends() if plugin.usable)); print(open('/proc/self/maps').read())"
+    item, usable, *maps = run(programs / "python", "-c", code, cwd=folder).splitlines()
+    assert item == "2"
+    assert set(backends) <= set(usable.split())
+    ours = [line for line in maps if any(name in line for name in ("serrate", "libtbb", "libsimdjson", "libarrow"))]
+    assert [line for line in ours if str(programs.parent) not in line] == []
+    assert list(programs.parent.glob("lib/*/site-packages/serrate/_operations.pyi"))
+
+    listed = run(programs / "serrate", "backends", cwd=folder)
+    assert all(f"serrate_{name}.so" in listed for name in backends)
+    assert run(programs / "serrate", "query", "-e", "num(x)", "x=x.parquet", "--format=json", cwd=folder) == "[2, 0]\n"
+    run(programs / "serrate", "conformance", "--require", "cpu", "--backend", "cpu", "--filter", "*/tiny", cwd=folder)
+
+
+def test_a_wheel_runs_with_its_source_and_build_tree_gone(source, programs, backends, tmp_path):
+    run(programs / "pip", "wheel", "--no-deps", *SETTINGS, "-w", "wheels", source, cwd=tmp_path)
+    shutil.rmtree(source)
+    (wheel,) = (tmp_path / "wheels").iterdir()
+    run(programs / "pip", "install", wheel, cwd=tmp_path)
+    check_installed(programs, backends, tmp_path)
+
+
+def test_pip_installs_from_git(source, programs, backends, tmp_path):
+    run(programs / "pip", "install", *SETTINGS, f"git+file://{source}", cwd=tmp_path)
+    shutil.rmtree(source)
+    check_installed(programs, backends, tmp_path)
+
+
+def test_a_missing_dependency_is_named_with_its_package(source, programs, tmp_path):
+    without = ["-Ccmake.define.CMAKE_DISABLE_FIND_PACKAGE_simdjson=ON", "-Ccmake.define.SERRATE_CUDA=OFF"]
+    assert "libsimdjson-dev" in run(programs / "pip", "install", *without, source, cwd=tmp_path, status=1)

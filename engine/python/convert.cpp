@@ -214,6 +214,18 @@ std::string to_text(nb::handle text) {
   return {escaped.c_str(), escaped.size()};
 }
 
+std::vector<std::string> to_texts(const nb::list& texts) {
+  std::vector<std::string> converted;
+  for (const nb::handle text : texts) converted.push_back(to_text(text));
+  return converted;
+}
+
+std::map<std::string, Array> to_arrays(const nb::dict& named) {
+  std::map<std::string, Array> arrays;
+  for (const auto [name, array] : named) arrays.emplace(to_text(name), to_array(array));
+  return arrays;
+}
+
 nb::object from_text(std::string_view text) {
   return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }

@@ -45,6 +45,8 @@ Array to_array(nb::handle object);
 /// Everything in it, item by item.
 Value to_value(nb::handle object);
 std::string to_text(nb::handle text);
+std::vector<std::string> to_texts(const nb::list& texts);
+std::map<std::string, Array> to_arrays(const nb::dict& named);
 
 nb::object from_text(std::string_view text);
 nb::object from_value(const Value& value);
@@ -70,5 +72,6 @@ void define_interchange(nb::module_& module);
 void define_arrow(nb::module_& module);
 void define_dlpack(nb::module_& module);
 void define_files(nb::module_& module);
+void define_stream(nb::module_& module);
 
 }  // namespace serrate::python

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <serrate/arrow_files.hpp>
+#include <serrate/stream.hpp>
+
+#include "outputs.hpp"
 
 namespace serrate::python {
 
@@ -9,8 +12,19 @@ struct FileFunctions {
   static constexpr const char* kCapsuleName = "serrate._files.functions";
 
   decltype(&serrate::open_parquet) open_parquet;
-  decltype(&serrate::write_parquet) write_parquet;
+  /// Opens any format that the program reads.
+  FileOpener (*any_opener)();
+  decltype(&cli::file_output) file_output;
+  void (*write_parquet)(const Array& array, const std::string& path);
   decltype(&serrate::write_text_file) write_text_file;
+  /// A bar on standard error, which is erased with the last copy of the function.
+  std::function<void(const Progress&)> (*progress_bar)();
 };
+
+/// Imports serrate._files at the first call. Needs the GIL.
+const FileFunctions& file_functions();
+
+/// The same source, which tells sr.explain of the columns that are read.
+std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source);
 
 }  // namespace serrate::python

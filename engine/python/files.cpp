@@ -1,7 +1,4 @@
-// Parquet files, and the log of the columns that are read from them.
-#include <chrono>
-#include <mutex>
-#include <serrate/io.hpp>
+// Parquet files, and the report of the columns that are read from them.
 #include <serrate/operations.hpp>
 
 #include "convert.hpp"
@@ -10,6 +7,55 @@
 
 namespace serrate::python {
 namespace {
+
+// How many of serrate._explain's reports are open.
+std::atomic<int> listeners{0};
+
+class ReportingSource final : public ColumnSource {
+ public:
+  explicit ReportingSource(std::shared_ptr<const ColumnSource> source) : source_(std::move(source)) {}
+
+  std::string name() const override { return source_->name(); }
+  std::int64_t rows() const override { return source_->rows(); }
+  std::vector<std::int64_t> groups() const override { return source_->groups(); }
+  std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
+  void schema(ArrowSchema* schema) const override { source_->schema(schema); }
+  void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
+  bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
+
+  std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
+    const auto some = source_->part(first, last);
+    return some ? std::make_shared<ReportingSource>(some) : nullptr;
+  }
+
+  void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
+    source_->read(leaf, schema, array);
+    if (listeners == 0) return;
+    try {
+      call_back([column = path_to_leaf(schema), bytes = cost(leaf)] {
+        nb::module_::import_("serrate._explain").attr("note_column")(column, bytes);
+      });
+    } catch (...) {
+      schema->release(schema);
+      array->release(array);
+      throw;
+    }
+  }
+
+ private:
+  static std::string path_to_leaf(const ArrowSchema* node) {
+    std::string path;
+    for (; node->n_children > 0; node = node->children[0]) {
+      if (std::string_view(node->format) == "+s")
+        path += (path.empty() ? "" : ".") + printable(node->children[0]->name);
+    }
+    return path;
+  }
+
+  std::shared_ptr<const ColumnSource> source_;
+};
+
+}  // namespace
 
 const FileFunctions& file_functions() {
   static const FileFunctions* functions = nullptr;
@@ -20,64 +66,32 @@ const FileFunctions& file_functions() {
   return *functions;
 }
 
-// Tells serrate._explain of each column, while it is listening.
-std::atomic<int> listeners{0};
-
-class ReportingSource final : public ColumnSource {
- public:
-  explicit ReportingSource(std::shared_ptr<ColumnSource> source) : source_(std::move(source)) {}
-
-  std::string name() const override { return source_->name(); }
-  std::int64_t rows() const override { return source_->rows(); }
-  void schema(ArrowSchema* schema) const override { source_->schema(schema); }
-  std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
-  bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
-  void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
-
-  void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
-    source_->read(leaf, schema, array);
-    if (listeners == 0) return;
-    std::string column;
-    for (const ArrowSchema* node = schema; node->n_children > 0; node = node->children[0]) {
-      if (std::string_view(node->format) == "+s")
-        column += (column.empty() ? "" : ".") + printable(node->children[0]->name);
-    }
-    try {
-      call_back(
-          [&, bytes = cost(leaf)] { nb::module_::import_("serrate._explain").attr("note_column")(column, bytes); });
-    } catch (...) {
-      schema->release(schema);
-      array->release(array);
-      throw;
-    }
-  }
-
- private:
-  std::shared_ptr<ColumnSource> source_;
-};
-
-}  // namespace
+std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source) {
+  return std::make_shared<const ReportingSource>(std::move(source));
+}
 
 void define_files(nb::module_& module) {
+  module.def("list_files", [](nb::handle name, bool only_parquet) {
+    nb::list files;
+    const std::string path = to_text(name);
+    for (const std::string& file : work([&] { return list_files(path); })) {
+      const bool is_other = format_by_extension(file).value_or(FileFormat::parquet) != FileFormat::parquet;
+      if (file == path || !only_parquet || !is_other) files.append(from_text(file));
+    }
+    if (files.size() == 0) throw Error(ErrorKind::io, "cannot read " + printable(path) + ": it has no Parquet file");
+    return files;
+  });
   module.def("from_parquet", [](const nb::list& names, const std::optional<std::string>& backend) {
-    std::vector<std::string> paths;
-    for (const nb::handle name : names) paths.push_back(to_text(name));
-    return from_array(work([&, open = file_functions().open_parquet] {
+    return from_array(work([&, paths = to_texts(names), open = file_functions().open_parquet] {
       std::vector<Array> parts;
       parts.reserve(paths.size());
-      for (const std::string& path : paths) {
-        parts.push_back(from_columns(std::make_shared<ReportingSource>(open(path)), backend_named(backend)));
-      }
+      for (const std::string& path : paths)
+        parts.push_back(from_columns(reporting(open(path)), backend_named(backend)));
       return parts.size() == 1 ? parts[0] : concatenate(parts, 0, false);
     }));
   });
   module.def("to_parquet", [](nb::handle x, nb::handle name) {
-    work([array = to_array(x), path = to_text(name), write = file_functions().write_parquet] {
-      ArrowSchema schema{};
-      ArrowArray table{};
-      to_arrow(array, &schema, &table, true);
-      write(path, &schema, &table);
-    });
+    work([array = to_array(x), path = to_text(name), write = file_functions().write_parquet] { write(array, path); });
   });
   module.def("write_text", [](nb::handle text, nb::handle name) {
     work([bytes = to_text(text), path = to_text(name), write = file_functions().write_text_file] {

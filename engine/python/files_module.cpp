@@ -1,15 +1,35 @@
 // The module serrate._files.
 #include <Python.h>
 
+#include <serrate/files.hpp>
+
 #include "file_functions.hpp"
+#include "inputs.hpp"
+#include "progress_bar.hpp"
+
+namespace serrate::python {
+namespace {
+
+FileFunctions functions{.open_parquet = open_parquet,
+                        .any_opener = [] { return cli::opener_for("", std::make_shared<cli::ReadLog>()); },
+                        .file_output = cli::file_output,
+                        .write_parquet = [](const Array& array, const std::string& path) { to_parquet(array, path); },
+                        .write_text_file = write_text_file,
+                        .progress_bar = []() -> std::function<void(const Progress&)> {
+                          return [bar = std::make_shared<cli::ProgressBar>()](const Progress& progress) {
+                            bar->show(progress);
+                          };
+                        }};
+
+}  // namespace
+}  // namespace serrate::python
 
 PyMODINIT_FUNC PyInit__files() {
   using serrate::python::FileFunctions;
-  static FileFunctions functions{serrate::open_parquet, serrate::write_parquet, serrate::write_text_file};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "serrate._files"};
   PyObject* module = PyModule_Create(&definition);
   if (module == nullptr) return nullptr;
-  PyObject* capsule = PyCapsule_New(&functions, FileFunctions::kCapsuleName, nullptr);
+  PyObject* capsule = PyCapsule_New(&serrate::python::functions, FileFunctions::kCapsuleName, nullptr);
   if (PyModule_AddObjectRef(module, "functions", capsule) != 0) Py_CLEAR(module);
   Py_XDECREF(capsule);
   return module;

@@ -31,11 +31,7 @@ void on_interrupt(int signal, siginfo_t* info, void* context) {
   if (is_handling.exchange(true)) return pass_on(first_handler, signal, info, context);
   pass_on(latest_handler, signal, info, context);
   is_handling = false;
-  if (Listening expected = Listening::yes; listening.compare_exchange_strong(expected, Listening::cancelling)) {
-    ++epoch;
-    set_cancelled(true);
-    listening = Listening::cancelled;
-  }
+  interrupt();
 }
 
 // signal.signal() replaces our handler, as a notebook's kernel does for each cell. Looking takes a system call, so it
@@ -62,6 +58,14 @@ void keep_handler() {
 void listen_for_interrupt() noexcept {
   keep_handler();
   listening.store(Listening::yes, std::memory_order_release);
+}
+
+void interrupt() noexcept {
+  Listening expected = Listening::yes;
+  if (!listening.compare_exchange_strong(expected, Listening::cancelling)) return;
+  ++epoch;
+  set_cancelled(true);
+  listening = Listening::cancelled;
 }
 
 void stop_listening() noexcept {

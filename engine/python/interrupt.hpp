@@ -5,6 +5,8 @@ namespace serrate::python {
 
 /// From now on SIGINT also cancels all kernels. For the main thread, with the GIL.
 void listen_for_interrupt() noexcept;
+/// Cancels them now, if the main thread is listening. Async-signal-safe.
+void interrupt() noexcept;
 /// Lets kernels run again, if they were cancelled. For the main thread.
 void stop_listening() noexcept;
 

@@ -49,9 +49,7 @@ void define_results(nb::module_& module) {
       "digest", [](nb::handle x) { return work([result = to_object(x).to_result()] { return digest(result); }); },
       nb::arg().none());
   module.def("run_query", [](nb::handle source, const nb::dict& given) {
-    std::map<std::string, Array> inputs;
-    for (const auto [name, input] : given) inputs.emplace(to_text(name), to_array(input));
-    return from_result(work([&, text = to_text(source)] { return run_query(text, inputs); }));
+    return from_result(work([text = to_text(source), inputs = to_arrays(given)] { return run_query(text, inputs); }));
   });
 }
 
@@ -73,6 +71,7 @@ NB_MODULE(_core, module) {
   define_arrow(module);
   define_dlpack(module);
   define_files(module);
+  define_stream(module);
   define_backends(module);
   define_results(module);
 }

@@ -164,7 +164,7 @@ void start_work(nb::module_& module) {
   Py_AtExit(at_exit);
 }
 
-void run_work(void (*body)(const void*), const void* closure, bool may_repeat) {
+void run_work(void (*body)(const void*), const void* closure) {
   if (stranded) {
     throw Error(ErrorKind::backend,
                 "this process was forked while another thread was inside Serrate; start it with the \"spawn\" method");
@@ -183,8 +183,6 @@ void run_work(void (*body)(const void*), const void* closure, bool may_repeat) {
         throw Error(error.kind(), std::string(error.what()) +
                                       " (this process was forked, and a device that its parent used needs \"spawn\")");
       }
-      check_signals();
-      if (!may_repeat) throw;
     }
     const Working waiting;
     while (!this_thread.is_main && interrupt_epoch() % 2 != 0) std::this_thread::sleep_for(kPollPeriod);
@@ -192,9 +190,21 @@ void run_work(void (*body)(const void*), const void* closure, bool may_repeat) {
 }
 
 void run_in_python(void (*body)(const void*), const void* closure) {
-  const CallingBack calling_back;
-  check_signals();
-  body(closure);
+  bool is_interrupted = false;
+  try {
+    const CallingBack calling_back;
+    try {
+      check_signals();
+      body(closure);
+    } catch (const nb::python_error& error) {
+      is_interrupted = error.matches(PyExc_KeyboardInterrupt);
+      throw;
+    }
+  } catch (const nb::python_error&) {
+    // On its way out, the engine may wait for kernels on other threads.
+    if (is_interrupted && this_thread.is_main) interrupt();
+    throw;
+  }
 }
 
 nb::object call_patiently(nb::handle function) {

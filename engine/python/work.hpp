@@ -18,7 +18,7 @@ namespace nb = nanobind;
 /// Installs the hooks, and gives the module the context variable that holds the default backend.
 void start_work(nb::module_& module);
 
-void run_work(void (*body)(const void*), const void* closure, bool may_repeat);
+void run_work(void (*body)(const void*), const void* closure);
 void run_in_python(void (*body)(const void*), const void* closure);
 
 template <class Body>
@@ -27,15 +27,15 @@ void invoke_closure(const void* body) {
 }
 
 /// Runs the body without the GIL, on the default backend of the current context. Ctrl-C cancels the kernels of every
-/// thread, so the body runs again if it was cancelled and no signal handler raised, unless that is forbidden.
+/// thread, so the body runs again if it was cancelled and no signal handler raised.
 template <class Body>
-auto work(const Body& body, bool may_repeat = true) {
+auto work(const Body& body) {
   using Result = decltype(body());
   if constexpr (std::is_void_v<Result>) {
-    run_work(invoke_closure<Body>, &body, may_repeat);
+    run_work(invoke_closure<Body>, &body);
   } else {
     std::optional<Result> result;
-    work([&] { result.emplace(body()); }, may_repeat);
+    work([&] { result.emplace(body()); });
     return Result(std::move(*result));  // NOLINT(bugprone-unchecked-optional-access)
   }
 }

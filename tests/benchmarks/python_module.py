@@ -15,7 +15,6 @@ from pathlib import Path
 
 import awkward as ak
 import numpy as np
-
 import serrate as sr
 
 QUERIES = Path(__file__).parents[2] / "docs/examples/queries"

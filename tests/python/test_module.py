@@ -14,12 +14,12 @@ from html.parser import HTMLParser
 import awkward as ak
 import numpy as np
 import pytest
-from conftest import run_python
-
 import serrate as sr
+from conftest import run_python
 
 NESTED = [[3, 1, 2], [], [5, 4]]
 EVENTS = [{"n": 1, "hits": [{"e": 1.5}, {"e": 2.5}]}, {"n": 2, "hits": []}]
+OPERATORS = ["+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="]
 OPERATIONS = sr._core.operations
 
 
@@ -102,8 +102,8 @@ def test_an_array_has_awkwards_type_and_value(data):
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"x {operator} 2" for operator in "+ - * / // % ** & | ^ << >> == != < <= > >=".split(" ")),
-        *(f"7 {operator} x" for operator in "+ - * / // % ** & | ^ << >> == <".split(" ")),
+        *(f"x {operator} 2" for operator in OPERATORS),
+        *(f"7 {operator} x" for operator in OPERATORS),
         *("-x", "+x", "abs(-x)", "~x", "divmod(x, 2)[1]", "x + [10, 20, 30]", "np.array([10, 20, 30]) * x"),
         *("f * 2.0", "f * np.float64(2)", "np.float32(2) * x", "f + np.int8(1)", "f[0] * f", "f * m.sum(f)"),
         *("x[0]", "x[-1, 0]", "x[np.int64(2)]", "x[::-1, 1:]", "x[..., np.newaxis]", "x[x > 2]", "x[[2, 0]]"),
@@ -278,7 +278,7 @@ def test_the_default_backend_holds_within_a_block_and_its_thread():
 def test_lists_and_numpy_operands_follow_the_array(backend):
     x = sr.Array(NESTED)
     with sr.default_backend("cpu:threads=5"):
-        result = (x[np.array([2, 0])] + [1, 2]) * np.int8(2)  # noqa: RUF005
+        result = (x[np.array([2, 0])] + [1, 2]) * np.int8(2)
     assert (sr.backend(result), result.to_list()) == (backend, [[12, 10], [10, 6, 8]])
 
 

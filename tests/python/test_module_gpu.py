@@ -6,9 +6,8 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-from conftest import run_python, skip_without_gpu
-
 import serrate as sr
+from conftest import run_python, skip_without_gpu
 
 pytestmark = pytest.mark.usefixtures("cuda")
 

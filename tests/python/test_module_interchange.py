@@ -14,9 +14,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import uproot
-
 import serrate as sr
+import uproot
 
 ROWS = [{"n": 1, "s": "a", "v": [1.5, None]}, {"n": None, "s": "é", "v": []}, {"n": 3, "s": "", "v": None}]
 LISTS = {

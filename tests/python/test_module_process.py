@@ -8,9 +8,8 @@ import weakref
 
 import numpy as np
 import pytest
-from conftest import run_python
-
 import serrate as sr
+from conftest import run_python
 
 PRELUDE = """
 import os, signal, sys, threading, time
@@ -22,8 +21,8 @@ def virtual(generator, length=3):
     return sr.from_buffers(form, length, {"x-data": generator})
 
 def long_work(items, backend="cpu"):
-    pairs = sr.combinations(sr.Array(np.arange(float(items))[None], backend=backend), 2)
-    return sr.sum(sr.sin(pairs["0"] * pairs["1"]))
+    x = sr.Array(np.arange(float(items)), backend=backend)
+    return sr.sum(sr.sin(x[:, None] * x[None, : items // 2]))
 """
 exec(PRELUDE, helpers := {})
 virtual, long_work = helpers["virtual"], helpers["long_work"]
@@ -105,7 +104,8 @@ def test_other_threads_run_during_work():
 
 @pytest.mark.parametrize("prepare", ["", "signal.signal(signal.SIGINT, signal.default_int_handler); time.sleep(0.02)"])
 def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
-    """The reference backend stops between kernels, and the others within one."""
+    # Half a minute in one kernel, for the backends that can stop within one.
+    items = {"reference": 500, "cuda": 30_000}.get(backend, 200_000)
     done = run(
         f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -118,7 +118,7 @@ def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
         threading.Timer(0.5, press).start()
         try:
             while True:
-                long_work(50_000 if sys.argv[1] != "reference" else 500, sys.argv[1])
+                long_work({items}, sys.argv[1])
         except KeyboardInterrupt:
             print(time.monotonic() - pressed, sr.sum(x))
         """,
@@ -145,13 +145,13 @@ def test_ctrl_c_stops_the_conversion_of_a_long_list():
 
 def test_a_handler_that_does_not_raise_lets_all_threads_finish():
     done = run("""
-        expected, results, seen = long_work(12_000), [], []
+        expected, results, seen = long_work(25_000), [], []
         signal.signal(signal.SIGINT, lambda *_: seen.append(1))
         time.sleep(0.02)
-        other = threading.Thread(target=lambda: results.append(long_work(12_000)))
+        other = threading.Thread(target=lambda: results.append(long_work(25_000)))
         other.start()
         threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-        results.append(long_work(12_000))
+        results.append(long_work(25_000))
         print(seen)
         other.join()
         print(results == [expected] * 2)

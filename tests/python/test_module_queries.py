@@ -8,10 +8,9 @@ from functools import cache
 
 import numpy as np
 import pytest
+import serrate as sr
 from conftest import ROOT
 from test_events import QUERIES, RUNS, assert_close
-
-import serrate as sr
 
 DIFFERENT = set(re.findall(r"^\w{10}", (ROOT / "tests/cases/differences.txt").read_text(), re.M))
 ERRORS = {"AxisError": np.exceptions.AxisError, "FieldNotFoundError": IndexError}

@@ -46,7 +46,9 @@ def check_installed(programs, backends, folder):
     assert run(programs / "python", "-c", script, cwd=folder).splitlines() == output
 
     code = "import serrate as sr; sr.to_parquet([[1, 2], []], 'x.parquet'); print(sr.from_parquet('x.parquet')[0][1])"
-    code += "; print(*(plugin.name for plugin in sr.backends() if plugin.usable)); print(open('/proc/self/maps').read())"
+    code += (
+        "; print(*(plugin.name for plugin in sr.backends() if plugin.usable)); print(open('/proc/self/maps').read())"
+    )
     item, usable, *maps = run(programs / "python", "-c", code, cwd=folder).splitlines()
     assert item == "2"
     assert set(backends) <= set(usable.split())

@@ -46,6 +46,7 @@ from serrate._operations import *  # noqa: F403
 from serrate._results import digest as digest
 from serrate._results import materialize as materialize
 from serrate._results import query as query
+from serrate._stream import stream as stream
 
 __version__: str = _core.version
 newaxis = None

@@ -50,7 +50,7 @@ def packaged_plugins(only: str | None = None) -> Iterator[BackendInfo]:
             supplied = entry.load()
             yield BackendInfo(entry.name, os.fsdecode(supplied() if callable(supplied) else supplied), True, "", [])
         except Exception as error:
-            yield BackendInfo(entry.name, entry.value, False, f"its entry point failed: {error!r}", [])
+            yield BackendInfo(entry.name, entry.value, False, f"its entry point failed: {error}", [])
 
 
 def _load_packaged(only: str | None = None) -> list[BackendInfo]:

@@ -1,6 +1,5 @@
 """Parquet and JSON."""
 
-import glob
 import os
 from collections.abc import Iterable, Sequence
 from typing import IO, Any
@@ -10,21 +9,13 @@ from serrate._backends import findable
 from serrate._core import Array
 
 PathLike = str | os.PathLike[str]
-PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 
 
-def _parquet_files(given: PathLike) -> list[str]:
-    path = os.fsdecode(given)
-    if os.path.isdir(path):
-        found = glob.glob(os.path.join(glob.escape(path), "**", "[!_]*"), recursive=True)
-        found = [name for name in found if name.lower().endswith(PARQUET_SUFFIXES) and os.path.isfile(name)]
-    elif not os.path.lexists(path) and glob.escape(path) != path:
-        found = [name for name in glob.glob(path, recursive=True) if os.path.isfile(name)]
-    else:
-        return [path]
-    if not found:
-        raise FileNotFoundError(f"no Parquet file is in or matches {path!r}")
-    return sorted(found)
+def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False) -> list[str]:
+    paths = [given] if isinstance(given, str | bytes | os.PathLike) else list(given)
+    if not paths:
+        raise ValueError("at least one path is needed")
+    return [file for path in paths for file in _core.list_files(os.fsdecode(path), only_parquet)]
 
 
 def from_parquet(
@@ -34,10 +25,7 @@ def from_parquet(
 
     Only the columns that are used are read, so `columns`, which picks top-level fields, is not needed for speed.
     """
-    paths = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
-    if not paths:
-        raise ValueError("from_parquet needs at least one path")
-    array = _core.from_parquet([name for given in paths for name in _parquet_files(given)], findable(backend))
+    array = _core.from_parquet(list_files(path, only_parquet=True), findable(backend))
     if columns is None:
         return array
     return array[[columns] if isinstance(columns, str) else list(columns)]  # type: ignore[no-any-return]

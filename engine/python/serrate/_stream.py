@@ -1,0 +1,58 @@
+"""Queries on data larger than memory."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+from serrate import _core
+from serrate._backends import default_backend
+from serrate._io import PathLike, list_files
+
+
+def _names_files(given: object) -> bool:
+    items = given if isinstance(given, list | tuple) and given else [given]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def stream(
+    text: str,
+    inputs: Mapping[str, Any] | None = None,
+    /,
+    *,
+    output: PathLike | None = None,
+    backend: str | None = None,
+    part_rows: int | None = None,
+    progress: Callable[[int, int], object] | bool | None = None,
+    client: Any = None,
+    **named: Any,
+) -> Any:
+    """Runs text in the query language a few row groups at a time: sr.stream(text, events="run/*.parquet").
+
+    One input is a file, a glob, a folder or a list of these, and any others are arrays, which each part sees whole.
+    Histograms add up and rows keep their order, to the bits of a run on all rows. A query whose parts cannot be
+    combined raises ValueError before any column is read.
+
+    output: a .parquet, .arrow, .json or .jsonl file that gets the result as it comes; None is then returned.
+    part_rows: the size of a part, which is at least one row group.
+    progress: called with the rows done and all rows; or whether to draw a bar, by default only on a terminal.
+    client: a distributed.Client, whose workers then compute the parts, each on `backend` or on the best that it has.
+    """
+    others = {**(inputs or {}), **named}
+    streamed = [name for name, given in others.items() if _names_files(given)]
+    if len(streamed) != 1:
+        raise TypeError(f"exactly one input must name files, not {len(streamed)}; give the others as arrays")
+    paths = list_files(others.pop(streamed[0]))
+    shows_bar = progress is True or (progress is None and os.isatty(2))
+    remote = None
+    with default_backend(backend) if backend is not None and client is None else nullcontext():
+        if client is not None:
+            paths = [os.path.abspath(path) for path in paths]
+        plan = _core.Stream(text, streamed[0], paths, others, part_rows)
+        if client is not None:
+            from serrate import _cluster
+
+            job = _cluster.Job(text, streamed[0], plan.samples(paths), others, backend)
+            remote = _cluster.starter(client, job, plan.parts())
+        path = None if output is None else os.fsdecode(output)
+        return plan.run(path, shows_bar, progress if callable(progress) else None, remote)

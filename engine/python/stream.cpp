@@ -1,0 +1,190 @@
+// A query over the parts of a dataset, computed here or by others.
+#include <fmt/format.h>
+#include <nanobind/stl/tuple.h>
+
+#include <filesystem>
+#include <set>
+
+#include "convert.hpp"
+#include "file_functions.hpp"
+#include "text.hpp"
+
+namespace serrate::python {
+namespace {
+
+using Consume = std::function<void(const Result&)>;
+using Report = std::function<void(const Progress&)>;
+
+// Combines results as they come, in a tree, so that few are held and none is copied often.
+class Fold {
+ public:
+  explicit Fold(const SplitQuery& query) : query_(query) {}
+
+  void add(const Result& part) {
+    pending_.push_back(part);
+    for (std::size_t count = ++added_; count % kWidth == 0; count /= kWidth) {
+      Result combined = query_.combine(std::span(pending_).last(kWidth));
+      pending_.erase(pending_.end() - kWidth, pending_.end());
+      pending_.push_back(std::move(combined));
+    }
+  }
+
+  Result result() const { return query_.combine(pending_); }
+
+ private:
+  static constexpr std::size_t kWidth = 32;
+
+  const SplitQuery& query_;
+  std::vector<Result> pending_;
+  std::size_t added_ = 0;
+};
+
+// Any thread may use it.
+class Stream {
+ public:
+  Stream(const std::string& text, const std::string& name, const std::vector<std::string>& paths,
+         const std::map<std::string, Array>& others, std::optional<std::int64_t> part_rows, const FileFunctions& files)
+      : files_(files),
+        open_([open = files.any_opener()](const std::string& path) {
+          OpenedFile file = open(path);
+          if (auto* source = std::get_if<0>(&file)) *source = reporting(*source);
+          return file;
+        }),
+        reader_(open_),
+        dataset_(paths, open_, part_rows),
+        query_(text, name, dataset_.blank(), others) {}
+
+  const std::vector<Part>& parts() const { return dataset_.parts(); }
+
+  /// The first of these files with each type. As a dataset they have the type of all.
+  std::vector<std::string> samples(const std::vector<std::string>& paths) const {
+    std::set<std::string> seen;
+    std::vector<std::string> firsts;
+    for (const std::string& path : paths) {
+      const OpenedFile file = open_(path);
+      const Array rows = file.index() == 0 ? from_columns(std::get<0>(file)) : std::get<Array>(file);
+      if (seen.insert(blank_like(rows.is_scalar() ? rows[NewAxis()] : rows).type()).second) firsts.push_back(path);
+    }
+    return firsts;
+  }
+
+  Result run_part(const Part& part) const {
+    try {
+      return query_.run(reader_.read(part, dataset_.blank().backend()));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::io) throw;
+      throw Error(error.kind(), fmt::format("in the part of {} that begins at row {}: {}", printable(part.path),
+                                            part.first_row, error.what()));
+    }
+  }
+
+  /// Returns nothing if the result has gone to the file. `remote`, if not null, is as in run_remotely().
+  std::optional<Result> run(const std::optional<std::string>& path, const Report& report, PyObject* remote) const {
+    const std::unique_ptr<cli::Output> output = path ? open_output(*path) : nullptr;
+    const auto each = [&](const Consume& consume) {
+      if (remote != nullptr) return run_remotely(remote, consume, report);
+      for_each_result(query_, dataset_, consume, {.progress = report});
+    };
+    if (output && query_.gives_rows() && !parts().empty()) {
+      const auto write = [&output](const Result& part) { output->add_rows(std::get<Array>(part.value)); };
+      try {
+        each(write);
+      } catch (const cli::StartAgain&) {
+        each(write);
+      }
+      output->finish_rows();
+      return std::nullopt;
+    }
+    Fold fold(query_);
+    const Result result = remote == nullptr ? stream_query(query_, dataset_, {.progress = report})
+                                            : (each([&fold](const Result& part) { fold.add(part); }), fold.result());
+    if (!output) return result;
+    output->write(result);
+    return std::nullopt;
+  }
+
+ private:
+  std::unique_ptr<cli::Output> open_output(const std::string& path) const {
+    if (format_by_extension(std::filesystem::path(path).extension())) return files_.file_output(path);
+    throw Error(ErrorKind::value, fmt::format("output {} must end in .parquet, .arrow, .json or .jsonl", quote(path)));
+  }
+
+  // start() gives a function, and each call of that gives the next part's result.
+  void run_remotely(PyObject* start, const Consume& consume, const Report& report) const {
+    std::shared_ptr<PyObject> next;
+    call_back([&] { next = share(call_patiently(start)); });
+    Progress progress{.rows = dataset_.rows(), .parts = std::ssize(parts())};
+    report(progress);
+    for (const Part& part : parts()) {
+      Result result{Result::Items()};
+      call_back([&] { result = to_object(call_patiently(next.get())).to_result(); });
+      consume(result);
+      progress.rows_done += part.rows;
+      ++progress.parts_done;
+      report(progress);
+    }
+  }
+
+  const FileFunctions& files_;
+  FileOpener open_;
+  PartReader reader_;
+  Dataset dataset_;
+  SplitQuery query_;
+};
+
+nb::object run_stream(const Stream& stream, nb::handle output, bool shows_bar, nb::handle progress, nb::handle remote) {
+  const std::optional<std::string> path = output.is_none() ? std::nullopt : std::optional(to_text(output));
+  const std::optional<Result> result = work([&, make_bar = file_functions().progress_bar] {
+    const Report bar = shows_bar ? make_bar() : nullptr;
+    // Calling back also lets Python see Ctrl-C while parts are being decoded.
+    const auto report = [&](const Progress& done) {
+      if (bar) bar(done);
+      call_back([&] {
+        if (!progress.is_none()) progress(done.rows_done, done.rows);
+      });
+    };
+    return stream.run(path, report, remote.is_none() ? nullptr : remote.ptr());
+  });
+  return result ? from_result(*result) : nb::none();
+}
+
+}  // namespace
+
+void define_stream(nb::module_& module) {
+  using Numbers = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t>;
+  nb::class_<Stream>(module, "Stream", nb::is_final())
+      .def("__init__",
+           [](Stream* self, nb::handle source, nb::handle input, const nb::list& files, const nb::dict& given,
+              std::optional<std::int64_t> part_rows) {
+             work([&, text = to_text(source), name = to_text(input), paths = to_texts(files), others = to_arrays(given),
+                   functions = &file_functions()] {
+               new (self) Stream(text, name, paths, others, part_rows, *functions);
+             });
+           })
+      .def("parts",
+           [](const Stream& self) {
+             nb::list parts;
+             for (const Part& part : self.parts()) {
+               parts.append(nb::make_tuple(from_text(part.path), part.version,
+                                           Numbers{part.first_group, part.last_group, part.first_row, part.rows}));
+             }
+             return parts;
+           })
+      .def("samples",
+           [](const Stream& self, const nb::list& files) {
+             nb::list samples;
+             for (const std::string& path : work([&, paths = to_texts(files)] { return self.samples(paths); })) {
+               samples.append(from_text(path));
+             }
+             return samples;
+           })
+      .def("run_part",
+           [](const Stream& self, nb::handle path, const std::string& version, const Numbers& numbers) {
+             const auto [first_group, last_group, first_row, rows] = numbers;
+             const Part part{to_text(path), version, first_group, last_group, first_row, rows};
+             return from_result(work([&] { return self.run_part(part); }));
+           })
+      .def("run", run_stream, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none());
+}
+
+}  // namespace serrate::python

@@ -104,7 +104,14 @@ struct EachInSpan {
 template <class Body>
 void for_spans(Context& context, const char* label, int64_t count, int64_t span, const Body& body) {
   context.cancellation.check();
-  if (count > 0) Kokkos::parallel_for(label, Policy(0, divide_up(count, span)), SpanKernel<Body>{count, span, body});
+  // A host takes a long kernel in several launches, so that it can be cancelled between them.
+  constexpr int64_t kSpansPerThread = 1024;
+  const int64_t spans = divide_up(count, span);
+  const int64_t most = kOnHost && spans > kSpansPerThread ? kSpansPerThread * Execution().concurrency() : spans;
+  for (int64_t first = 0; first < spans; first += most) {
+    if (first > 0) context.cancellation.check();
+    Kokkos::parallel_for(label, Policy(first, std::min(first + most, spans)), SpanKernel<Body>{count, span, body});
+  }
 }
 
 /// The same with body(i) for each i.

@@ -9,6 +9,7 @@
 #include "call.hpp"
 #include "encoding.hpp"
 #include "out_of_memory.hpp"
+#include "running.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -58,6 +59,7 @@ void add_number(ondemand::value& value, std::string_view word, Builder& builder)
 }
 
 void add_value(ondemand::value value, Builder& builder, int depth) {
+  check_cancelled();
   if (depth > kMostNesting) refuse(fmt::format("it is nested more than {} deep", kMostNesting));
   const std::string_view word = trimmed(value.raw_json_token());
   const char first = word.empty() ? ' ' : word[0];

@@ -7,6 +7,7 @@
 #include <serrate/sdk/types.hpp>
 
 #include "expression.hpp"
+#include "running.hpp"
 #include "take.hpp"
 
 namespace serrate {
@@ -89,6 +90,7 @@ Value::List lists_to_values(const HostContent& host) {
   Value::List values;
   values.reserve(host.length);
   for (int64_t i = 0; i < host.length; ++i) {
+    check_cancelled();
     if (is_string) {
       const char* bytes = child.items.as<char>();
       std::string text(bytes + offset(i), bytes + offset(i + 1));
@@ -140,6 +142,7 @@ Value::List to_values(const HostContent& host) {
   Value::List values;
   values.reserve(host.length);
   for (int64_t i = 0; i < host.length; ++i) {
+    check_cancelled();
     if (host.like.primitive() != nullptr) {
       values.push_back(number_at(host, i));
     } else if (const Record* record = host.like.record()) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "dtype.hpp"
+#include "running.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -62,6 +63,7 @@ void write_each(const Items& items, const char* brackets, std::string& text, con
 }
 
 void write_json(const Value& value, std::string& text) {
+  check_cancelled();
   const auto write_item = [&text](const Value& item) { write_json(item, text); };
   if (value.is_none()) {
     text += "null";

@@ -23,6 +23,7 @@ struct Running {
   const Running* earlier;
 };
 std::atomic<const Running*> latest_running{nullptr};
+std::atomic<bool> is_cancelled{false};
 
 Device& open_device(const std::string& name) {
   static std::mutex mutex;
@@ -71,7 +72,12 @@ std::vector<Backend> running_backends() {
   return running;
 }
 
+void check_cancelled() {
+  if (is_cancelled.load(std::memory_order_relaxed)) throw Error(ErrorKind::backend, "cancelled");
+}
+
 void set_cancelled(bool cancelled) {
+  is_cancelled = cancelled;
   for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) {
     entry->device->set_cancelled(cancelled);
   }

@@ -12,4 +12,7 @@ std::vector<Backend> running_backends();
 /// stay usable. Async-signal-safe.
 void set_cancelled(bool cancelled);
 
+/// Throws while that is set. For long loops on the host.
+void check_cancelled();
+
 }  // namespace serrate

@@ -15,7 +15,7 @@ struct FileFunctions {
   /// Opens any format that the program reads.
   FileOpener (*any_opener)();
   decltype(&cli::file_output) file_output;
-  void (*write_parquet)(const Array& array, const std::string& path);
+  decltype(&serrate::create_parquet) create_parquet;
   decltype(&serrate::write_text_file) write_text_file;
   /// A bar on standard error, which is erased with the last copy of the function.
   std::function<void(const Progress&)> (*progress_bar)();
@@ -24,7 +24,7 @@ struct FileFunctions {
 /// Imports serrate._files at the first call. Needs the GIL.
 const FileFunctions& file_functions();
 
-/// The same source, which tells sr.explain of the columns that are read.
+/// The same source, which tells sr.explain of the columns that are read, and heeds Ctrl-C before each.
 std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source);
 
 }  // namespace serrate::python

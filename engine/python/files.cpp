@@ -1,8 +1,11 @@
 // Parquet files, and the report of the columns that are read from them.
+#include <atomic>
 #include <serrate/operations.hpp>
 
+#include "arrow_export.hpp"
 #include "convert.hpp"
 #include "file_functions.hpp"
+#include "running.hpp"
 #include "text.hpp"
 
 namespace serrate::python {
@@ -29,6 +32,7 @@ class ReportingSource final : public ColumnSource {
   }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
+    check_cancelled();
     source_->read(leaf, schema, array);
     if (listeners == 0) return;
     try {
@@ -55,6 +59,21 @@ class ReportingSource final : public ColumnSource {
   std::shared_ptr<const ColumnSource> source_;
 };
 
+// A row group at a time, so that Ctrl-C stops it soon and before the file is replaced.
+void write_in_groups(const Array& array, TableWriter& writer) {
+  constexpr std::int64_t kGroupRows = 1 << 20;
+  const std::int64_t length = array.length();
+  const bool has_missing_rows = has_missing_table_rows(array);
+  for (std::int64_t first = 0; first == 0 || first < length; first += kGroupRows) {
+    ArrowSchema schema{};
+    ArrowArray table{};
+    export_table(array[Range{first, first + kGroupRows}], has_missing_rows, &schema, &table);
+    writer.write(&schema, &table);
+    check_cancelled();
+  }
+  writer.commit();
+}
+
 }  // namespace
 
 const FileFunctions& file_functions() {
@@ -67,6 +86,7 @@ const FileFunctions& file_functions() {
 }
 
 std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source) {
+  check_cancelled();
   return std::make_shared<const ReportingSource>(std::move(source));
 }
 
@@ -78,7 +98,7 @@ void define_files(nb::module_& module) {
       const bool is_other = format_by_extension(file).value_or(FileFormat::parquet) != FileFormat::parquet;
       if (file == path || !only_parquet || !is_other) files.append(from_text(file));
     }
-    if (files.size() == 0) throw Error(ErrorKind::io, "cannot read " + printable(path) + ": it has no Parquet file");
+    if (files.empty()) throw Error(ErrorKind::io, "cannot read " + printable(path) + ": it has no Parquet file");
     return files;
   });
   module.def("from_parquet", [](const nb::list& names, const std::optional<std::string>& backend) {
@@ -91,7 +111,9 @@ void define_files(nb::module_& module) {
     }));
   });
   module.def("to_parquet", [](nb::handle x, nb::handle name) {
-    work([array = to_array(x), path = to_text(name), write = file_functions().write_parquet] { write(array, path); });
+    work([array = to_array(x), path = to_text(name), create = file_functions().create_parquet] {
+      write_in_groups(array, *create(path));
+    });
   });
   module.def("write_text", [](nb::handle text, nb::handle name) {
     work([bytes = to_text(text), path = to_text(name), write = file_functions().write_text_file] {

@@ -1,8 +1,6 @@
 // The module serrate._files.
 #include <Python.h>
 
-#include <serrate/files.hpp>
-
 #include "file_functions.hpp"
 #include "inputs.hpp"
 #include "progress_bar.hpp"
@@ -13,7 +11,7 @@ namespace {
 FileFunctions functions{.open_parquet = open_parquet,
                         .any_opener = [] { return cli::opener_for("", std::make_shared<cli::ReadLog>()); },
                         .file_output = cli::file_output,
-                        .write_parquet = [](const Array& array, const std::string& path) { to_parquet(array, path); },
+                        .create_parquet = create_parquet,
                         .write_text_file = write_text_file,
                         .progress_bar = []() -> std::function<void(const Progress&)> {
                           return [bar = std::make_shared<cli::ProgressBar>()](const Progress& progress) {

@@ -363,6 +363,14 @@ def test_parquet_keeps_type_and_bits_and_a_failure_keeps_the_file(backend, tmp_p
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_long_array_is_written_in_row_groups(tmp_path):
+    x = sr.Array({"n": np.arange(2**20 + 5)})
+    x = x.mask[x.n != 2**20 + 1]
+    sr.to_parquet(x, tmp_path / "x.parquet")
+    assert pq.read_metadata(tmp_path / "x.parquet").num_row_groups > 1
+    assert sr.digest(sr.from_parquet(tmp_path / "x.parquet")) == sr.digest(x)
+
+
 def test_json_comes_from_text_bytes_and_files(tmp_path):
     rows, path, stream = sr.Array(ROWS), tmp_path / "rows.jsonl", io.StringIO()
     text = sr.to_json(rows)

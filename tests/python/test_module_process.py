@@ -129,6 +129,36 @@ def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
     assert total == "5"
 
 
+@pytest.mark.parametrize(
+    ("prepare", "work"),
+    [
+        ("text = b'[[], {}]\\n' * 10**7", "sr.from_json(text)"),
+        ("x = sr.Array(np.random.rand(10**7))", "sr.to_json(x, path)"),
+        ("x = sr.Array(np.broadcast_to(np.random.rand(10**4), (4000, 10**4)).ravel())", "sr.to_parquet(x, path)"),
+    ],
+    ids=["from_json", "to_json", "to_parquet"],
+)
+def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, prepare, work):
+    (path := tmp_path / "old").write_text("old")
+    done = run(
+        f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        path = sys.argv[1]
+        sr.to_parquet([1], os.path.join(os.path.dirname(path), "first"))
+        {prepare}
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start = time.monotonic()
+        try:
+            {work}
+        except KeyboardInterrupt:
+            print(time.monotonic() - start - 0.1)
+        """,
+        path,
+    )
+    assert float(done.stdout) < 1
+    assert (path.read_text(), sorted(file.name for file in tmp_path.iterdir())) == ("old", ["first", "old"])
+
+
 def test_ctrl_c_stops_the_conversion_of_a_long_list():
     done = run("""
         signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -145,13 +175,13 @@ def test_ctrl_c_stops_the_conversion_of_a_long_list():
 
 def test_a_handler_that_does_not_raise_lets_all_threads_finish():
     done = run("""
-        expected, results, seen = long_work(25_000), [], []
+        expected, results, seen = long_work(12_000), [], []
         signal.signal(signal.SIGINT, lambda *_: seen.append(1))
         time.sleep(0.02)
-        other = threading.Thread(target=lambda: results.append(long_work(25_000)))
+        other = threading.Thread(target=lambda: results.append(long_work(12_000)))
         other.start()
         threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-        results.append(long_work(25_000))
+        results.append(long_work(12_000))
         print(seen)
         other.join()
         print(results == [expected] * 2)

@@ -122,6 +122,8 @@ def test_a_terminal_shows_a_bar(folder):
 def start_cluster():
     """Starts a worker process for each backend. None leaves the choice to the worker."""
     distributed = pytest.importorskip("distributed")
+    import dask
+
     started = []
 
     def start(*backends):
@@ -135,7 +137,9 @@ def start_cluster():
         client.wait_for_workers(len(backends))
         return client
 
-    yield start
+    # By default, a dead worker is tried for half a minute.
+    with dask.config.set({"distributed.comm.timeouts.connect": "8s"}):
+        yield start
     for closeable in reversed(started):
         closeable.close()
 

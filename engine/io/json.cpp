@@ -21,8 +21,8 @@ constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
-    {"PAR1", "Parquet data, which must be in a regular file, not compressed as a whole or named as JSON"},
-    {"ARROW1", "Arrow data, which must be in a regular file, not compressed as a whole or named as JSON"},
+    {"PAR1", "Parquet data, not JSON; if it is in gzip, unpack it"},
+    {"ARROW1", "Arrow data, not JSON; if it is in gzip, unpack it"},
     {"\xFF\xFF\xFF\xFF", "in Arrow's stream format; only its file format is read"},
     {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it, or use gzip"},
     {"BZh", "compressed with bzip2; unpack it, or use gzip"},

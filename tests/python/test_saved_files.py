@@ -104,6 +104,15 @@ def test_arrow_opens_with_any_codec(serrate, tmp_path, codec):
     assert serrate.value("x", x=tmp_path / "x.Feather") == ROWS
 
 
+@pytest.mark.parametrize("write", [pq.write_table, feather.write_feather])
+def test_parquet_and_arrow_open_from_a_pipe_and_under_a_wrong_name(serrate, tmp_path, write):
+    write(pa.Table.from_pylist(ROWS), path := tmp_path / "x.json")
+    assert serrate.value("x", x=path) == ROWS
+    for flags in ([], ["--stream"]):
+        command = [serrate.prefix / "bin/serrate", "query", "-e", "x", "x=-", "--format", "json", *flags]
+        assert json.loads(subprocess.run(command, input=path.read_bytes(), capture_output=True).stdout) == ROWS
+
+
 def test_standard_input_serves_once_and_data_is_no_query(serrate, tmp_path):
     assert "only once" in serrate.error("query", "-", "x=-", status=2, input="1")
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "x.parquet")

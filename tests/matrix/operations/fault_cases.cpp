@@ -1,5 +1,6 @@
 // The engine on a backend whose calls fail, and on one that has run many queries.
 #include <fmt/format.h>
+#include <gtest/gtest.h>
 
 #include <serrate/query.hpp>
 
@@ -150,8 +151,14 @@ void run_out_of_memory(Trial& trial) {
     outcome = error.kind() == ErrorKind::memory && names_size ? "out of memory for 800 PB" : error.what();
   }
   trial.expect_same(subject, "a huge result", outcome, "out of memory for 800 PB");
-  trial.expect_same(subject, "the bytes left in the pool", std::to_string(backend.memory().pooled), "0");
   trial.expect_same(subject, "a query after that", digest_on(kQueries[1], x), before);
+
+  // That query has filled the pool again. A device may not be able to return all of it.
+  EXPECT_THROW(backend.device().allocate(int64_t{1} << 56, SERRATE_INT64), Error);
+  const int64_t pooled = backend.memory().pooled;
+  backend.trim();
+  trial.expect_same(subject, "the pool after a refusal", std::to_string(pooled),
+                    std::to_string(backend.memory().pooled));
 }
 
 // The sizes recur, so after the first tenth of the queries the pool has seen them all.

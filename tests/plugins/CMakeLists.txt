@@ -37,5 +37,7 @@ add_test(NAME plugins.hidden_matrix COMMAND serrate-conformance --require hidden
   --filter context --filter faults --filter */known_values --filter */tiny ${operations})
 add_test(NAME plugins.hidden_cases
   COMMAND serrate-cases --backend reference --backend hidden "${PROJECT_SOURCE_DIR}/tests/cases/reported.jsonl")
-set_property(TEST plugins.hidden_matrix plugins.hidden_cases PROPERTY ENVIRONMENT
+add_test(NAME plugins.hidden_stream COMMAND serrate-unit-tests --gtest_filter=Stream.*-Stream.No*)
+set_property(TEST plugins.hidden_matrix plugins.hidden_cases plugins.hidden_stream PROPERTY ENVIRONMENT
   "SERRATE_PLUGIN_PATH=$<TARGET_FILE:serrate_hidden>")
+set_property(TEST plugins.hidden_stream APPEND PROPERTY ENVIRONMENT SERRATE_BACKEND=hidden)

@@ -1,6 +1,7 @@
 // Maps Awkward's twelve forms onto the layout nodes.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -70,6 +71,20 @@ Content numbers_from(const Dtype& dtype, const Buffer& data, const Length& lengt
   return make_primitive({dtype, gather(data, even), gather(data, even + 1)});
 }
 
+// An EmptyArray has no buffer to be found too short, so whatever refers to its items is checked instead.
+bool can_have_items(const Json& form) {
+  if (!form.is_object()) return true;
+  const auto kind = form.at("class").get<std::string>();
+  if (kind == "RecordArray" || kind.starts_with("UnionArray")) {
+    const Json& contents = form.at("contents");
+    return kind == "RecordArray" ? std::all_of(contents.begin(), contents.end(), can_have_items)
+                                 : contents.empty() || std::any_of(contents.begin(), contents.end(), can_have_items);
+  }
+  const bool needs_content =
+      kind == "RegularArray" ? form.at("size") != 0 : kind.starts_with("IndexedArray") || kind.ends_with("askedArray");
+  return needs_content ? can_have_items(form.at("content")) : kind != "EmptyArray";
+}
+
 class FormReader {
  public:
   FormReader(const BufferMap& buffers, Device& device) : buffers_(buffers), device_(device) {}
@@ -77,9 +92,13 @@ class FormReader {
   Content read(const Json& form, const Length& length) {
     if (form.is_string()) refuse("a node has no form_key");
     Parameters parameters = parameters_from(form.value("parameters", Json()));
+    if (length.known().value_or(0) != 0 && !can_have_items(form)) {
+      refuse(fmt::format("an EmptyArray would need items for a length of {}", length.get()));
+    }
     // Dictionary encoding is a layout, not a type.
     if (parameters.text("__array__") == "categorical") parameters.set("__array__", "null");
     const Content content = read_node(form, length);
+    if (form.at("class") == "EmptyArray" && !parameters.empty()) refuse("an EmptyArray cannot have parameters");
     return content.with_parameters(content.parameters().updated(parameters));
   }
 
@@ -89,24 +108,32 @@ class FormReader {
     if (kind == "NumpyArray") return read_numbers(form, length);
     if (kind == "RecordArray") return read_record(form, length);
     if (kind.starts_with("UnionArray")) return read_union(form, length);
-    if (kind == "EmptyArray") return read_empty(length);
+    if (kind == "EmptyArray") return make_unknown(device_, length);
     if (kind == "RegularArray") {
       const int64_t size = size_from(form.at("size"));
       return make_regular(read(form.at("content"), length * size), size, length);
     }
     if (kind.starts_with("ListOffsetArray")) {
-      return read_lists(form, check_offsets(index(form, "offsets", length + 1), name(form, "offsets")));
+      Buffer offsets = index(form, "offsets", length + 1);
+      if (!can_have_items(form.at("content"))) {
+        offsets =
+            check_unused(offsets, differs(slice(offsets, 0, length), slice(offsets, 1, length)), name(form, "offsets"));
+      }
+      return read_lists(form, check_offsets(offsets, name(form, "offsets")));
     }
     if (kind.starts_with("ListArray")) {
       const Buffer starts = index(form, "starts", length);
-      return read_lists(form, check_ranges(starts, index(form, "stops", length), name(form, "stops")));
+      Buffer stops = index(form, "stops", length);
+      if (!can_have_items(form.at("content"))) stops = check_unused(stops, differs(starts, stops), name(form, "stops"));
+      return read_lists(form, check_ranges(starts, stops, name(form, "stops")));
     }
     if (kind.starts_with("IndexedArray")) {
       const Buffer positions = check_index(index(form, "index", length), {}, name(form, "index"));
       return take(read(form.at("content"), reach_of(positions, {})), positions);
     }
     if (kind.starts_with("IndexedOptionArray")) {
-      const Buffer positions = index(form, "index", length);
+      Buffer positions = index(form, "index", length);
+      if (!can_have_items(form.at("content"))) positions = check_unused(positions, positions >= 0, name(form, "index"));
       return take_optional(read(form.at("content"), reach_of(positions, {})), positions, positions >= 0);
     }
     const Buffer valid = read_mask(kind, form, length);
@@ -138,11 +165,6 @@ class FormReader {
     return content;
   }
 
-  Content read_empty(const Length& length) {
-    if (length.known().value_or(0) != 0) refuse(fmt::format("an EmptyArray would need {} items", length.get()));
-    return make_unknown(device_, length);
-  }
-
   Content read_lists(const Json& form, const CheckedLists& checked) {
     return make_list(checked.lists, take(read(form.at("content"), checked.content_length), checked.items));
   }
@@ -167,7 +189,12 @@ class FormReader {
   Content read_union(const Json& form, const Length& length) {
     const Json& contents = form.at("contents");
     if (contents.empty() || contents.size() > kMostBranches) refuse("a union needs 1 to 128 contents");
-    const Union shape{check_tags(index(form, "tags", length), contents.size(), name(form, "tags")), {}};
+    Union shape{check_tags(index(form, "tags", length), contents.size(), name(form, "tags")), {}};
+    std::size_t number = 0;
+    for (const Json& branch : contents) {
+      if (!can_have_items(branch)) shape.tags = check_unused(shape.tags, shape.is_branch(number), name(form, "tags"));
+      ++number;
+    }
     const Buffer positions = check_index(index(form, "index", length), {}, name(form, "index"));
     std::vector<Content> branches;
     bool plain = contents.size() > 1;

@@ -89,6 +89,13 @@ Buffer check_tags(const Buffer& tags, std::size_t branches, const std::string& n
   });
 }
 
+Buffer check_unused(const Buffer& buffer, const Buffer& refers, const std::string& name) {
+  return on_arrival(buffer.dtype(), {buffer, refers}, [=] {
+    refuse(refers, name, [](int64_t) { return "it refers to items of an EmptyArray"; });
+    return buffer;
+  });
+}
+
 Length bytes_for(const Length& bits) {
   return computed_length({bits}, [bits] { return bits.get() / 8 + (bits.get() % 8 == 0 ? 0 : 1); });
 }

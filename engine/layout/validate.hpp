@@ -25,6 +25,9 @@ Length reach_of(const Buffer& index, const Buffer& used);
 /// INT8 tags below `branches`.
 Buffer check_tags(const Buffer& tags, std::size_t branches, const std::string& name);
 
+/// The same buffer, over a content that can have no items. `refers` says where it would need some.
+Buffer check_unused(const Buffer& buffer, const Buffer& refers, const std::string& name);
+
 /// How many bytes hold this many bits.
 Length bytes_for(const Length& bits);
 /// `length` bits, as BOOL.

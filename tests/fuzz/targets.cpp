@@ -154,7 +154,7 @@ bool form(std::string_view input) {
     return digest(from_buffers(copy.form, copy.length, copy.buffers));
   });
   require_same(given, copied, "an array and its copy");
-  return given.has_value();
+  return given || digest_of(generated, "x") || digest_of(generated, "ravel(x)");
 }
 
 }  // namespace serrate::fuzz

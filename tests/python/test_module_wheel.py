@@ -9,13 +9,14 @@ import pytest
 from conftest import ROOT
 from examples import script_and_output
 
-# The same folder and flags as ./dev build, so that ccache has most of it.
+# The same folder, flags and compiler name as ./dev build, so that ccache has most of it.
 SETTINGS = ["-Cbuild-dir=build", "-Ccmake.define.SERRATE_WERROR=ON"]
+COMPILERS = {"CC": "cc", "CXX": "c++"}
 
 
 def run(*command, cwd, status=0):
     hidden = ("PYTHONPATH", "LD_LIBRARY_PATH", "SERRATE_BACKEND", "SERRATE_PLUGIN_PATH")
-    env = {name: value for name, value in os.environ.items() if name not in hidden}
+    env = COMPILERS | {name: value for name, value in os.environ.items() if name not in hidden}
     done = subprocess.run(command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == status, done.stdout[-5000:]
     return done.stdout

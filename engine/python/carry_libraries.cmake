@@ -4,7 +4,7 @@ set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 file(GLOB programs "${prefix}/bin/*")
 file(GLOB modules "${prefix}/*.so" "${prefix}/lib/serrate/plugins/*.so")
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} MODULES ${modules} RESOLVED_DEPENDENCIES_VAR libraries
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|resolv|util|gcc_s|stdc\\+\\+|cuda|arrow|parquet)\\.so")
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|resolv|util|z|gcc_s|stdc\\+\\+|cuda|arrow|parquet)\\.so")
 foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
   if(NOT EXISTS "${prefix}/lib/${name}")

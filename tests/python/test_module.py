@@ -63,6 +63,21 @@ def test_every_public_name_has_a_docstring():
     assert [name for name, value in public.items() if not value.__doc__] == []
 
 
+def test_the_other_public_names_stay():
+    directions = {
+        f"{way}_{kind}"
+        for way in ("from", "to")
+        for kind in ("arrow", "awkward", "buffers", "json", "numpy", "parquet")
+    }
+    assert {name for name in vars(sr) if name[0] != "_"} - set(OPERATIONS) - directions == {
+        *("Array", "Record", "Histogram", "BackendError", "BackendInfo", "Explanation", "MemoryUse"),
+        *("backend", "backends", "default_backend", "load_plugin", "memory_use", "to_backend"),
+        *("copy", "from_dlpack", "from_iter", "to_arrow_table", "to_list", "type"),
+        *("digest", "explain", "materialize", "query", "stream", "inf", "nan", "newaxis", "pi"),
+    }
+    assert directions < set(vars(sr))
+
+
 def test_keywords_for_what_serrate_lacks_pass_only_at_their_defaults():
     assert sr.num(NESTED, highlevel=True, behavior=None, attrs=None).to_list() == [3, 0, 2]
     with pytest.raises(TypeError, match="highlevel must be left out"):
@@ -189,6 +204,7 @@ def holding_itself():
         ("sr.num(x, axis='1')", TypeError, "an integer is needed"),
         ("bool(x)", ValueError, "ambiguous"),
         ("hash(x)", TypeError, "unhashable"),
+        ("sr.Array([1], behavior={})", TypeError, r"Array\(\) got an unexpected keyword"),
         ("sr.Array(3)", TypeError, "needs a sequence"),
         ("sr.Array([object()])", TypeError, "of type object"),
         ("sr.Array([{1: 2}])", TypeError, "must be a string"),

@@ -84,6 +84,10 @@ def make_record(data: Any, *, with_name: str | None = None, backend: str | None 
     return record if with_name is None else operations["with_name"](record, with_name)
 
 
+# Python names these in the message for a wrong keyword.
+make_array.__qualname__, make_record.__qualname__ = "Array", "Record"
+
+
 @method("__repr__", Array, Record)
 def _repr(self: Array | Record) -> str:
     kind = _core.printable(self.type)

@@ -99,10 +99,9 @@ def backend(*arrays: Any) -> str:
     return names.pop() if len(names) == 1 else "mixed"
 
 
-def to_backend(array: Any, backend: str) -> Any:
-    """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4". Nothing moves until it is needed."""
-    findable(backend)
-    return _core.to_backend(array, backend)
+def to_backend(array: Any, backend: str | None) -> Any:
+    """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4", or the default. Nothing moves yet."""
+    return _core.to_backend(array, findable(backend) or _core.backend_name(None))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Awkward's forms and buffers, and its arrays."""
 
 import json
+import operator
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from functools import partial
 from typing import Any
@@ -87,7 +88,7 @@ def from_buffers(
             given = given.materialize() if given.is_materialized else given.materialize
         convert = partial(_items, key=key, dtype=dtype, byteorder=byteorder, copy=copy)
         buffers[DEFAULT_KEY.format(**names)] = partial(_generate, given, convert) if callable(given) else convert(given)
-    return _core.from_buffers(text, length, buffers, findable(backend))
+    return _core.from_buffers(text, operator.index(length), buffers, findable(backend))
 
 
 def to_buffers(

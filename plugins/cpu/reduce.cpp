@@ -79,6 +79,25 @@ class Reduction {
  private:
   void write(int64_t list, Partial result) const {
     sdk::store_word(args_.output, dtype_, list, gives_rank_ ? sdk::to_word(result.rank) : result.word);
+    if (args_.found != nullptr) args_.found[list] = result.rank >= 0 ? 1 : 0;
+  }
+
+  // For lists that the machine's tile holds whole.
+  void write_found(const Machine& machine, Range own) const {
+    const auto compare_neighbours = [this](const int64_t* before, Range lists) {
+      std::uint8_t* __restrict found = args_.found + lists.begin;
+      for (int64_t k = 0; k < lists.size(); ++k) found[k] = static_cast<uint64_t>(before[k] - before[k + 1]) >> 63;
+    };
+    const int64_t* offsets = lists_.offsets;
+    const auto count = static_cast<int>(offsets[own.end] - offsets[own.begin]);
+    if (machine.present() == nullptr || count == 0) return compare_neighbours(offsets + own.begin, own);
+    Selection selection;
+    context_.loops.select(machine.present(), count, selection);
+    for_each_tile(own, kLargestTile, [&](int64_t first, int list_count) {
+      int64_t before[kLargestTile + 1];
+      context_.loops.count_before(selection, offsets[own.begin], offsets + first, list_count + 1, 0, before);
+      compare_neighbours(before, {first, first + list_count});
+    });
   }
 
   void reduce_lists(Machine& machine, Range own, Giants& giants) const {
@@ -95,6 +114,7 @@ class Reduction {
       if (count > 0) machine.run(offsets[list], count);
       reducer_.lists(machine.values(count), offsets + list, stop - list,
                      static_cast<std::byte*>(args_.output) + list * sdk::item_size(dtype_));
+      if (args_.found != nullptr) write_found(machine, {list, stop});
       list = stop;
     }
   }

@@ -10,8 +10,8 @@
 #include <serrate/plugin.h>
 
 #include <cstdint>
-#include <serrate/sdk/histogram.hpp>
 
+#include "job.hpp"
 #include "tuning.hpp"
 
 // clang-format off
@@ -182,15 +182,6 @@ struct GeneralOperation {
   std::uint8_t narrow_to;
   std::uint16_t a;   ///< Scratch, through which the first operand passes.
   std::uint16_t to;  ///< The same for the result.
-};
-
-/// Where the steps that consume values put them.
-struct Sinks {
-  std::int64_t* tile_sums = nullptr;
-  std::uint32_t* masks = nullptr;  ///< A bit for each item, in whole tiles.
-  sdk::UniformBins bins{1, 0, 1};
-  int shared_slots = 0;  ///< The slots that a block counts in its shared memory: all or none.
-  std::int64_t* counts = nullptr;
 };
 
 /// Room for any likely program. Before CUDA 12.1 a kernel's arguments must fit in 4 KiB.

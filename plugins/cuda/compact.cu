@@ -56,16 +56,14 @@ void compact(Context& context, const serrate_compact_args& args) {
   const Scratch<std::int64_t> tile_sums(context, tiles + 1);
   const Scratch<std::uint32_t> masks(context, tiles * kThreadItems);
   const Sinks sinks{.tile_sums = tile_sums.get(), .masks = masks.get()};
-  run(context, program, sinks, [](Graph& graph) { graph.consume({.handler = kMark, .a = graph.present()}); });
+  run(context, {&program, Goal::kMark, sinks});
   accumulate(context, tile_sums.get() + 1, tiles);
   const Readback kept(context, tile_sums.get() + tiles, sizeof(std::int64_t));
   if (args.new_offsets != nullptr) {
     launch(context, move_offsets, {divide_up(args.lists.count + 1, kBlockThreads * kThreadOffsets), kBlockThreads},
            args.lists, sinks, args.new_offsets);
   }
-  if (program.result_count != 0) {
-    run(context, program, sinks, [&](Graph& graph) { graph.store(kStoreKept1, args.outputs); });
-  }
+  if (program.result_count != 0) run(context, {&program, Goal::kStoreKept, sinks, args.outputs});
   kept.wait_into(args.kept);
 }
 

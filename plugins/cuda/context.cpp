@@ -71,6 +71,8 @@ DeviceScope::~DeviceScope() {
 
 Context::Context(int device)
     : device_(device),
+      architecture_(10 * device_attribute(cudaDevAttrComputeCapabilityMajor, device) +
+                    device_attribute(cudaDevAttrComputeCapabilityMinor, device)),
       processors_(device_attribute(cudaDevAttrMultiProcessorCount, device)),
       shared_bytes_(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
       mailboxes_(kMailboxBytes),

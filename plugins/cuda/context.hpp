@@ -11,6 +11,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "compiled/cache.hpp"
+
 namespace serrate::cuda {
 
 /// Throws sdk::Failure, saying what was being done, unless the call succeeded.
@@ -96,6 +98,10 @@ class Context {
   void synchronize() const;
   void order(cudaStream_t other, bool context_waits) const;
 
+  std::optional<compiled::Kernel> find_compiled(const Job& job) const {
+    return compiled::find_kernel(job, policy_, architecture_);
+  }
+
   /// Queues a kernel. `arguments` point at values of exactly its parameters' types.
   void launch(const void* kernel, std::int64_t blocks, int threads, std::size_t shared, void** arguments) const;
 
@@ -103,6 +109,8 @@ class Context {
   void empty_pool() const noexcept;
 
   int device_;
+  int architecture_;
+  compiled::Policy policy_ = compiled::chosen_policy();
   int processors_ = 0;
   int shared_bytes_ = 0;
   std::size_t total_bytes_ = 0;

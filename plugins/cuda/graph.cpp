@@ -150,6 +150,41 @@ void Graph::store(Handler family, const serrate_output* outputs) {
   }
 }
 
+void Graph::count(const Job& job) {
+  const bool weighted = job.goal == Goal::kWeigh;
+  const int type = result_type(0);
+  Value slot = result(0);
+  if (type == SERRATE_FLOAT32) slot = add({.handler = kFloatToDouble, .width = Width::kWide, .a = slot});
+  if (type != SERRATE_INT64) {
+    slot = add({.handler = kBin, .width = Width::kWide, .a = slot, .immediate = sdk::to_word(job.sinks.bins.count)});
+  }
+  consume({.handler = weighted ? kWeigh : kCount,
+           .a = slot,
+           .b = weighted ? result(1) : kNoValue,
+           .condition = present(),
+           .general = weighted});
+}
+
+void Graph::reach(const Job& job) {
+  switch (job.goal) {
+    case Goal::kStore:
+      return store(kStore1, job.outputs);
+    case Goal::kMark:
+      return consume({.handler = kMark, .a = present()});
+    case Goal::kStoreKept:
+      return store(kStoreKept1, job.outputs);
+    case Goal::kAddUp:
+      return consume({.handler = kAddUp, .a = result(0)});
+    case Goal::kPrefix:
+      return consume({.handler = kPrefix,
+                      .a = result(0),
+                      .immediate = std::bit_cast<std::uint64_t>(job.outputs[0].data),
+                      .detail = static_cast<std::uint8_t>(job.sinks.leading_zero)});
+    default:
+      return count(job);
+  }
+}
+
 void Graph::hold(Value value, std::uint64_t neutral) {
   held_[0] = value;
   if (program_.present == SERRATE_NO_VALUE) return;
@@ -302,16 +337,6 @@ Value Graph::inline_binary(int op, int type, Value a, Value b) {
     // Squaring a loaded value as it is read saves a step, and a slot for the other term.
     if (op == SERRATE_OP_ADD && nodes_[b].handler == square && nodes_[nodes_[b].a].is_asynchronous()) {
       return add({.handler = by_width(kAddSquareFloat, width), .width = width, .a = a, .b = nodes_[b].a});
-    }
-    // The reciprocal of a power of two is exact, so multiplying by it rounds as dividing does.
-    if (op == SERRATE_OP_DIVIDE && nodes_[b].is_constant()) {
-      const std::uint64_t word = nodes_[b].immediate;
-      const double divisor = width == Width::kWide ? sdk::from_word<double>(word) : sdk::from_word<float>(word);
-      if (divisor >= 0x1p-100 && divisor <= 0x1p100 && (sdk::to_word(divisor) << 12) == 0) {
-        const double factor = 1 / divisor;
-        op = SERRATE_OP_MULTIPLY;
-        b = constant(width, width == Width::kWide ? sdk::to_word(factor) : sdk::to_word(static_cast<float>(factor)));
-      }
     }
   }
   const Entry* entry = find(kBinaryEntries, op, type == SERRATE_UINT64 && ignores_sign(op) ? SERRATE_INT64 : type);

@@ -41,13 +41,9 @@ class Graph {
   /// A result with its defined bits.
   Value exact_result(int which) { return exact(program_.results[which]); }
   int result_type(int which) const { return program_.instructions[program_.results[which]].type; }
-  Value present();
 
-  Value add(const Node& node);
-  /// Adds a node that is run for its effect.
-  void consume(const Node& node) { roots_.push_back(add(node)); }
-  /// Stores every result, by the family of kStore1 or of kStoreKept1.
-  void store(Handler family, const serrate_output* outputs);
+  /// Adds the steps that reach a goal other than a reduction.
+  void reach(const Job& job);
   /// Leaves in slots, when the program ends, a value with `neutral` for absent items, and `present` if there is one.
   void hold(Value value, std::uint64_t neutral);
 
@@ -57,6 +53,13 @@ class Graph {
   const std::array<Value, 2>& held() const { return held_; }
 
  private:
+  Value add(const Node& node);
+  /// Adds a node that is run for its effect.
+  void consume(const Node& node) { roots_.push_back(add(node)); }
+  /// Stores every result, by the family of kStore1 or of kStoreKept1.
+  void store(Handler family, const serrate_output* outputs);
+  void count(const Job& job);
+  Value present();
   Value translate(const serrate_instruction& step);
   Value exact(int instruction);
   Value constant(Width width, std::uint64_t word);

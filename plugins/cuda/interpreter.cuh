@@ -3,6 +3,7 @@
 
 #include <serrate/sdk/evaluate.hpp>
 
+#include "division.cuh"
 #include "machine.cuh"
 
 namespace serrate::cuda {
@@ -23,17 +24,6 @@ struct Swapped {
   template <class T>
   static SERRATE_DEVICE auto any(T a, T b) {
     return Op::any(b, a);
-  }
-};
-
-/// Ranks and counts nearly always fit in 32 bits, where dividing takes a fifth of the instructions.
-template <bool Remainder>
-struct SmallDivision {
-  static SERRATE_DEVICE bool is_common(std::int64_t a, std::int64_t b) { return (a | b) >> 32 == 0; }
-  static SERRATE_DEVICE std::int64_t common(std::int64_t a, std::int64_t b) {
-    const auto dividend = static_cast<std::uint32_t>(a);
-    const auto divisor = larger(static_cast<std::uint32_t>(b), 1U);
-    return Remainder ? dividend % divisor : static_cast<std::uint32_t>(b) == 0 ? 0 : dividend / divisor;
   }
 };
 

@@ -19,10 +19,10 @@ const serrate_input* plain_input(const serrate_program& program) {
   return input.dtype == step.type && input.dtype != SERRATE_BOOL ? &input : nullptr;
 }
 
-Executable::Executable(Context& context, const serrate_program& program, const Sinks& sinks,
-                       const std::function<void(Graph&)>& consume)
+Executable::Executable(Context& context, const Job& job, const std::function<void(Graph&)>& consume)
     : context_(context) {
-  code_.sinks = sinks;
+  const serrate_program& program = *job.program;
+  code_.sinks = job.sinks;
   if (try_assembling(program, consume)) return;
 
   std::vector<std::int32_t> values(program.results, program.results + program.result_count);
@@ -73,7 +73,7 @@ void map(Context& context, const serrate_map_args& args) {
   if (input != nullptr && input->dtype == args.outputs[0].dtype && program.length != 0) {
     return copy_within(context, args.outputs[0].data, input->data, program.length * sdk::item_size(input->dtype));
   }
-  run(context, program, {}, [&](Graph& graph) { graph.store(kStore1, args.outputs); });
+  run(context, {.program = &program, .goal = Goal::kStore, .outputs = args.outputs});
 }
 
 void histogram(Context& context, const serrate_histogram_args& args) {
@@ -83,18 +83,7 @@ void histogram(Context& context, const serrate_histogram_args& args) {
   const Sinks sinks{.bins = sdk::UniformBins(args.bins, args.low, args.high),
                     .shared_slots = !weighted && slots <= kMostSharedSlots ? static_cast<int>(slots) : 0,
                     .counts = args.output};
-  run(context, *args.program, sinks, [&](Graph& graph) {
-    const int type = graph.result_type(0);
-    Value slot = graph.result(0);
-    if (type == SERRATE_FLOAT32) slot = graph.add({.handler = kFloatToDouble, .width = Width::kWide, .a = slot});
-    if (type != SERRATE_INT64)
-      slot = graph.add({.handler = kBin, .width = Width::kWide, .a = slot, .immediate = sdk::to_word(args.bins)});
-    graph.consume({.handler = weighted ? kWeigh : kCount,
-                   .a = slot,
-                   .b = weighted ? graph.result(1) : kNoValue,
-                   .condition = graph.present(),
-                   .general = weighted});
-  });
+  run(context, {args.program, weighted ? Goal::kWeigh : Goal::kCount, sinks});
 }
 
 }  // namespace serrate::cuda

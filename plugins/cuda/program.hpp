@@ -22,8 +22,7 @@ const serrate_input* plain_input(const serrate_program& program);
 /// One with too many live values for shared memory is evaluated here, slowly, and the bytecode loads its results.
 class Executable {
  public:
-  Executable(Context& context, const serrate_program& program, const Sinks& sinks,
-             const std::function<void(Graph&)>& consume);
+  Executable(Context& context, const Job& job, const std::function<void(Graph&)>& consume);
 
   const Bytecode& code() const { return code_; }
   /// The shape of a block that has room for the program.
@@ -43,9 +42,12 @@ SERRATE_FN int slots_start(const Sinks& sinks) {
   return (sinks.shared_slots * 4 + kSlotUnit - 1) / kSlotUnit * kSlotUnit;
 }
 
-/// Queues a program over all its items, to end in the steps that `consume` adds.
-void run(Context& context, const serrate_program& program, const Sinks& sinks,
-         const std::function<void(Graph&)>& consume);
+/// Queues a job other than a reduction.
+void run(Context& context, Job job);
+
+struct Reduction;
+/// Queues the kernel that streams a program's result through a reduction's spans.
+void stream_program(Context& context, const serrate_program& program, Reduction job);
 
 /// map for a program of any size, one item and one instruction at a time. `values` name instructions.
 void evaluate_slowly(Context& context, const serrate_program& program, const std::vector<std::int32_t>& values,

@@ -156,7 +156,8 @@ void reduce(Context& context, const serrate_reduce_args& args) {
       .span_count = span_count,
       .boundaries = boundaries.get(),
       .long_lists = {queue, queue + 2, most_long_lists, totals.get()},
-      .answers = {args.output, args.reducer == SERRATE_REDUCE_ARGMIN || args.reducer == SERRATE_REDUCE_ARGMAX},
+      .answers = {args.output, args.reducer == SERRATE_REDUCE_ARGMIN || args.reducer == SERRATE_REDUCE_ARGMAX,
+                  args.found},
       .reducer = args.reducer,
       .type = type};
 

@@ -38,14 +38,19 @@ __global__ void __launch_bounds__(kBlockThreads, kReducingInterpreterBlocks)
 
 }  // namespace
 
-void stream_program(Context& context, const serrate_program& program, const Reduction& job) {
+void stream_program(Context& context, const serrate_program& program, Reduction job) {
+  const Job task{.program = &program, .goal = Goal::kReduce, .reducer = job.reducer};
+  if (auto kernel = context.find_compiled(task)) {
+    serrate_lists lists = program.lists;
+    void* arguments[] = {&job, &lists, kernel->source.words.data()};
+    return context.launch(kernel->function, divide_up(job.span_count, kBlockWarps), kBlockThreads, 0, arguments);
+  }
   const bool bits_show = job.reducer == SERRATE_REDUCE_MIN || job.reducer == SERRATE_REDUCE_MAX;
   std::uint64_t neutral = 0;
   with_reducer(job.reducer, job.type,
                [&]<class Reducer>(std::type_identity<Reducer>) { neutral = sdk::to_word(Reducer::neutral()); });
-  const Executable executable(context, program, {}, [&](Graph& graph) {
-    graph.hold(bits_show ? graph.exact_result(0) : graph.result(0), neutral);
-  });
+  const Executable executable(
+      context, task, [&](Graph& graph) { graph.hold(bits_show ? graph.exact_result(0) : graph.result(0), neutral); });
   const int warps = executable.block_warps();
   launch(context, stream_tiles, {divide_up(job.span_count, warps), warps * kWarpSize, executable.shared_bytes()}, job,
          executable.code());

@@ -7,7 +7,6 @@
 
 #include <serrate/sdk/search.hpp>
 
-#include "context.hpp"
 #include "reducers.cuh"
 
 namespace serrate::cuda {
@@ -207,8 +206,5 @@ class ReduceStream {
   int list_from_;  // The place at which list_ starts.
   Carry carry_;    // Of the list that the last window cut: its total if it is short, else each lane's.
 };
-
-/// Queues the kernel that streams a program's result through the spans.
-void stream_program(Context& context, const serrate_program& program, const Reduction& job);
 
 }  // namespace serrate::cuda

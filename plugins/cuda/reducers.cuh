@@ -26,6 +26,7 @@ struct Carry {
 struct Answers {
   void* data;
   bool ranks;
+  std::uint8_t* found;
 };
 
 template <class Fold>
@@ -121,23 +122,31 @@ struct Choosing {
     } else {
       static_cast<T*>(answers.data)[list] = total.value;
     }
+    if (answers.found != nullptr) answers.found[list] = total.rank >= 0;
   }
 };
 
 /// The room that any reducer's Total takes.
 inline constexpr std::size_t kTotalBytes = sizeof(sdk::Extreme<double, true>);
 
+/// The state for any serrate_reducer but the complex product.
+template <int Kind, class T>
+using ReducerOf =
+    std::conditional_t<Kind == SERRATE_REDUCE_SUM, Folding<sdk::Sum<sdk::Wrapping<T>>>,
+                       std::conditional_t<Kind == SERRATE_REDUCE_PRODUCT, Folding<sdk::Product<sdk::Wrapping<T>>>,
+                                          Choosing<T, Kind == SERRATE_REDUCE_MAX || Kind == SERRATE_REDUCE_ARGMAX>>>;
+
 namespace detail {
 
 #pragma nv_exec_check_disable
 template <class T, class Body>
 SERRATE_FN void with_reducer_of(int reducer, const Body& body) {
-  if (reducer == SERRATE_REDUCE_SUM) return body(std::type_identity<Folding<sdk::Sum<sdk::Wrapping<T>>>>{});
-  if (reducer == SERRATE_REDUCE_PRODUCT) return body(std::type_identity<Folding<sdk::Product<sdk::Wrapping<T>>>>{});
+  if (reducer == SERRATE_REDUCE_SUM) return body(std::type_identity<ReducerOf<SERRATE_REDUCE_SUM, T>>{});
+  if (reducer == SERRATE_REDUCE_PRODUCT) return body(std::type_identity<ReducerOf<SERRATE_REDUCE_PRODUCT, T>>{});
   if (reducer == SERRATE_REDUCE_MIN || reducer == SERRATE_REDUCE_ARGMIN) {
-    return body(std::type_identity<Choosing<T, false>>{});
+    return body(std::type_identity<ReducerOf<SERRATE_REDUCE_MIN, T>>{});
   }
-  body(std::type_identity<Choosing<T, true>>{});
+  body(std::type_identity<ReducerOf<SERRATE_REDUCE_MAX, T>>{});
 }
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// The kernel that runs a program over evenly divided items.
+// Runs a program over evenly divided items: compiled if it has been, else by the interpreter.
 #include <algorithm>
 
 #include "interpreter.cuh"
@@ -10,38 +10,42 @@ namespace {
 
 __global__ void __launch_bounds__(kBlockThreads, kInterpreterBlocks)
     run_spans(const Spans spans, const __grid_constant__ Bytecode code) {
-  auto* counts = reinterpret_cast<std::uint32_t*>(shared_memory);
-  const int shared_slots = code.sinks.shared_slots;
-  if (shared_slots != 0) {
-    for (int slot = threadIdx.x; slot < shared_slots; slot += blockDim.x) counts[slot] = 0;
-    __syncthreads();
-  }
-  const int slots = slots_start(code.sinks) + warp_in_block() * code.slot_bytes;
-  spans.for_each_tile([&](const Tile& tile, std::int64_t& cursor)
-                          SERRATE_INLINE { warp_interpret<SinkSteps>(code, slots, tile, cursor); });
-  if (shared_slots != 0) {
-    __syncthreads();
-    for (int slot = threadIdx.x; slot < shared_slots; slot += blockDim.x) {
-      if (counts[slot] != 0) atomic_add(code.sinks.counts + slot, counts[slot]);
-    }
-  }
+  block_count(code.sinks, [&]() SERRATE_INLINE {
+    const int slots = slots_start(code.sinks) + warp_in_block() * code.slot_bytes;
+    spans.for_each_tile([&](const Tile& tile, std::int64_t& cursor)
+                            SERRATE_INLINE { warp_interpret<SinkSteps>(code, slots, tile, cursor); });
+  });
 }
+
+struct Division {
+  Spans spans;
+  std::int64_t blocks;
+
+  Division(const Context& context, const Job& job, bool uses_lists, int warps)
+      : spans(context.processors(), job.program->length, uses_lists ? kListSpanTiles : kFlatSpanTiles),
+        blocks(spans.blocks(warps)) {
+    if (job.sinks.shared_slots == 0) return;
+    // Few blocks, but enough that none overflows its 32-bit counts.
+    const std::int64_t few = std::int64_t{kHistogramBlocksPerProcessor} * context.processors() * kBlockWarps / warps;
+    blocks = std::min(blocks, std::max(few, divide_up(spans.length, INT32_MAX)));
+  }
+};
 
 }  // namespace
 
-void run(Context& context, const serrate_program& program, const Sinks& sinks,
-         const std::function<void(Graph&)>& consume) {
-  if (program.length == 0) return;
-  const Executable executable(context, program, sinks, consume);
-  const Spans spans(context, program.length, executable.code().uses_lists ? kListSpanTiles : kFlatSpanTiles);
-  const int warps = executable.block_warps();
-  std::int64_t blocks = spans.blocks(warps);
-  if (sinks.shared_slots != 0) {
-    // Few blocks, but enough that none overflows its 32-bit counts.
-    const std::int64_t few = std::int64_t{kHistogramBlocksPerProcessor} * context.processors() * kBlockWarps / warps;
-    blocks = std::min(blocks, std::max(few, divide_up(program.length, INT32_MAX)));
+void run(Context& context, Job job) {
+  if (job.program->length == 0) return;
+  if (auto kernel = context.find_compiled(job)) {
+    Division division(context, job, kernel->source.uses_lists, kBlockWarps);
+    serrate_lists lists = job.program->lists;
+    void* arguments[] = {&division.spans, &job.sinks, &lists, kernel->source.words.data()};
+    return context.launch(kernel->function, division.blocks, kBlockThreads, slots_start(job.sinks), arguments);
   }
-  launch(context, run_spans, {blocks, warps * kWarpSize, executable.shared_bytes()}, spans, executable.code());
+  const Executable executable(context, job, [&](Graph& graph) { graph.reach(job); });
+  const int warps = executable.block_warps();
+  const Division division(context, job, executable.code().uses_lists, warps);
+  launch(context, run_spans, {division.blocks, warps * kWarpSize, executable.shared_bytes()}, division.spans,
+         executable.code());
 }
 
 }  // namespace serrate::cuda

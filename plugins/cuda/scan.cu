@@ -122,18 +122,13 @@ void scan_integers(Context& context, const serrate_scan_args& args) {
   const bool leading_zero = args.leading_zero != 0;
   const std::int64_t tiles = divide_up(program.length, kTile);
   const Scratch<std::int64_t> tile_sums(context, tiles > 1 ? tiles + 1 : 0);
-  const Sinks sinks{.tile_sums = tile_sums.get()};
+  const Sinks sinks{.tile_sums = tile_sums.get(), .leading_zero = leading_zero};
   if (tiles > 1) {
-    run(context, program, sinks, [](Graph& graph) { graph.consume({.handler = kAddUp, .a = graph.result(0)}); });
+    run(context, {&program, Goal::kAddUp, sinks});
     accumulate(context, tile_sums.get() + 1, tiles);
   }
-  run(context, program, sinks, [&](Graph& graph) {
-    const std::int64_t* output = static_cast<std::int64_t*>(args.output) + (leading_zero ? 1 : 0);
-    graph.consume({.handler = kPrefix,
-                   .a = graph.result(0),
-                   .immediate = reinterpret_cast<std::uintptr_t>(output),
-                   .detail = leading_zero});
-  });
+  const serrate_output output{static_cast<std::int64_t*>(args.output) + (leading_zero ? 1 : 0), SERRATE_INT64};
+  run(context, {&program, Goal::kPrefix, sinks, &output});
 }
 
 }  // namespace

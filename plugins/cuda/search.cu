@@ -44,7 +44,7 @@ __global__ void scatter_values(const serrate_scatter_args args) {
 }  // namespace
 
 void search(Context& context, const serrate_search_args& args) {
-  const Spans spans(context, args.needle_length, kListSpanTiles);
+  const Spans spans(context.processors(), args.needle_length, kListSpanTiles);
   launch(context, search_tiles, {spans.blocks(kBlockWarps), kBlockThreads}, spans, args);
 }
 

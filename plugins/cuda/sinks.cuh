@@ -3,6 +3,7 @@
 
 #include <serrate/sdk/histogram.hpp>
 
+#include "block_counts.cuh"
 #include "machine.cuh"
 
 namespace serrate::cuda {
@@ -20,10 +21,6 @@ SERRATE_DEVICE T* global_array(const Operands& step) {
   return static_cast<T*>(__cvta_global_to_generic(step.immediate));
 }
 
-SERRATE_DEVICE std::int64_t tile_number(const Machine& machine) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(machine.tile.begin) / kTile);
-}
-
 template <class Stored>
 SERRATE_DEVICE void store(Machine& machine, const Operands& step) {
   Stored* to = global_array<Stored>(step) + machine.tile.begin + lane_id();
@@ -34,7 +31,7 @@ SERRATE_DEVICE void store(Machine& machine, const Operands& step) {
 
 template <class Stored>
 SERRATE_DEVICE void store_kept(Machine& machine, const Operands& step, const Sinks& sinks) {
-  const std::int64_t tile = tile_number(machine);
+  const std::int64_t tile = machine.tile.number();
   const auto* halves = reinterpret_cast<const uint4*>(sinks.masks + tile * kThreadItems);
   const uint4 low = __ldg(halves);
   const uint4 high = __ldg(halves + 1);
@@ -49,11 +46,6 @@ SERRATE_DEVICE void store_kept(Machine& machine, const Operands& step, const Sin
   }
 }
 
-SERRATE_DEVICE void write_tile_sum(const Machine& machine, const Sinks& sinks, std::int64_t sum) {
-  if (machine.tile.begin == 0) sinks.tile_sums[0] = 0;
-  sinks.tile_sums[tile_number(machine) + 1] = sum;
-}
-
 SERRATE_DEVICE void mark(const Machine& machine, const Sinks& sinks) {
   std::uint32_t masks[kThreadItems];
   int kept = 0;
@@ -62,10 +54,10 @@ SERRATE_DEVICE void mark(const Machine& machine, const Sinks& sinks) {
     kept += __popc(masks[j]);
   }
   if (lane_id() == 0) {
-    auto* halves = reinterpret_cast<uint4*>(sinks.masks + tile_number(machine) * kThreadItems);
+    auto* halves = reinterpret_cast<uint4*>(sinks.masks + machine.tile.number() * kThreadItems);
     halves[0] = {masks[0], masks[1], masks[2], masks[3]};
     halves[1] = {masks[4], masks[5], masks[6], masks[7]};
-    write_tile_sum(machine, sinks, kept);
+    write_tile_sum(machine.tile, sinks.tile_sums, kept);
   }
 }
 
@@ -73,12 +65,12 @@ SERRATE_DEVICE void add_up(const Machine& machine, const Sinks& sinks) {
   std::uint64_t sum = 0;
   SERRATE_EACH_ITEM(j) sum += machine.tile.has(j) ? machine.wide[j] : 0;
   sum = warp_prefix_sum(sum);
-  if (lane_id() == kWarpSize - 1) write_tile_sum(machine, sinks, static_cast<std::int64_t>(sum));
+  if (lane_id() == kWarpSize - 1) write_tile_sum(machine.tile, sinks.tile_sums, static_cast<std::int64_t>(sum));
 }
 
 SERRATE_DEVICE void prefix(Machine& machine, const Operands& step, const Sinks& sinks) {
   std::uint64_t* to = global_array<std::uint64_t>(step) + machine.tile.begin + lane_id();
-  std::uint64_t carry = machine.tile.begin == 0 ? 0 : __ldg(sinks.tile_sums + tile_number(machine));
+  std::uint64_t carry = machine.tile.begin == 0 ? 0 : __ldg(sinks.tile_sums + machine.tile.number());
   if (step.detail != 0 && machine.tile.begin + lane_id() == 0) to[-1] = 0;
   SERRATE_EACH_ITEM(j) {
     const std::uint64_t sum = carry + warp_prefix_sum(machine.wide[j]);
@@ -101,13 +93,12 @@ SERRATE_DEVICE bool is_counted(const Machine& machine, const Sinks& sinks, int j
 
 SERRATE_DEVICE void count(const Machine& machine, const Sinks& sinks) {
   if (sinks.shared_slots != 0) {
-    auto* counts = reinterpret_cast<std::uint32_t*>(shared_memory);
     SERRATE_EACH_ITEM(j) {
-      if (is_counted(machine, sinks, j)) atomicAdd(counts + static_cast<std::uint32_t>(machine.wide[j]), 1U);
+      if (is_counted(machine, sinks, j)) count_slot<true>(sinks, machine.wide[j]);
     }
   } else {
     SERRATE_EACH_ITEM(j) {
-      if (is_counted(machine, sinks, j)) atomic_add(sinks.counts + machine.wide[j], 1);
+      if (is_counted(machine, sinks, j)) count_slot<false>(sinks, machine.wide[j]);
     }
   }
 }

@@ -11,7 +11,7 @@
 namespace serrate::cuda {
 namespace {
 
-struct Job {
+struct Evaluation {
   serrate_instruction instructions[SERRATE_MAX_INSTRUCTIONS];
   std::uint8_t slots[SERRATE_MAX_INSTRUCTIONS];
   serrate_input inputs[SERRATE_MAX_INPUTS];
@@ -23,7 +23,7 @@ struct Job {
   std::int64_t length;
 };
 
-__global__ void evaluate_items(const Job* job) {
+__global__ void evaluate_items(const Evaluation* job) {
   const auto word = [&](int value) -> std::uint64_t& {
     return reinterpret_cast<std::uint64_t*>(shared_memory)[job->slots[value] * kWarpSize + lane_id()];
   };
@@ -45,16 +45,16 @@ __global__ void evaluate_items(const Job* job) {
 void evaluate_slowly(Context& context, const serrate_program& program, const std::vector<std::int32_t>& values,
                      const std::vector<serrate_output>& outputs) {
   const sdk::Plan plan(program);
-  Job job{.instruction_count = program.instruction_count,
-          .output_count = static_cast<int>(outputs.size()),
-          .lists = plan.uses_lists ? program.lists : serrate_lists{nullptr, 1},
-          .length = program.length};
+  Evaluation job{.instruction_count = program.instruction_count,
+                 .output_count = static_cast<int>(outputs.size()),
+                 .lists = plan.uses_lists ? program.lists : serrate_lists{nullptr, 1},
+                 .length = program.length};
   std::copy_n(program.instructions, program.instruction_count, job.instructions);
   std::copy_n(plan.slot, program.instruction_count, job.slots);
   std::copy_n(program.inputs, program.input_count, job.inputs);
   std::ranges::copy(outputs, job.outputs);
   std::ranges::copy(values, job.values);
-  const Scratch<Job> uploaded(context, 1);
+  const Scratch<Evaluation> uploaded(context, 1);
   upload(context, uploaded.get(), &job, sizeof job);
   const std::int64_t blocks =
       std::min<std::int64_t>(divide_up(program.length, kWarpSize), kSpansPerProcessor * context.processors());

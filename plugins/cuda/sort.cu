@@ -88,7 +88,7 @@ void sort_as(Context& context, const serrate_sort_args& args) {
                          .descending = args.descending != 0,
                          .positions = args.positions != 0};
   const auto sort_short_lists = [&] {
-    const Spans spans(context, job.length, kListSpanTiles);
+    const Spans spans(context.processors(), job.length, kListSpanTiles);
     launch(context, sort_by_counting<Key>, {spans.blocks(kBlockWarps), kBlockThreads}, spans, job);
   };
   if (job.length <= kLongestCountedList) return sort_short_lists();

@@ -4,8 +4,8 @@
 #include <serrate/plugin.h>
 
 #include <serrate/sdk/search.hpp>
+#include <serrate/sdk/types.hpp>
 
-#include "context.hpp"
 #include "warp.cuh"
 
 /// Runs a statement for each j of a lane's items, unrolled so that arrays stay in registers.
@@ -23,16 +23,24 @@ struct Tile {
   /// The place in the tile of this lane's j-th item.
   static SERRATE_DEVICE int place(int j) { return j * kWarpSize + lane_id(); }
   SERRATE_DEVICE bool has(int j) const { return j * kWarpSize < count - lane_id(); }
+  /// Only where tiles begin at multiples of kTile.
+  SERRATE_DEVICE std::int64_t number() const { return static_cast<std::int64_t>(sdk::to_word(begin) / kTile); }
 };
+
+/// Leaves the tiles' sums one place on, after a zero.
+SERRATE_DEVICE void write_tile_sum(const Tile& tile, std::int64_t* tile_sums, std::int64_t sum) {
+  if (tile.begin == 0) tile_sums[0] = 0;
+  tile_sums[tile.number() + 1] = sum;
+}
 
 /// A span is the consecutive tiles that one warp takes in order.
 struct Spans {
-  Spans(const Context& context, std::int64_t items, int most_tiles) : length(items) {
-    const std::int64_t tiles = length / (std::int64_t{kTile} * kSpansPerProcessor * context.processors());
+  Spans(int processors, std::int64_t items, int most_tiles) : length(items) {
+    const std::int64_t tiles = length / (std::int64_t{kTile} * kSpansPerProcessor * processors);
     size = kTile * static_cast<int>(tiles < 1 ? 1 : tiles > most_tiles ? most_tiles : tiles);
   }
 
-  std::int64_t blocks(int warps) const { return divide_up(length, std::int64_t{size} * warps); }
+  std::int64_t blocks(int warps) const { return (length + size * warps - 1) / (size * warps); }
 
   /// Calls body(tile, cursor) for this warp's tiles. The cursor is for warp_locate.
   template <class Body>

@@ -38,6 +38,24 @@ inline constexpr int kSpansPerProcessor = 128;
 /// Beyond this many lists in a tile, nearly all empty, bisecting them is quicker than reading them.
 inline constexpr int kMostListsToRead = 1024;
 
+// ---- Compiled programs
+
+/// Below this a launch takes longer than interpreting does.
+inline constexpr std::int64_t kFewestCompiledItems = 1 << 16;
+/// A program is hot once it has had this many runs and items. One query, run once, compiles nothing.
+inline constexpr int kHotRuns = 4;
+inline constexpr std::int64_t kHotItems = 1 << 22;
+/// These bound the memory of a process that keeps making new programs.
+inline constexpr std::size_t kMostWatchedPrograms = 1024;
+inline constexpr std::size_t kMostCompiledPrograms = 1024;
+/// Rows are computed together up to about this many instructions, beyond which their values would leave the registers.
+inline constexpr int kCompiledTurnSize = 512;
+inline constexpr int kFewestCompiledRows = 2;
+/// Holds a kernel to 64 registers.
+inline constexpr int kCompiledBlocks = 8;
+/// The items that a reduction computes before it folds them.
+inline constexpr int kCompiledWindow = 2 * kTile;
+
 // ---- Histograms
 
 /// Up to here a block counts in shared memory, without crowding out the program's slots.

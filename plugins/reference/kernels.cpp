@@ -107,6 +107,7 @@ void reduce_to_extreme(const serrate_reduce_args& args, bool rank) {
     } else {
       static_cast<T*>(args.output)[list] = best.value;
     }
+    if (args.found != nullptr) args.found[list] = best.rank >= 0 ? 1 : 0;
   });
 }
 

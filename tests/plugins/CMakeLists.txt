@@ -3,6 +3,12 @@ target_include_directories(serrate-abi-layout PRIVATE "${PROJECT_SOURCE_DIR}/eng
 target_compile_options(serrate-abi-layout PRIVATE -pedantic-errors -Wstrict-prototypes)
 add_test(NAME plugins.abi_layout COMMAND serrate-abi-layout)
 
+if(SERRATE_HAVE_CUDA)
+  add_executable(serrate-cuda-sources cuda_sources.cpp)
+  target_link_libraries(serrate-cuda-sources PRIVATE serrate_cuda_compiler GTest::gtest_main)
+  gtest_discover_tests(serrate-cuda-sources TEST_PREFIX plugins. DISCOVERY_MODE PRE_TEST)
+endif()
+
 set(reference "${PROJECT_SOURCE_DIR}/plugins/reference")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)

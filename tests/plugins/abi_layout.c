@@ -180,6 +180,7 @@ static const pin pins[] = {
     FIELD(serrate_reduce_args, output, 32, 8),
     FIELD(serrate_reduce_args, imaginary, 40, 8),
     FIELD(serrate_reduce_args, reducer, 48, 4),
+    FIELD(serrate_reduce_args, found, 56, 8),
 
     FIELD(serrate_sort_args, size, 0, 8),
     FIELD(serrate_sort_args, values, 8, 24),

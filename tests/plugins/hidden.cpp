@@ -117,6 +117,7 @@ void reveal(Device& device, serrate_reduce_args& args) {
   device.reveal(args.lists);
   device.reveal(args.output, bytes);
   if (args.imaginary != nullptr) device.reveal(args.imaginary, bytes);
+  if (args.found != nullptr) device.reveal(args.found, args.lists.count);
 }
 
 void reveal(Device& device, serrate_sort_args& args) {

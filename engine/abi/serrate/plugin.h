@@ -225,6 +225,7 @@ typedef struct serrate_reduce_args {
   void* output;    /* One item for each list: an INT64 rank for ARGMIN and ARGMAX, otherwise of the result's type. */
   void* imaginary; /* The second output of COMPLEX_PRODUCT, otherwise null. */
   int32_t reducer;
+  uint8_t* found; /* Null or, for MIN to ARGMAX, a BOOL for each list: whether any of its items is present. */
 } serrate_reduce_args;
 
 /* Sorts each list, stably, by the unsigned keys of serrate/sdk/sort_key.hpp. Values keep their bits. */

@@ -149,7 +149,7 @@ Call compact_call(const Program& program, const Lists& lists, const std::vector<
   };
 }
 
-Call reduce_call(const Program& program, const Lists& lists, serrate_reducer reducer) {
+Call reduce_call(const Program& program, const Lists& lists, serrate_reducer reducer, bool with_found) {
   return [=](Stage& stage) {
     const bool gives_rank = reducer == SERRATE_REDUCE_ARGMIN || reducer == SERRATE_REDUCE_ARGMAX;
     const serrate_dtype type = gives_rank ? SERRATE_INT64 : program.type_of(program.results[0]);
@@ -159,7 +159,8 @@ Call reduce_call(const Program& program, const Lists& lists, serrate_reducer red
         stage.lists(lists),
         stage.output(type, lists.count),
         reducer == SERRATE_REDUCE_COMPLEX_PRODUCT ? stage.output(type, lists.count) : nullptr,
-        reducer};
+        reducer,
+        with_found ? stage.output<std::uint8_t>(SERRATE_BOOL, lists.count) : nullptr};
     return stage.launch(&serrate_plugin_table::reduce, args);
   };
 }

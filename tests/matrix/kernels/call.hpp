@@ -34,7 +34,7 @@ Call map_call(const Program& program, const std::vector<serrate_dtype>& dtypes =
 Call scan_call(const Program& program, const Lists& lists, bool leading_zero = false);
 /// Returns the kept count, the new offsets if there are any, then the kept items of each output.
 Call compact_call(const Program& program, const Lists& lists, const std::vector<serrate_dtype>& dtypes = {});
-Call reduce_call(const Program& program, const Lists& lists, serrate_reducer reducer);
+Call reduce_call(const Program& program, const Lists& lists, serrate_reducer reducer, bool with_found = false);
 Call sort_call(const SharedColumn& values, const Lists& lists, bool descending, bool positions);
 Call scatter_call(const SharedColumn& values, const SharedColumn& positions, const SharedColumn& initial);
 Call search_call(const SharedColumn& sorted, const Lists& sorted_lists, const SharedColumn& needles,

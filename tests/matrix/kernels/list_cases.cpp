@@ -45,7 +45,8 @@ void check_reduce(Trial& trial, const Lists& lists) {
       const auto reducer = static_cast<serrate_reducer>(k);
       const auto check = [&](const char* what, const SharedColumn& column, const SharedColumn& present) {
         compare(trial, fmt::format("{} of {} {}", kReducerNames[k], what, dtype_name(type)),
-                reduce_call(loading(lists, {column}, present), lists, reducer));
+                reduce_call(loading(lists, {column}, present), lists, reducer,
+                            reducer >= SERRATE_REDUCE_MIN && trial.random.chance(0.7)));
       };
       const SharedColumn& plain = reducer == SERRATE_REDUCE_PRODUCT ? factors : ordinary;
       check("plain", plain, nullptr);

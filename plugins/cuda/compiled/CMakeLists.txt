@@ -1,0 +1,38 @@
+# What turns a program into machine code. It calls no CUDA runtime, so that a machine without a GPU can test it.
+set(abi "${PROJECT_SOURCE_DIR}/engine/abi")
+cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH plugin)
+file(GLOB_RECURSE abi_headers RELATIVE "${abi}" CONFIGURE_DEPENDS "${abi}/*.h" "${abi}/*.hpp")
+
+set(pairs "")
+set(paths "")
+macro(serrate_embed name path)
+  string(APPEND pairs "${name}|${path}|")
+  list(APPEND paths "${path}")
+endmacro()
+foreach(name IN LISTS abi_headers)
+  serrate_embed(${name} "${abi}/${name}")
+endforeach()
+foreach(name block_counts.cuh division.cuh job.hpp reduce_stream.cuh reducers.cuh tiles.cuh tuning.hpp warp.cuh
+             compiled/reduce.cuh compiled/rows.cuh compiled/sinks.cuh)
+  serrate_embed(${name} "${plugin}/${name}")
+endforeach()
+foreach(name cstddef cstdint stddef.h stdint.h type_traits)
+  serrate_embed(${name} "${plugin}/compiled/standard.cuh")
+endforeach()
+string(REGEX REPLACE "\\|$" "" pairs "${pairs}")
+add_custom_command(
+  OUTPUT headers.cpp
+  COMMAND "${CMAKE_COMMAND}" -DOUTPUT=headers.cpp "-DHEADERS=${pairs}" -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
+  DEPENDS embed.cmake ${paths}
+  VERBATIM)
+
+add_library(serrate_cuda_compiler STATIC nvrtc.cpp source.cpp "${CMAKE_CURRENT_BINARY_DIR}/headers.cpp")
+set_target_properties(serrate_cuda_compiler PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(serrate_cuda_compiler PUBLIC "${plugin}")
+target_link_libraries(serrate_cuda_compiler PUBLIC serrate::abi ${CMAKE_DL_LIBS})
+
+string(REGEX MATCH "^[0-9]+" major "${CMAKE_CUDA_COMPILER_VERSION}")
+list(GET CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES 0 includes)
+cmake_path(REPLACE_FILENAME includes lib OUTPUT_VARIABLE libraries)
+set_source_files_properties(nvrtc.cpp PROPERTIES
+  COMPILE_DEFINITIONS "SERRATE_CUDA_MAJOR=\"${major}\";SERRATE_CUDA_LIBRARY_DIR=\"${libraries}\"")

@@ -1,0 +1,169 @@
+#include "cache.hpp"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <cstdlib>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+
+#include "../context.hpp"
+#include "../tuning.hpp"
+#include "nvrtc.hpp"
+
+namespace serrate::cuda::compiled {
+namespace {
+
+// Earlier runtimes cannot load machine code.
+constexpr bool kCanLoad = CUDART_VERSION >= 12080;
+
+const void* load([[maybe_unused]] const std::vector<char>& code) {
+#if CUDART_VERSION >= 12080
+  cudaLibrary_t library = nullptr;
+  check(cudaLibraryLoadData(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "load a compiled program");
+  cudaKernel_t kernel = nullptr;
+  check(cudaLibraryGetKernel(&kernel, library, kKernelName), "load a compiled program");
+  return kernel;
+#else
+  throw std::runtime_error("cannot compile programs: the plugin was built with a CUDA older than 12.8");
+#endif
+}
+
+class Cache {
+ public:
+  // Never destroyed, since other threads may use it during exit.
+  static Cache& get() {
+    static auto* cache = new Cache;
+    return *cache;
+  }
+
+  const void* compile_now(const std::string& text, int architecture) {
+    const std::scoped_lock lock(mutex_);
+    Entry& entry = entries_[{architecture, text}];
+    if (entry.function == nullptr) entry.function = load(entry.code = compile(text, architecture));
+    return entry.function;
+  }
+
+  const void* note_run(const std::string& text, int architecture, std::int64_t items) {
+    const std::scoped_lock lock(mutex_);
+    if (entries_.size() >= requested_ + kMostWatchedPrograms) {
+      std::erase_if(entries_, [](const auto& pair) { return !pair.second.is_requested; });
+    }
+    const auto found = entries_.try_emplace({architecture, text}).first;
+    Entry& entry = found->second;
+    entry.items += items;
+    if (!entry.is_requested && ++entry.runs >= kHotRuns && entry.items >= kHotItems) request(found);
+    if (entry.function == nullptr && !entry.code.empty()) {
+      try {
+        entry.function = load(entry.code);
+      } catch (const std::runtime_error&) {
+        entry.code.clear();
+      }
+    }
+    return entry.function;
+  }
+
+ private:
+  struct Entry {
+    int runs = 0;
+    std::int64_t items = 0;
+    bool is_requested = false;
+    std::vector<char> code;
+    const void* function = nullptr;
+  };
+  using Entries = std::map<std::pair<int, std::string>, Entry>;
+
+  // NVRTC must not be running while exit destroys its statics, some of which are made after any handler of ours. A
+  // thread's own objects are destroyed before all statics, so each thread that asks for a kernel holds one of these.
+  struct Guard {
+    ~Guard() { get().pause(); }
+  };
+
+  void request(Entries::iterator entry) {
+    if (requested_ >= kMostCompiledPrograms) return;
+    [[maybe_unused]] thread_local const Guard for_this_thread;
+    [[maybe_unused]] static const Guard for_other_threads;
+    queue_.push_back(entry);
+    entry->second.is_requested = true;
+    ++requested_;
+    if (is_working_) return;
+    try {
+      std::thread([this] { work(); }).detach();
+      is_working_ = true;
+    } catch (const std::system_error&) {
+      forget_queue();
+    }
+  }
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (!queue_.empty()) {
+      auto& [key, entry] = *queue_.front();
+      queue_.pop_front();
+      lock.unlock();
+      std::vector<char> code;
+      try {
+        code = compile(key.second, key.first);
+      } catch (const std::exception&) {
+        // The interpreter gives the same bits.
+      }
+      lock.lock();
+      entry.code = std::move(code);
+    }
+    is_working_ = false;
+    finished_.notify_all();
+  }
+
+  // Programs that are still hot ask again.
+  void forget_queue() {
+    for (const Entries::iterator entry : queue_) entry->second.is_requested = false;
+    requested_ -= queue_.size();
+    queue_.clear();
+  }
+
+  void pause() {
+    // A forked child has no compiling thread to wait for.
+    if (getpid() != process_) return;
+    std::unique_lock lock(mutex_);
+    while (is_working_) {
+      forget_queue();
+      finished_.wait(lock);
+    }
+  }
+
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  Entries entries_;
+  std::deque<Entries::iterator> queue_;
+  std::size_t requested_ = 0;
+  bool is_working_ = false;
+};
+
+}  // namespace
+
+Policy chosen_policy() {
+  const char* variable = std::getenv("SERRATE_CUDA_COMPILE");
+  const std::string name = variable == nullptr ? "" : variable;
+  if (name.empty() || name == "hot") return kCanLoad ? Policy::kHot : Policy::kNever;
+  if (name == "never") return Policy::kNever;
+  if (name == "always") return Policy::kAlways;
+  throw std::invalid_argument("SERRATE_CUDA_COMPILE is \"" + name + "\", which is not never, hot or always");
+}
+
+std::optional<Kernel> find_kernel(const Job& job, Policy policy, int architecture) {
+  const std::int64_t items = job.program->length;
+  if (policy == Policy::kNever || (policy == Policy::kHot && items < kFewestCompiledItems)) return std::nullopt;
+  if (!is_compilable(job)) return std::nullopt;
+  Source source = write_source(job);
+  const void* function = policy == Policy::kAlways ? Cache::get().compile_now(source.text, architecture)
+                                                   : Cache::get().note_run(source.text, architecture, items);
+  if (function == nullptr) return std::nullopt;
+  return Kernel{function, std::move(source)};
+}
+
+}  // namespace serrate::cuda::compiled

@@ -1,0 +1,10 @@
+# Writes OUTPUT, a C++ file that defines embedded_headers(), from HEADERS: pairs of an include name and a path.
+set(text "#include \"compiled/nvrtc.hpp\"\n\nnamespace serrate::cuda::compiled {\n\nconstexpr Header kHeaders[] = {\n")
+string(REPLACE "|" ";" pairs "${HEADERS}")
+while(pairs)
+  list(POP_FRONT pairs name path)
+  file(READ "${path}" contents)
+  string(APPEND text "{\"${name}\", R\"header(${contents})header\"},\n")
+endwhile()
+string(APPEND text "};\n\nstd::span<const Header> embedded_headers() { return kHeaders; }\n\n}\n")
+file(WRITE "${OUTPUT}" "${text}")

@@ -1,0 +1,89 @@
+#include "nvrtc.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <memory>
+#include <stdexcept>
+
+namespace serrate::cuda::compiled {
+namespace {
+
+// The few entry points that are used, declared here so that building needs none of NVRTC's files. Each returns 0 for
+// success.
+class Library {
+ public:
+  using Program = void*;
+
+  Library() = default;
+
+ private:
+  static void* open() {
+    const std::string name = "libnvrtc.so." SERRATE_CUDA_MAJOR;
+    for (const char* folder : {"", SERRATE_CUDA_LIBRARY_DIR "/", "/usr/local/cuda/lib64/"}) {
+      if (void* handle = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+    }
+    throw std::runtime_error("cannot compile programs: " + name + " was not found");
+  }
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* address = dlsym(handle_, name);
+    if (address == nullptr) throw std::runtime_error(std::string("cannot compile programs: NVRTC lacks ") + name);
+    return reinterpret_cast<Function*>(address);
+  }
+
+  using Create = int(Program*, const char*, const char*, int, const char* const*, const char* const*);
+  using Compile = int(Program, int, const char* const*);
+  using Measure = int(Program, std::size_t*);
+  using Fetch = int(Program, char*);
+
+  void* handle_ = open();
+
+ public:
+  Create* create = find<Create>("nvrtcCreateProgram");
+  int (*destroy)(Program*) = find<int(Program*)>("nvrtcDestroyProgram");
+  Compile* compile = find<Compile>("nvrtcCompileProgram");
+  Measure* measure_code = find<Measure>("nvrtcGetCUBINSize");
+  Fetch* fetch_code = find<Fetch>("nvrtcGetCUBIN");
+  Measure* measure_log = find<Measure>("nvrtcGetProgramLogSize");
+  Fetch* fetch_log = find<Fetch>("nvrtcGetProgramLog");
+};
+
+void require(int status) {
+  if (status != 0) throw std::runtime_error("cannot compile a program: NVRTC gave error " + std::to_string(status));
+}
+
+}  // namespace
+
+std::vector<char> compile(const std::string& text, int architecture) {
+  static const Library nvrtc;
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const Header& header : embedded_headers()) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  Library::Program program = nullptr;
+  require(
+      nvrtc.create(&program, text.c_str(), "program.cu", static_cast<int>(names.size()), texts.data(), names.data()));
+  const std::unique_ptr<Library::Program, decltype(nvrtc.destroy)> owner(&program, nvrtc.destroy);
+  const auto read = [program](auto* measure, auto* fetch) {
+    std::size_t size = 0;
+    require(measure(program, &size));
+    std::vector<char> bytes(size);
+    require(fetch(program, bytes.data()));
+    return bytes;
+  };
+
+  const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
+  const std::array options{target.c_str(), "--std=c++20", "--fmad=false", "--device-as-default-execution-space",
+                           "--no-source-include"};
+  if (nvrtc.compile(program, options.size(), options.data()) != 0) {
+    throw std::runtime_error(std::string("cannot compile a program: ") +
+                             read(nvrtc.measure_log, nvrtc.fetch_log).data());
+  }
+  return read(nvrtc.measure_code, nvrtc.fetch_code);
+}
+
+}  // namespace serrate::cuda::compiled

@@ -1,0 +1,21 @@
+// NVIDIA's run-time compiler, which is loaded when first needed and may be missing.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace serrate::cuda::compiled {
+
+struct Header {
+  const char* name;
+  const char* text;
+};
+
+/// The headers that a source may include. The build embeds them.
+std::span<const Header> embedded_headers();
+
+/// Machine code for an architecture such as 90. Throws std::runtime_error, with the reason or the compiler's log.
+std::vector<char> compile(const std::string& text, int architecture);
+
+}  // namespace serrate::cuda::compiled

@@ -1,0 +1,136 @@
+// The sources that the cuda plugin writes must compile. That takes NVRTC but no GPU; the matrix checks their results.
+#include <gtest/gtest.h>
+
+#include <serrate/sdk/plan.hpp>
+#include <serrate/sdk/scalar.hpp>
+
+#include "compiled/nvrtc.hpp"
+#include "compiled/source.hpp"
+
+namespace serrate::cuda::compiled {
+namespace {
+
+constexpr int kArchitecture = 90;
+
+// Inputs are numbered by their dtype, and value k is the load of input k.
+class Builder {
+ public:
+  Builder() {
+    for (int dtype = 0; dtype <= SERRATE_FLOAT16; ++dtype) {
+      inputs_.push_back({nullptr, 100, dtype, 0});
+      add(SERRATE_OP_LOAD, sdk::value_type(dtype), 0, dtype);
+    }
+  }
+
+  /// Every operand is `a`, but for a select's condition.
+  int add(int op, int type, int a = 0, std::uint64_t immediate = 0) {
+    const auto byte = [](int value) { return static_cast<std::uint8_t>(value); };
+    const int count = sdk::operand_count(op);
+    const int operand_type = count == 0 ? type : steps_[a].type;
+    steps_.push_back({byte(op), byte(type), byte(operand_type), byte(a), byte(count > 1 ? a : 0), 0, {}, immediate});
+    return static_cast<int>(steps_.size()) - 1;
+  }
+
+  void store(int value, int dtype) {
+    results_.push_back(value);
+    outputs_.push_back({nullptr, dtype, 0});
+  }
+  void store(int value) { store(value, steps_[value].type); }
+
+  Source source(Goal goal, int present = SERRATE_NO_VALUE, int reducer = 0, std::int64_t length = 100) const {
+    const serrate_program program{sizeof program,
+                                  length,
+                                  {&kOffset, 1},
+                                  steps_.data(),
+                                  inputs_.data(),
+                                  results_.data(),
+                                  static_cast<int>(steps_.size()),
+                                  static_cast<int>(inputs_.size()),
+                                  static_cast<int>(results_.size()),
+                                  present};
+    return write_source({&program, goal, {}, outputs_.data(), reducer});
+  }
+
+ private:
+  static constexpr std::int64_t kOffset = 0;
+  std::vector<serrate_input> inputs_;
+  std::vector<serrate_instruction> steps_;
+  std::vector<std::int32_t> results_;
+  std::vector<serrate_output> outputs_;
+};
+
+class CudaSources : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      compile("", kArchitecture);
+    } catch (const std::runtime_error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  static void expect_code(const Source& source) {
+    const std::vector<char> code = compile(source.text, kArchitecture);
+    EXPECT_NE(std::string(code.begin(), code.end()).find(kKernelName), std::string::npos);
+  }
+};
+
+TEST_F(CudaSources, EveryOperationCompilesForEveryType) {
+  for (int type = 0; type <= SERRATE_FLOAT64; ++type) {
+    Builder program;
+#define SERRATE_ADD(OPCODE, Name)                \
+  if ((sdk::op::Name::kTypes >> type & 1U) != 0) \
+    program.store(program.add(OPCODE, (OPCODE) >= SERRATE_OP_EQUAL ? SERRATE_BOOL : type, type));
+    SERRATE_UNARY_OPS(SERRATE_ADD)
+    SERRATE_BINARY_OPS(SERRATE_ADD)
+#undef SERRATE_ADD
+    program.store(program.add(SERRATE_OP_SELECT, type, type));
+    program.store(program.add(SERRATE_OP_CONSTANT, type));
+    for (int to = 0; to <= SERRATE_FLOAT64; ++to) {
+      if (to != type) program.store(program.add(SERRATE_OP_CAST, to, type));
+    }
+    expect_code(program.source(Goal::kStore));
+  }
+}
+
+TEST_F(CudaSources, EveryDtypeIsLoadedGatheredAndStored) {
+  Builder program;
+  const int list = program.add(SERRATE_OP_LIST, SERRATE_INT64);
+  const int rank = program.add(SERRATE_OP_RANK, SERRATE_INT64);
+  for (int dtype = 0; dtype <= SERRATE_FLOAT16; ++dtype) {
+    program.store(dtype, dtype);
+    program.store(program.add(SERRATE_OP_GATHER, sdk::value_type(dtype), dtype % 2 == 0 ? list : rank, dtype), dtype);
+    if (dtype > SERRATE_FLOAT64) {
+      program.store(program.add(SERRATE_OP_NARROW, sdk::value_type(dtype), sdk::value_type(dtype), dtype));
+    }
+  }
+  for (const int type : {SERRATE_FLOAT32, SERRATE_FLOAT64}) {
+    program.store(program.add(SERRATE_OP_BITS, type, program.add(SERRATE_OP_BITS, SERRATE_INT64, type)));
+  }
+  expect_code(program.source(Goal::kStoreKept, SERRATE_BOOL));
+}
+
+TEST_F(CudaSources, EveryGoalCompiles) {
+  Builder integers;
+  integers.store(integers.add(SERRATE_OP_INDEX, SERRATE_INT64));
+  for (const Goal goal : {Goal::kAddUp, Goal::kPrefix, Goal::kCount}) expect_code(integers.source(goal));
+  expect_code(integers.source(Goal::kMark, SERRATE_BOOL));
+  expect_code(integers.source(Goal::kReduce, SERRATE_NO_VALUE, SERRATE_REDUCE_SUM));
+  Builder floats;
+  floats.store(SERRATE_FLOAT32);
+  expect_code(floats.source(Goal::kCount, SERRATE_BOOL));
+  expect_code(floats.source(Goal::kReduce, SERRATE_BOOL, SERRATE_REDUCE_ARGMAX));
+}
+
+TEST(CudaSource, IsTheSameForOtherConstantsAndLengths) {
+  const auto source_with = [](std::uint64_t constant, std::int64_t length) {
+    Builder program;
+    program.store(program.add(SERRATE_OP_CONSTANT, SERRATE_INT64, 0, constant));
+    return program.source(Goal::kStore, SERRATE_NO_VALUE, 0, length);
+  };
+  EXPECT_EQ(source_with(1, 10).text, source_with(2, 20).text);
+  EXPECT_EQ(source_with(2, 20).words, (std::vector<std::uint64_t>{2, 0}));
+}
+
+}  // namespace
+}  // namespace serrate::cuda::compiled

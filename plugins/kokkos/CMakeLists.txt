@@ -22,10 +22,10 @@ else()
 endif()
 
 set(sources
-  compact.cpp context.cpp histogram.cpp itemwise.cpp pieces.cpp plugin.cpp reader.cpp reduce.cpp scan.cpp sort.cpp)
+  columns.cpp compact.cpp context.cpp histogram.cpp itemwise.cpp pieces.cpp plugin.cpp reduce.cpp scan.cpp sort.cpp)
 serrate_add_plugin(kokkos ${sources})
 target_link_libraries(serrate_plugin_kokkos PRIVATE Kokkos::kokkos)
-# One translation unit parses Kokkos's headers once, and gives a device one copy of the interpreter.
+# One translation unit parses Kokkos's headers once.
 set_target_properties(serrate_plugin_kokkos PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Never built: it gives clang-tidy and editors a compile command for each file.
 add_library(serrate_kokkos_files OBJECT EXCLUDE_FROM_ALL ${sources})
@@ -45,10 +45,10 @@ if(SERRATE_TESTS AND NOT Kokkos_ENABLE_CUDA)
   add_test(NAME plugins.kokkos_host COMMAND serrate-kokkos-host)
 endif()
 
-# Compiles the interpreter of host spaces for one instruction set.
-function(serrate_add_kokkos_batches name)
+# Compiles the loops of host spaces for one instruction set.
+function(serrate_add_kokkos_loops name)
   set(target serrate_kokkos_${name})
-  add_library(${target} OBJECT batch.cpp)
+  add_library(${target} OBJECT host.cpp)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_definitions(${target} PRIVATE SERRATE_SDK_TARGET=${name})
   # A register holds values of one type after another.
@@ -57,9 +57,9 @@ function(serrate_add_kokkos_batches name)
   target_link_libraries(serrate_plugin_kokkos PRIVATE ${target})
 endfunction()
 
-serrate_add_kokkos_batches(generic)
+serrate_add_kokkos_loops(generic)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # Without the FMA instructions, each step of an elementary function is a call to the C library.
-  serrate_add_kokkos_batches(avx2 -mavx2 -mfma)
+  serrate_add_kokkos_loops(avx2 -mavx2 -mfma)
   target_compile_definitions(serrate_plugin_kokkos PRIVATE SERRATE_KOKKOS_AVX2)
 endif()

@@ -1,9 +1,7 @@
 // Compaction: every item is computed into temporaries, its flag becomes a bit, and a scan over the words of bits gives
 // each kept item its place.
-#include <deque>
-
+#include "columns.hpp"
 #include "kernels.hpp"
-#include "reader.hpp"
 
 namespace serrate::kokkos {
 namespace {
@@ -42,8 +40,18 @@ void count_groups(Context& context, const sdk::Bool* flags, int64_t length, Grou
 
 template <class Word>
 void move_kept(Context& context, const Group* groups, int64_t length, const void* all, void* kept) {
+  // A device's threads take an item each, and a host's a whole group without a branch on each item.
   for_each(
-      context, "serrate::compact::move", divide_up(length, kGroup), kGroupsPerSpan, KOKKOS_LAMBDA(int64_t group) {
+      context, "serrate::compact::move", kOnHost ? 0 : length, 1, KOKKOS_LAMBDA(int64_t item) {
+        const Group group = groups[item / kGroup];
+        const std::uint32_t bit = 1U << item % kGroup;
+        if ((group.bits & bit) == 0) return;
+        static_cast<Word*>(kept)[group.kept_before + count_bits(group.bits & (bit - 1))] =
+            static_cast<const Word*>(all)[item];
+      });
+  for_each(
+      context, "serrate::compact::move", kOnHost ? divide_up(length, kGroup) : 0, kGroupsPerSpan,
+      KOKKOS_LAMBDA(int64_t group) {
         const Word* from = static_cast<const Word*>(all) + group * kGroup;
         Word* to = static_cast<Word*>(kept) + groups[group].kept_before;
         for (std::uint32_t bits = groups[group].bits; bits != 0; bits &= bits - 1)
@@ -56,26 +64,17 @@ void move_kept(Context& context, const Group* groups, int64_t length, const void
 void compact(Context& context, const serrate_compact_args& args) {
   const serrate_program& program = *args.program;
   const int64_t length = program.length;
-  const Temporary<sdk::Bool> flags(context, program.present == SERRATE_NO_VALUE ? 0 : length);
-  std::deque<Temporary<std::uint8_t>> columns;
-  serrate_output all[SERRATE_MAX_RESULTS] = {};
-  for (int r = 0; r < program.result_count; ++r) {
-    const int dtype = args.outputs[r].dtype;
-    all[r] = {columns.emplace_back(context, length * sdk::item_size(dtype)).data(), dtype, 0};
-  }
-  const StagedProgram staged(context, program, all, flags.data());
-  store_results(context, staged.get(), length);
-
+  const Columns columns(context, program, args.outputs);
   const Temporary<Group> storage(context, length / kGroup + 1);
   const Group* groups = storage.data();
-  count_groups(context, flags.data(), length, storage.data());
+  count_groups(context, columns.present(), length, storage.data());
   for (int r = 0; r < program.result_count; ++r) {
-    const int size = sdk::item_size(all[r].dtype);
+    const int size = sdk::item_size(args.outputs[r].dtype);
     const auto move = size == 8   ? move_kept<uint64_t>
                       : size == 4 ? move_kept<std::uint32_t>
                       : size == 2 ? move_kept<std::uint16_t>
                                   : move_kept<std::uint8_t>;
-    move(context, groups, length, all[r].data, args.outputs[r].data);
+    move(context, groups, length, columns.result(r), args.outputs[r].data);
   }
   for_each(
       context, "serrate::compact::offsets", args.new_offsets == nullptr ? 0 : args.lists.count + 1, kListsPerSpan,

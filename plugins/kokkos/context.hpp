@@ -72,7 +72,7 @@ KOKKOS_INLINE_FUNCTION int64_t lesser(int64_t a, int64_t b) { return a < b ? a :
 
 /// Items in one work item. A host thread takes a run, to spread the cost of starting; on a device, neighbouring threads
 /// take neighbouring items, so that their accesses coalesce.
-inline constexpr int64_t kItemsPerSpan = kOnHost ? 16 * kBatch : 1;
+inline constexpr int64_t kItemsPerSpan = kOnHost ? 16 * kHostBatch : 1;
 /// The same for lists, and for pieces of long ones.
 inline constexpr int64_t kListsPerSpan = kOnHost ? 1024 : 1;
 inline constexpr int64_t kPiecesPerSpan = kOnHost ? 16 : 1;

@@ -1,18 +1,13 @@
 // The kernels whose items are independent: map, scatter and search.
+#include <serrate/sdk/search.hpp>
+
+#include "columns.hpp"
 #include "kernels.hpp"
-#include "reader.hpp"
 
 namespace serrate::kokkos {
 
-void store_results(Context& context, const Program* program, int64_t length) {
-  for_spans(
-      context, "serrate::map", length, kItemsPerSpan,
-      KOKKOS_LAMBDA(int64_t begin, int64_t end) { Reader(program).store(begin, end); });
-}
-
 void map(Context& context, const serrate_map_args& args) {
-  const StagedProgram program(context, *args.program, args.outputs);
-  store_results(context, program.get(), args.program->length);
+  store_values(context, *args.program, args.program->results, args.outputs, args.program->result_count);
 }
 
 void scatter(Context& context, const serrate_scatter_args& args) {

@@ -14,9 +14,6 @@ void scatter(Context& context, const serrate_scatter_args& args);
 void search(Context& context, const serrate_search_args& args);
 void histogram(Context& context, const serrate_histogram_args& args);
 
-/// Runs a staged program for each of its items and stores the results.
-void store_results(Context& context, const Program* program, int64_t length);
-
 inline int result_type(const serrate_program& program) { return program.instructions[program.results[0]].type; }
 
 }  // namespace serrate::kokkos

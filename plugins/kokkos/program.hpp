@@ -14,37 +14,37 @@ struct Program {
   int64_t length;
   serrate_lists lists;
   bool uses_lists;
+  /// On a device: the list of every kLandmark-th item, and then that of the last.
+  const int64_t* landmarks;
   int instruction_count;
   int result_count;
-  int present;  ///< A register, or SERRATE_NO_VALUE.
-  /// Compaction stores `present` as one more result.
+  /// `present` can be stored as one more result.
   std::uint8_t results[SERRATE_MAX_RESULTS + 1];
   serrate_output outputs[SERRATE_MAX_RESULTS + 1];
   serrate_input inputs[SERRATE_MAX_INPUTS];
   /// The register that each instruction writes. Its a, b and c name registers too.
   std::uint8_t targets[SERRATE_MAX_INSTRUCTIONS];
-  serrate_instruction instructions[SERRATE_MAX_INSTRUCTIONS];
+  alignas(16) serrate_instruction instructions[SERRATE_MAX_INSTRUCTIONS];
 };
 
-/// On a host, each instruction is dispatched once for this many items.
-inline constexpr int kBatch = 128;
+/// Each instruction is dispatched once for this many items. A device's threads keep all their registers in one cache.
+inline constexpr int kHostBatch = 128;
+inline constexpr int kDeviceBatch = 4;
+inline constexpr int kLandmark = 32 * kDeviceBatch;
 
-struct alignas(64) BatchRegister {
-  unsigned char bytes[kBatch * sizeof(uint64_t)];
-};
-
-/// The host's interpreter, which batch.cpp supplies once for each instruction set.
-struct BatchLoops {
-  /// Computes the items from `begin`, as many as fit. `list` holds that item or an earlier one, and is moved up to it.
-  void (*run)(const Program& program, BatchRegister* registers, int64_t begin, int64_t& list);
-  void (*store)(const BatchRegister& values, const serrate_output& output, int64_t begin, int count);
+/// The loops that host.cpp supplies once for each instruction set.
+struct HostLoops {
+  /// Computes the items from `begin` to `end`, and writes them to the program's outputs.
+  void (*store)(const Program& program, int64_t begin, int64_t end);
+  /// The histogram slots of FLOAT32 or FLOAT64 values, or -1. There are fewer than 2^31 bins.
+  void (*find_slots)(const serrate_histogram_args& args, int type, const void* values, int count, std::int32_t* slots);
 };
 
 namespace generic {
-extern const BatchLoops kBatchLoops;
+extern const HostLoops kHostLoops;
 }
 namespace avx2 {
-extern const BatchLoops kBatchLoops;
+extern const HostLoops kHostLoops;
 }
 
 }  // namespace serrate::kokkos

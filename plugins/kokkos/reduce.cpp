@@ -1,34 +1,42 @@
 // Reductions. A work item takes whole short lists, or chunks of long ones, whose results then pair up level by level.
 #include <serrate/sdk/fold.hpp>
 
+#include "columns.hpp"
 #include "kernels.hpp"
 #include "pieces.hpp"
-#include "reader.hpp"
 
 namespace serrate::kokkos {
 namespace {
 
+template <class T>
+struct Items {
+  const T* values;
+  const sdk::Bool* flags;
+
+  KOKKOS_INLINE_FUNCTION bool present(int64_t index) const { return flags == nullptr || flags[index] != 0; }
+};
+
 // A rule gives the State of a short list or of a chunk, joins two neighbouring states, and writes one out.
 template <class Fold>
 struct FoldRule {
-  using State = typename Fold::Value;
+  using Value = typename Fold::Value;
+  using State = Value;
 
-  static KOKKOS_INLINE_FUNCTION State item(Reader& reader, int64_t index) {
-    reader.seek(index);
-    const auto value = reader.result<State>();
-    return reader.present() ? value : Fold::identity();
+  static KOKKOS_INLINE_FUNCTION State item(const Items<Value>& items, int64_t index) {
+    const Value value = items.values[index];
+    return items.present(index) ? value : Fold::identity();
   }
-  static KOKKOS_INLINE_FUNCTION State of_list(Reader& reader, int64_t begin, int64_t size) {
+  static KOKKOS_INLINE_FUNCTION State of_list(const Items<Value>& items, int64_t begin, int64_t size) {
     State total = Fold::identity();
-    for (int64_t k = 0; k < size; ++k) total = Fold::combine(total, item(reader, begin + k));
+    for (int64_t k = 0; k < size; ++k) total = Fold::combine(total, item(items, begin + k));
     return total;
   }
-  static KOKKOS_INLINE_FUNCTION State of_chunk(Reader& reader, const Piece& chunk) {
+  static KOKKOS_INLINE_FUNCTION State of_chunk(const Items<Value>& items, const Piece& chunk) {
     State lanes[sdk::kFoldLanes];
     for (State& lane : lanes) lane = Fold::identity();
     for (int64_t k = 0; k < chunk.size; ++k) {
       State& lane = lanes[k % sdk::kFoldLanes];
-      lane = Fold::combine(lane, item(reader, chunk.begin + k));
+      lane = Fold::combine(lane, item(items, chunk.begin + k));
     }
     return sdk::fold_lanes<Fold>(lanes);
   }
@@ -40,14 +48,14 @@ struct FoldRule {
 
 template <class T, bool Largest>
 struct ExtremeRule {
+  using Value = T;
   using State = sdk::Extreme<T, Largest>;
 
-  static KOKKOS_INLINE_FUNCTION State of_list(Reader& reader, int64_t begin, int64_t size) {
+  static KOKKOS_INLINE_FUNCTION State of_list(const Items<Value>& items, int64_t begin, int64_t size) {
     State best;
     for (int64_t k = 0; k < size; ++k) {
-      reader.seek(begin + k);
-      const T value = reader.result<T>();
-      const bool wins = reader.present() & ((best.rank < 0) | State::beats(value, best.value));
+      const T value = items.values[begin + k];
+      const bool wins = items.present(begin + k) & ((best.rank < 0) | State::beats(value, best.value));
       // Masks rather than choices, which a host would compile to branches that it cannot predict.
       const uint64_t mask = -uint64_t{wins};
       best.rank ^= (best.rank ^ k) & static_cast<int64_t>(mask);
@@ -55,8 +63,8 @@ struct ExtremeRule {
     }
     return best;
   }
-  static KOKKOS_INLINE_FUNCTION State of_chunk(Reader& reader, const Piece& chunk) {
-    State best = of_list(reader, chunk.begin, chunk.size);
+  static KOKKOS_INLINE_FUNCTION State of_chunk(const Items<Value>& items, const Piece& chunk) {
+    State best = of_list(items, chunk.begin, chunk.size);
     if (best.rank >= 0) best.rank += chunk.number * sdk::kFoldChunk;
     return best;
   }
@@ -67,29 +75,26 @@ struct ExtremeRule {
     } else {
       static_cast<T*>(args.output)[list] = state.value;
     }
+    if (args.found != nullptr) args.found[list] = state.rank >= 0 ? 1 : 0;
   }
 };
 
 template <class Rule>
-void reduce_by(Context& context, const serrate_reduce_args& args, const Program* program, const Lists& lists) {
-  for_spans(
-      context, "serrate::reduce::short", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t first, int64_t last) {
-        Reader reader(program);
-        for (int64_t list = first; list < last; ++list) {
-          const int64_t size = lists.size(list);
-          if (size <= sdk::kShortList) Rule::write(args, list, Rule::of_list(reader, lists.start(list), size));
-        }
+void reduce_by(Context& context, const serrate_reduce_args& args, const Columns& columns, const Lists& lists) {
+  const Items<typename Rule::Value> items{columns.result<typename Rule::Value>(), columns.present()};
+  for_each(
+      context, "serrate::reduce::short", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t list) {
+        const int64_t size = lists.size(list);
+        if (size <= sdk::kShortList) Rule::write(args, list, Rule::of_list(items, lists.start(list), size));
       });
   const Pieces chunks(context, lists, sdk::kShortList, sdk::kFoldChunk);
   if (chunks.count() == 0) return;
   const Piece* chunk = chunks.data();
   const Temporary<typename Rule::State> storage(context, chunks.count());
   auto* states = storage.data();
-  for_spans(
-      context, "serrate::reduce::chunks", chunks.count(), kPiecesPerSpan, KOKKOS_LAMBDA(int64_t first, int64_t last) {
-        Reader reader(program);
-        for (int64_t k = first; k < last; ++k) states[k] = Rule::of_chunk(reader, chunk[k]);
-      });
+  for_each(
+      context, "serrate::reduce::chunks", chunks.count(), kPiecesPerSpan,
+      KOKKOS_LAMBDA(int64_t k) { states[k] = Rule::of_chunk(items, chunk[k]); });
   for (int64_t step = 1; step < chunks.most(); step *= 2) {
     for_each(
         context, "serrate::reduce::pairs", chunks.count(), kListsPerSpan, KOKKOS_LAMBDA(int64_t k) {
@@ -106,40 +111,37 @@ void reduce_by(Context& context, const serrate_reduce_args& args, const Program*
 
 // Its order is strictly left to right, so even a long list is one work item's.
 template <class T>
-void multiply_complex(Context& context, const serrate_reduce_args& args, const Program* program, const Lists& lists) {
-  for_spans(
-      context, "serrate::reduce::complex", lists.lists.count, kListsPerSpan,
-      KOKKOS_LAMBDA(int64_t first, int64_t last) {
-        Reader reader(program);
-        for (int64_t list = first; list < last; ++list) {
-          sdk::ComplexProduct<T> product;
-          for (int64_t k = 0; k < lists.size(list); ++k) {
-            reader.seek(lists.start(list) + k);
-            if (reader.present()) product.multiply(reader.result<T>(0), reader.result<T>(1));
-          }
-          static_cast<T*>(args.output)[list] = product.real;
-          static_cast<T*>(args.imaginary)[list] = product.imaginary;
+void multiply_complex(Context& context, const serrate_reduce_args& args, const Columns& columns, const Lists& lists) {
+  const Items<T> real{columns.result<T>(0), columns.present()};
+  const T* imaginary = columns.result<T>(1);
+  for_each(
+      context, "serrate::reduce::complex", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t list) {
+        sdk::ComplexProduct<T> product;
+        for (int64_t i = lists.start(list); i < lists.start(list) + lists.size(list); ++i) {
+          if (real.present(i)) product.multiply(real.values[i], imaginary[i]);
         }
+        static_cast<T*>(args.output)[list] = product.real;
+        static_cast<T*>(args.imaginary)[list] = product.imaginary;
       });
 }
 
 template <class T>
 void reduce_as(Context& context, const serrate_reduce_args& args) {
-  const StagedProgram staged(context, *args.program);
+  const Columns columns(context, *args.program);
   const Lists lists{args.lists, args.program->length};
   switch (args.reducer) {
     case SERRATE_REDUCE_SUM:
-      return reduce_by<FoldRule<sdk::Sum<sdk::Wrapping<T>>>>(context, args, staged.get(), lists);
+      return reduce_by<FoldRule<sdk::Sum<sdk::Wrapping<T>>>>(context, args, columns, lists);
     case SERRATE_REDUCE_PRODUCT:
-      return reduce_by<FoldRule<sdk::Product<sdk::Wrapping<T>>>>(context, args, staged.get(), lists);
+      return reduce_by<FoldRule<sdk::Product<sdk::Wrapping<T>>>>(context, args, columns, lists);
     case SERRATE_REDUCE_MIN:
     case SERRATE_REDUCE_ARGMIN:
-      return reduce_by<ExtremeRule<T, false>>(context, args, staged.get(), lists);
+      return reduce_by<ExtremeRule<T, false>>(context, args, columns, lists);
     case SERRATE_REDUCE_MAX:
     case SERRATE_REDUCE_ARGMAX:
-      return reduce_by<ExtremeRule<T, true>>(context, args, staged.get(), lists);
+      return reduce_by<ExtremeRule<T, true>>(context, args, columns, lists);
     default:
-      if constexpr (sdk::kIsFloat<T>) multiply_complex<T>(context, args, staged.get(), lists);
+      if constexpr (sdk::kIsFloat<T>) multiply_complex<T>(context, args, columns, lists);
   }
 }
 

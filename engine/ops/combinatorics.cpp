@@ -40,24 +40,30 @@ double count_sequences(int64_t width, int64_t chosen) {
 struct Sequences {
   /// For each width, how many sequences there are.
   Buffer counts;
-  /// For each place, last first, its number in every sequence.
+  /// For each place, last first, how far before its list's end that item is. The sequences are numbered from 1.
   std::vector<Buffer> places;
 
-  Sequences(Device& device, int64_t width, int64_t chosen) {
+  Sequences(Device& device, int64_t width, int64_t chosen, bool replacement) {
     std::vector<Buffer> offsets{iota(device, width + 1)};
     while (std::ssize(offsets) < chosen) offsets.push_back(prefix_sums(offsets.back(), {}));
     counts = offsets.back();
     const auto keep = [](const Buffer& table) {
       return defined_later(SERRATE_INT64, table.length(), {table}, [table] { return table; });
     };
+    const auto add_place = [&](const Buffer& numbers) {
+      const Buffer distances = numbers + (replacement ? 1 : chosen - std::ssize(places));
+      const Buffer shifted = gather(distances, iota(device, numbers.length() + 1) - 1);
+      places.push_back(chosen == 1 ? shifted : keep(shifted));
+    };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
     Buffer rest = iota(device, item(counts, width));
     for (int64_t level = chosen - 1; level > 0; --level) {
       const Length total = level == chosen - 1 ? rest.length() : item(offsets[level], width);
-      places.push_back(keep(gather(list_of(offsets[level], total), rest)));
-      rest = keep(gather(rank_of(offsets[level], total), rest));
+      add_place(gather(list_of(offsets[level], total), rest));
+      rest = gather(rank_of(offsets[level], total), rest);
+      if (level > 1) rest = keep(rest);
     }
-    places.push_back(rest);
+    add_place(rest);
   }
 };
 
@@ -76,7 +82,7 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
     const double most = count_sequences(width, n);
     if (most >= kMostResults) fail_overflow(call);
 
-    const Sequences sequences(call.device(), width, n);
+    const Sequences sequences(call.device(), width, n, options.replacement);
     const Buffer counts = gather(sequences.counts, greater(source.counts() - reserved, 0));
     require_countable(call, convert(counts, SERRATE_FLOAT64), most * static_cast<double>(source.count().get()));
     const ListsPtr lists = source.size()
@@ -84,16 +90,23 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
                                : Lists::from_counts(counts);
     lists->inherit_blanks(source);
 
-    const Buffer from_last = lists->spread(lists->stops()) - 1 - iota(call.device(), lists->total());
+    const Buffer sequence = lists->spread(lists->stops()) - iota(call.device(), lists->total());
     const Buffer end = lists->spread(as_ranks ? source.counts() : source.stops());
     Contents fields;
     for (int64_t place = 0; place < n; ++place) {
-      const Buffer index = end - gather(sequences.places[place], from_last) - (options.replacement ? 1 : n - place);
+      const Buffer index = end - gather(sequences.places[place], sequence);
       fields.push_back(as_ranks ? fitted(make_numbers(index), lists, list.lists) : take(list.content, index));
     }
     return make_list(lists, make_record(call.device(), lists->total(), fields, options.record.fields, parameters),
                      content.parameters());
   });
+}
+
+// At least the sum of the lists' counts.
+double most_items(const List& list) {
+  if (list.lists->is_packed()) return static_cast<double>(list.lists->total().get());
+  return static_cast<double>(list.lists->count().get()) *
+         static_cast<double>(list.content.length().known().value_or(INT64_MAX));
 }
 
 // The product of lists with equal counts of rows. A new level of lists begins after each input in `breaks`.
@@ -107,24 +120,29 @@ Content multiply_lists(const Call& call, const Contents& inputs, const Cartesian
     index.push_back(as_ranks ? filled_like(counts.back(), 0.0) : lists.starts());
   }
   std::vector<ListsPtr> levels;
+  // A sum of products is at most the product of the sums.
+  double bound = 1;
   for (std::size_t first = 0, last = 0; first < inputs.size(); first = ++last) {
     while (last + 1 < inputs.size() && std::count(options.nested.begin(), options.nested.end(), last) == 0) ++last;
     Buffer product = filled_like(counts[first], 1.0);
     Buffer estimate = convert(product, SERRATE_FLOAT64);
-    auto bound = static_cast<double>(product.length().get());
     Length size = 1;
     bool is_regular = is_whole || first == last;
     for (std::size_t k = first; k <= last; ++k) {
       const List& list = *inputs[k].list();
       product = product * counts[k];
       estimate = estimate * convert(counts[k], SERRATE_FLOAT64);
-      bound *= static_cast<double>(list.content.length().known().value_or(INT64_MAX));
+      bound *= most_items(list);
       is_regular = is_regular && list.lists->size();
       if (is_regular) size = size * list.lists->size().value_or(0);
     }
-    require_countable(call, estimate, bound);
-    const ListsPtr lists =
-        is_regular ? Lists::regular(call.device(), size.get(), product.length()) : Lists::from_counts(product);
+    // A level of the first input alone is that input's own lists.
+    const ListsPtr& leading = inputs[0].list()->lists;
+    const bool is_leading = last == 0 && !is_regular && leading->is_packed();
+    if (!is_leading) require_countable(call, estimate, bound);
+    const ListsPtr lists = is_leading   ? leading
+                           : is_regular ? Lists::regular(call.device(), size.get(), product.length())
+                                        : Lists::from_counts(product);
     for (Buffer& buffer : counts) buffer = lists->spread(buffer);
     for (Buffer& buffer : index) buffer = lists->spread(buffer);
     Buffer rest = lists->ranks();
@@ -133,7 +151,7 @@ Content multiply_lists(const Call& call, const Contents& inputs, const Cartesian
       index[k] = index[k] + (rest - quotient * counts[k]);
       rest = quotient;
     }
-    index[first] = index[first] + rest;
+    index[first] = is_leading && !as_ranks ? iota(call.device(), lists->total()) : index[first] + rest;
     levels.push_back(lists);
   }
   Contents fields;

@@ -61,9 +61,11 @@ Content reduce_groups(const Groups& groups, Content items, bool mask_identity, c
     return make_list(next.shape,
                      reduce_groups(next.groups, take(next.source.content, next.order), mask_identity, reducer));
   }
-  const Groups leaves = groups.only(validity(items));
+  Groups leaves = groups.only(validity(items));
+  Buffer found = mask_identity ? leaves.count() > 0 : Buffer();
+  if (found && !found.constant()) leaves.found = &found;
   const Content result = reducer(leaves, without_option(items));
-  return mask_identity ? make_option(leaves.count() > 0, result) : result;
+  return make_option(found, result);
 }
 
 Content map_groups(const Groups& groups, Content items, const GroupMapper& mapper, bool moves_missing) {
@@ -97,7 +99,14 @@ void require_axis(const Call& call, const Content& content, int64_t axis) {
 }  // namespace
 
 Buffer Groups::reduce(serrate_reducer reducer, const Buffer& values) const {
-  return serrate::reduce(reducer, values, lists->kernel_offsets(), present);
+  if (found == nullptr || reducer < SERRATE_REDUCE_MIN) {
+    return serrate::reduce(reducer, values, lists->kernel_offsets(), present);
+  }
+  // Counting the present items takes a kernel of its own, which is worth keeping only if it would load less.
+  const Extremes extremes = find_extremes(reducer, values, lists->kernel_offsets(), present,
+                                          present && values.is_loaded() ? Buffer() : *found);
+  *found = extremes.found;
+  return extremes.best;
 }
 
 Buffer Groups::count() const {

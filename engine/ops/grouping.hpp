@@ -13,6 +13,8 @@ struct Groups {
   Buffer present;
   /// Each item's position along the axis, or null where that is its rank in its group.
   Buffer position;
+  /// Where it is wanted: whether each group has a present item. reduce() may put a cheaper way to know in its place.
+  Buffer* found = nullptr;
 
   /// One item for each group.
   Buffer reduce(serrate_reducer reducer, const Buffer& values) const;

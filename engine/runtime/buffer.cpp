@@ -154,6 +154,7 @@ Buffer join(const std::vector<Buffer>& parts) {
   Device& device = parts[0].device();
   const serrate_dtype dtype = parts[0].dtype();
   auto task = std::make_shared<Task>();
+  task->is_join = true;
   Length length;
   bool uniform = true;
   for (const Buffer& part : used) {

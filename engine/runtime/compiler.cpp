@@ -26,6 +26,8 @@ int cost_of(serrate_op op) {
   return op <= SERRATE_OP_RANK ? 0 : 1;
 }
 
+}  // namespace
+
 bool is_expensive(const NodePtr& root) {
   std::vector<NodePtr> nodes{root};
   int cost = 0;
@@ -41,8 +43,6 @@ bool is_expensive(const NodePtr& root) {
   }
   return cost >= kExpensive;
 }
-
-}  // namespace
 
 Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int64_t length, bool keeps_results)
     : kept_(results.first(keeps_results ? results.size() : 0)),
@@ -112,6 +112,8 @@ Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_
     if (earlier == context) return value;
   }
   const bool is_kept = context == 0 && std::find(kept_.begin(), kept_.end(), node) != kept_.end();
+  // Whether a gather repeats its source's items depends on how many there are.
+  if (context != 0 && !node->length.known() && is_expensive(node)) require(node->length.node(), SERRATE_INT64);
   const std::size_t before = instructions_.size();
   const Value value = !is_kept && is_worth_keeping(node, visit.values.size(), parent_work)
                           ? require(node, node->dtype)

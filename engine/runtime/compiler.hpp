@@ -7,6 +7,9 @@
 
 namespace serrate {
 
+/// Whether computing an item costs more than writing it to memory and reading it back.
+bool is_expensive(const NodePtr& root);
+
 /// One attempt to compile some nodes of equal length. It either yields a program, or names the nodes that must be
 /// computed before another attempt: those that cannot fuse, those better kept than recomputed, and any that must be cut
 /// off for the rest to fit.

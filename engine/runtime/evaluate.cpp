@@ -3,6 +3,7 @@
 #include <serrate/error.hpp>
 
 #include "compiler.hpp"
+#include "filters.hpp"
 #include "generator.hpp"
 #include "node.hpp"
 
@@ -13,21 +14,49 @@ using Nodes = std::vector<NodePtr>;
 
 bool is_pending(const NodePtr& node) { return node && !node->ready(); }
 
+bool has_by_product(const NodePtr& node) {
+  const auto recipe = node->recipe();
+  return recipe && recipe->task && recipe->task->has_by_product;
+}
+
+// The fields of records are joined one by one, but their parts can share kernels.
+Nodes parts_of_joins(std::span<const NodePtr> nodes) {
+  std::vector<Nodes> columns;
+  for (const NodePtr& node : nodes) {
+    const auto recipe = node ? node->recipe() : nullptr;
+    if (!recipe || !recipe->task || !recipe->task->is_join) continue;
+    const Nodes& parts = recipe->task->needs;
+    if (columns.size() < parts.size()) columns.resize(parts.size());
+    for (std::size_t k = 0; k < parts.size(); ++k) columns[k].push_back(parts[k]);
+  }
+  Nodes parts;
+  for (const Nodes& column : columns) parts.insert(parts.end(), column.begin(), column.end());
+  return parts;
+}
+
+// A filter reads these for every item, so beyond a few it is cheaper to gather the kept ones.
+constexpr std::size_t kMostFilteredValues = 2;
+
 class Scheduler {
  public:
   explicit Scheduler(std::span<const NodePtr> roots) : roots_(roots) {}
 
   void run() {
     push(roots_);
+    if (roots_.size() > 1) push(parts_of_joins(roots_));
     while (!stack_.empty()) {
       Nodes group = std::move(stack_.back());
       stack_.pop_back();
       std::erase_if(group, [](const NodePtr& node) { return node->ready(); });
       if (group.empty()) continue;
-      const Nodes missing = group.size() == 1 ? attempt(group) : attempt_map(group);
+      Nodes missing = group.size() == 1 ? attempt(group) : attempt_map(group);
       if (missing.empty()) continue;
       stack_.push_back(std::move(group));
+      // The others may be wanted only for what this one supplies.
+      const auto first = std::find_if(missing.begin(), missing.end(), has_by_product);
+      if (first != missing.end()) missing = {*first};
       push(missing);
+      if (missing.size() > 1) push(parts_of_joins(missing));
     }
   }
 
@@ -41,7 +70,12 @@ class Scheduler {
     return !inner || inner->task;
   }
 
-  // Expressions of one length go in one group, to share a kernel and their common parts. Tasks run before them.
+  static std::shared_ptr<Task> filter_of(const Nodes& group) {
+    return group.size() <= kMostFilteredValues ? pending_filter(group[0]->length) : nullptr;
+  }
+
+  // Expressions of one length go in one group, to share a kernel and their common parts. Tasks run before them,
+  // unless one is a filter that could write the group itself.
   void push(std::span<const NodePtr> nodes) {
     const std::size_t first = stack_.size();
     Nodes alone;
@@ -65,6 +99,11 @@ class Scheduler {
       }
     }
     for (auto node = alone.rbegin(); node != alone.rend(); ++node) stack_.push_back({*node});
+    if (alone.empty()) return;
+    const auto groups = stack_.begin() + static_cast<std::ptrdiff_t>(first);
+    const auto tasks = stack_.end() - std::ssize(alone);
+    const auto filtered = std::stable_partition(groups, tasks, [](const Nodes& group) { return !filter_of(group); });
+    std::rotate(filtered, tasks, stack_.end());
   }
 
   // Each attempt computes its nodes, or returns what must come first.
@@ -112,7 +151,41 @@ class Scheduler {
     return {};
   }
 
+  // Has a filter write the group in place of its positions. Nothing if it cannot.
+  static std::optional<Nodes> attempt_filter(const Nodes& group, Task& filter) {
+    const std::uint64_t moved_after = Node::latest_id();
+    const auto moved = before_filter(filter, group);
+    if (!moved) return std::nullopt;
+    Nodes missing = filter.needs;
+    missing.push_back(filter.present->length.node());
+    std::erase_if(missing, std::not_fn(is_pending));
+    if (!missing.empty()) return missing;
+
+    Nodes results;
+    std::vector<serrate_dtype> dtypes;
+    for (std::size_t k = 0; k < group.size(); ++k) {
+      results.push_back((*moved)[k].node());
+      dtypes.push_back(group[k]->dtype);
+    }
+    Compiler compiler(results, filter.present, filter.present->length.get());
+    // The moved values are made anew for each attempt, so computing one of them would get no further.
+    const auto is_moved = [&](const NodePtr& node) { return node->id > moved_after; };
+    if (std::ranges::any_of(compiler.missing(), is_moved)) return std::nullopt;
+    if (!compiler.missing().empty()) return compiler.missing();
+    const std::scoped_lock lock(filter.mutex);
+    std::vector<Stored> values = filter.kept_values(compiler.program(), dtypes);
+    if (const NodePtr count = filter.outputs[0].lock()) count->publish(values[0]);
+    if (const NodePtr offsets = filter.outputs.size() > 2 ? filter.outputs[2].lock() : nullptr) {
+      offsets->publish(values.back());
+    }
+    for (std::size_t k = 0; k < group.size(); ++k) group[k]->publish(std::move(values[k + 1]));
+    return Nodes();
+  }
+
   Nodes attempt_map(const Nodes& group) {
+    if (const auto filter = filter_of(group)) {
+      if (auto missing = attempt_filter(group, *filter)) return *std::move(missing);
+    }
     if (is_pending(group[0]->length.node())) return {group[0]->length.node()};
     const std::int64_t length = group[0]->length.get();
     if (length == 0) {

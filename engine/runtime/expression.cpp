@@ -56,6 +56,16 @@ bool is_identity(serrate_op op, const Buffer& a, const Buffer& b) {
          (op == SERRATE_OP_AND && a.dtype() == SERRATE_BOOL);
 }
 
+// The reciprocal of a power of two is exact, so multiplying by it rounds as dividing does. Null for other divisors.
+Buffer exact_reciprocal(const Buffer& divisor) {
+  const auto word = divisor.constant();
+  if (!word) return {};
+  const double value =
+      divisor.dtype() == SERRATE_FLOAT64 ? sdk::from_word<double>(*word) : sdk::from_word<float>(*word);
+  const bool is_power = value >= 0x1p-100 && value <= 0x1p100 && sdk::to_word(value) << 12 == 0;
+  return is_power ? filled_like(divisor, 1 / value) : Buffer();
+}
+
 }  // namespace
 
 bool is_float(serrate_dtype dtype) {
@@ -100,6 +110,9 @@ Buffer compute(serrate_op op, const Buffer& a) { return step(op, sdk::value_type
 
 Buffer compute(serrate_op op, const Buffer& a, const Buffer& b) {
   if (is_identity(op, a, b)) return a;
+  if (const Buffer factor = op == SERRATE_OP_DIVIDE ? exact_reciprocal(b) : Buffer()) {
+    return compute(SERRATE_OP_MULTIPLY, a, factor);
+  }
   if (op != SERRATE_OP_SUBTRACT && op != SERRATE_OP_FLOOR_DIVIDE && is_identity(op, b, a)) return b;
   return step(op, op >= SERRATE_OP_EQUAL ? SERRATE_BOOL : sdk::value_type(a.dtype()), a, b);
 }

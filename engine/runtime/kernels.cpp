@@ -3,6 +3,7 @@
 #include <serrate/sdk/types.hpp>
 
 #include "expression.hpp"
+#include "filters.hpp"
 #include "node.hpp"
 
 namespace serrate {
@@ -51,23 +52,33 @@ Buffer scan(const Buffer& values, const Buffer& offsets, bool leading_zero) {
   return buffer_output(task, device, dtype, values.length() + extra);
 }
 
-std::pair<Buffer, Buffer> reduce_parts(serrate_reducer reducer, const Buffer& values, const Buffer& imaginary,
-                                       const Buffer& offsets, const Buffer& present) {
+struct Reduction {
+  std::shared_ptr<Task> task;
+  Buffer result;
+};
+
+// A second output that the caller adds to the task takes the imaginary parts or, without those, the `found` flags.
+Reduction start_reduction(serrate_reducer reducer, const Buffer& values, const Buffer& imaginary, const Buffer& offsets,
+                          const Buffer& present) {
   Device& device = values.device();
   const bool ranks = reducer == SERRATE_REDUCE_ARGMIN || reducer == SERRATE_REDUCE_ARGMAX;
   const serrate_dtype dtype = ranks ? SERRATE_INT64 : sdk::value_type(values.dtype());
   const auto task = make_task({offsets}, {values, imaginary}, present);
-  task->run = [&device, dtype, reducer, offsets](const serrate_program& program, const auto&) {
+  task->run = [&device, dtype, reducer, offsets, &outputs = task->outputs](const serrate_program& program,
+                                                                           const auto&) {
     const serrate_lists lists = lists_of(offsets);
-    Values outputs;
-    for (int r = 0; r < program.result_count; ++r) outputs.push_back(allocate(device, lists.count, dtype));
-    device.launch(serrate_reduce_args{sizeof(serrate_reduce_args), &program, lists, outputs[0].memory.get(),
-                                      outputs.size() == 2 ? outputs[1].memory.get() : nullptr, reducer});
-    return outputs;
+    Values results{allocate(device, lists.count, dtype)};
+    serrate_reduce_args args{sizeof args, &program, lists, results[0].memory.get(), nullptr, reducer};
+    if (program.result_count == 2) {
+      args.imaginary = results.emplace_back(allocate(device, lists.count, dtype)).memory.get();
+    } else if (const NodePtr flags = outputs.size() == 2 ? outputs[1].lock() : nullptr; flags && !flags->ready()) {
+      results.push_back(allocate(device, lists.count, SERRATE_BOOL));
+      args.found = static_cast<std::uint8_t*>(results[1].memory.get());
+    }
+    device.launch(args);
+    return results;
   };
-  const Length count = list_count(offsets);
-  Buffer first = buffer_output(task, device, dtype, count);
-  return {std::move(first), imaginary ? buffer_output(task, device, dtype, count) : Buffer()};
+  return {task, buffer_output(task, device, dtype, list_count(offsets))};
 }
 
 // The narrowest dtype that the sort kernel takes and that holds these values.
@@ -93,12 +104,31 @@ Buffer sort(const Buffer& given, const Buffer& offsets, bool descending, bool ra
 }
 
 // A compaction is given room for every item. If it keeps few of many, they move to memory of their own size.
-Stored shrink(Device& device, const Stored& roomy, int64_t count) {
+Stored shrink(Device& device, const Stored& roomy, int64_t count, serrate_dtype dtype) {
   constexpr int64_t kSmallWaste = 1 << 16;
   if (count > roomy.count / 4 || roomy.count - count < kSmallWaste) return {roomy.memory, count};
-  Stored tight = allocate(device, count, SERRATE_INT64);
-  device.copy(tight.memory.get(), roomy.memory.get(), count * sizeof(int64_t), SERRATE_COPY_WITHIN);
+  Stored tight = allocate(device, count, dtype);
+  device.copy(tight.memory.get(), roomy.memory.get(), count * sdk::item_size(dtype), SERRATE_COPY_WITHIN);
   return tight;
+}
+
+// The count, the kept items of each result, and the new offsets if there are lists.
+Values keep_present(Device& device, const Buffer& offsets, const serrate_program& program,
+                    std::span<const serrate_dtype> dtypes) {
+  const serrate_lists lists = lists_of(offsets);
+  Values values(1);
+  std::vector<serrate_output> outputs;
+  for (const serrate_dtype dtype : dtypes) {
+    outputs.push_back({values.emplace_back(allocate(device, program.length, dtype)).memory.get(), dtype, 0});
+  }
+  const Stored new_offsets = allocate(device, offsets ? lists.count + 1 : 0, SERRATE_INT64);
+  int64_t count = 0;
+  device.launch(serrate_compact_args{sizeof(serrate_compact_args), &program, outputs.data(), lists,
+                                     integers(new_offsets), &count});
+  values[0].count = count;
+  for (std::size_t k = 0; k < dtypes.size(); ++k) values[k + 1] = shrink(device, values[k + 1], count, dtypes[k]);
+  if (offsets) values.push_back(new_offsets);
+  return values;
 }
 
 }  // namespace
@@ -110,17 +140,9 @@ Buffer prefix_sums(const Buffer& values, const Buffer& offsets) { return scan(va
 Compaction compact(const Buffer& keep, const Buffer& offsets) {
   Device& device = keep.device();
   const auto task = make_task({offsets}, {iota(device, keep.length())}, keep);
+  task->kept_values = std::bind_front(keep_present, std::ref(device), offsets);
   task->run = [&device, offsets](const serrate_program& program, const auto&) {
-    const serrate_lists lists = lists_of(offsets);
-    const Stored kept = allocate(device, program.length, SERRATE_INT64);
-    const Stored new_offsets = allocate(device, offsets ? lists.count + 1 : 0, SERRATE_INT64);
-    const serrate_output output{kept.memory.get(), SERRATE_INT64, 0};
-    int64_t count = 0;
-    device.launch(
-        serrate_compact_args{sizeof(serrate_compact_args), &program, &output, lists, integers(new_offsets), &count});
-    Values values{{nullptr, count}, shrink(device, kept, count)};
-    if (offsets) values.push_back(new_offsets);
-    return values;
+    return keep_present(device, offsets, program, std::array{SERRATE_INT64});
   };
   const Length count = length_output(task);
   Compaction result{buffer_output(task, device, SERRATE_INT64, count)};
@@ -141,12 +163,22 @@ Buffer true_positions(const Buffer& mask) {
 }
 
 Buffer reduce(serrate_reducer reducer, const Buffer& values, const Buffer& offsets, const Buffer& present) {
-  return reduce_parts(reducer, values, {}, offsets, present).first;
+  return start_reduction(reducer, values, {}, offsets, present).result;
+}
+
+Extremes find_extremes(serrate_reducer reducer, const Buffer& values, const Buffer& offsets, const Buffer& present,
+                       const Buffer& found) {
+  const auto [task, best] = start_reduction(reducer, values, {}, offsets, present);
+  if (!found) return {best, buffer_output(task, best.device(), SERRATE_BOOL, best.length())};
+  task->outputs.push_back(found.node());
+  task->has_by_product = true;
+  return {best, found};
 }
 
 std::pair<Buffer, Buffer> complex_product(const Buffer& real, const Buffer& imaginary, const Buffer& offsets,
                                           const Buffer& present) {
-  return reduce_parts(SERRATE_REDUCE_COMPLEX_PRODUCT, real, imaginary, offsets, present);
+  const auto [task, first] = start_reduction(SERRATE_REDUCE_COMPLEX_PRODUCT, real, imaginary, offsets, present);
+  return {first, buffer_output(task, first.device(), first.dtype(), first.length())};
 }
 
 std::optional<int64_t> first_true(const Buffer& mask) {
@@ -198,6 +230,12 @@ Buffer search(const Buffer& sorted, const Buffer& sorted_offsets, const Buffer& 
 }
 
 Buffer fill_bins(const Buffer& values, const Buffer& weights, const Buffer& present, const Binning& binning) {
+  // What a filter drops can be absent instead.
+  if (const auto filter = weights ? nullptr : pending_filter(values.length())) {
+    if (const auto all = before_filter(*filter, std::array{values.node(), present.node()})) {
+      return fill_bins((*all)[0], {}, both(Buffer(filter->present), (*all)[1]), binning);
+    }
+  }
   Device& device = values.device();
   const int64_t count = (binning.bins + 2) * (weights ? SERRATE_WEIGHT_LIMBS : 1);
   const auto task = make_task({}, {values, weights}, present);

@@ -25,6 +25,14 @@ Buffer true_positions(const Buffer& mask);
 
 /// One item for each list: an INT64 rank, or the values' value type, which is not BOOL.
 Buffer reduce(serrate_reducer reducer, const Buffer& values, const Buffer& offsets = {}, const Buffer& present = {});
+struct Extremes {
+  Buffer best;
+  Buffer found;  ///< Whether each list has a present item.
+};
+/// The same for MIN to ARGMAX. If `found` is given, it is another way to compute that buffer, and whichever is needed
+/// first supplies it.
+Extremes find_extremes(serrate_reducer reducer, const Buffer& values, const Buffer& offsets, const Buffer& present,
+                       const Buffer& found);
 std::pair<Buffer, Buffer> complex_product(const Buffer& real, const Buffer& imaginary, const Buffer& offsets,
                                           const Buffer& present);
 

@@ -9,10 +9,7 @@ namespace {
 // Deep enough that no real analysis meets it, and shallow enough that a chain's nodes take little memory.
 constexpr int kMostDepth = 256;
 
-std::uint64_t next_id() {
-  static std::atomic<std::uint64_t> count{0};
-  return ++count;
-}
+std::atomic<std::uint64_t> node_count{0};
 
 // What dying nodes owned, while the outermost destructor on this thread works through it.
 thread_local std::vector<std::shared_ptr<const void>>* orphans = nullptr;
@@ -20,7 +17,7 @@ thread_local std::vector<std::shared_ptr<const void>>* orphans = nullptr;
 }  // namespace
 
 Node::Node(Device* owner, serrate_dtype type, Length size, Recipe recipe)
-    : device(owner), dtype(type), id(next_id()), length(std::move(size)) {
+    : device(owner), dtype(type), id(++node_count), length(std::move(size)) {
   recipe.for_each_input([this](const NodePtr& input) {
     if (!input->ready()) depth = std::max(depth, input->depth + 1);
   });
@@ -28,7 +25,9 @@ Node::Node(Device* owner, serrate_dtype type, Length size, Recipe recipe)
 }
 
 Node::Node(Device* owner, serrate_dtype type, Stored stored)
-    : device(owner), dtype(type), id(next_id()), length(stored.count), stored_(std::move(stored)), ready_(true) {}
+    : device(owner), dtype(type), id(++node_count), length(stored.count), stored_(std::move(stored)), ready_(true) {}
+
+std::uint64_t Node::latest_id() { return node_count; }
 
 Node::~Node() {
   if (!recipe_ && !within.list) return;

@@ -32,8 +32,15 @@ struct Task {
   bool is_generator = false;
   /// Whether it only moves needs[0] to another backend.
   bool is_transfer = false;
+  /// Whether it only puts its needs end to end.
+  bool is_join = false;
   /// How a Demand knows this generator.
   const void* key = nullptr;
+  /// Whether an output has a recipe of its own, which running this spares.
+  bool has_by_product = false;
+  /// For a compaction, whose outputs are the count, the positions and perhaps the offsets: runs it with a program whose
+  /// results take the positions' place, in these dtypes.
+  std::function<std::vector<Stored>(const serrate_program&, std::span<const serrate_dtype>)> kept_values;
 
   std::vector<std::weak_ptr<Node>> outputs;
   /// Held during `run`, so that it succeeds at most once.
@@ -84,6 +91,9 @@ class Node {
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
+
+  /// Every node made from now on has a larger id.
+  static std::uint64_t latest_id();
 
   bool ready() const { return ready_.load(std::memory_order_acquire); }
   /// Only once ready.

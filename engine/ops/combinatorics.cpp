@@ -40,7 +40,7 @@ double count_sequences(int64_t width, int64_t chosen) {
 struct Sequences {
   /// For each width, how many sequences there are.
   Buffer counts;
-  /// For each place, last first, how far before its list's end that item is. The sequences are numbered from 1.
+  /// For each place, last first, how far before its list's end that item is.
   std::vector<Buffer> places;
 
   Sequences(Device& device, int64_t width, int64_t chosen, bool replacement) {
@@ -52,8 +52,7 @@ struct Sequences {
     };
     const auto add_place = [&](const Buffer& numbers) {
       const Buffer distances = numbers + (replacement ? 1 : chosen - std::ssize(places));
-      const Buffer shifted = gather(distances, iota(device, numbers.length() + 1) - 1);
-      places.push_back(chosen == 1 ? shifted : keep(shifted));
+      places.push_back(chosen == 1 ? distances : keep(distances));
     };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
     Buffer rest = iota(device, item(counts, width));
@@ -90,7 +89,7 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
                                : Lists::from_counts(counts);
     lists->inherit_blanks(source);
 
-    const Buffer sequence = lists->spread(lists->stops()) - iota(call.device(), lists->total());
+    const Buffer sequence = lists->spread(lists->stops()) - 1 - iota(call.device(), lists->total());
     const Buffer end = lists->spread(as_ranks ? source.counts() : source.stops());
     Contents fields;
     for (int64_t place = 0; place < n; ++place) {

@@ -1,74 +1,86 @@
-#include <fmt/format.h>
+// What only C++ can time: one thread against plain loops, and the cost of a call on a tiny array.
+#include <benchmark/benchmark.h>
 
-#include <CLI/CLI.hpp>
-#include <chrono>
+#include <random>
+#include <serrate/io.hpp>
+#include <serrate/operations.hpp>
 
-#include "suites.hpp"
+#include "plain_loops.hpp"
 
 namespace serrate::bench {
-
-void add(const std::string& name, const std::function<void(benchmark::State&)>& body) {
-  benchmark::RegisterBenchmark(name.c_str(), body)->UseRealTime()->Unit(benchmark::kMillisecond);
-}
-
-double measure(benchmark::State& state, const Backend& backend, const std::function<void()>& work) {
-  const Activity before = backend.activity();
-  work();
-  const Activity used = backend.activity() - before;
-  const auto start = std::chrono::steady_clock::now();
-  while (state.KeepRunning()) work();
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  state.counters["kernels"] = static_cast<double>(used.total_launches());
-  state.counters["syncs"] = static_cast<double>(used.synchronizations);
-  return time.count() / static_cast<double>(state.iterations());
-}
-
 namespace {
 
-int run(int count, char** arguments) {
-  std::int64_t items = 200'000'000;
-  std::int64_t events = 4'000'000;
-  std::vector<std::string> names;
-  CLI::App app("Times operations and queries. Google Benchmark's options also apply.");
-  app.add_option("--items", items, "The size of the operations' inputs")->check(CLI::PositiveNumber);
-  app.add_option("--events", events, "The size of the queries' input")->check(CLI::PositiveNumber);
-  app.add_option("--backend", names, "By default cpu on one thread, cpu, and cuda if it is usable");
-  app.allow_extras();
-  CLI11_PARSE(app, count, arguments);
-  std::vector<std::string> rest = app.remaining();
-  std::vector<char*> others{arguments[0]};
-  for (std::string& argument : rest) others.push_back(argument.data());
-  count = static_cast<int>(others.size());
-  benchmark::Initialize(&count, others.data());
-  if (benchmark::ReportUnrecognizedArguments(count, others.data())) return 2;
+constexpr std::int64_t kItems = 200'000'000;
 
-  if (names.empty()) {
-    names = {"cpu:threads=1", "cpu"};
-    std::string without_cuda = "its plugin was not built";
-    for (const PluginInfo& plugin : backends()) {
-      if (plugin.name == "cuda") without_cuda = plugin.usable ? "" : plugin.detail;
-    }
-    if (without_cuda.empty()) names.emplace_back("cuda");
-    if (!without_cuda.empty()) fmt::print(stderr, "Leaving out cuda: {}\n", without_cuda);
-  }
-  const std::vector<Backend> chosen(names.begin(), names.end());
-  add_operations(chosen, items);
-  if (const char* data = std::getenv("SERRATE_TEST_DATA")) {
-    add_queries(chosen, std::string(data) + "/events/mixed.parquet", events);
-  } else {
-    fmt::print(stderr, "Leaving out the queries: SERRATE_TEST_DATA is not set\n");
-  }
-  return benchmark::RunSpecifiedBenchmarks() > 0 ? 0 : 1;
+using PlainLoop = void (*)(const float*, const float*, float*, std::int64_t);
+using Expression = Array (*)(const Array&, const Array&);
+
+HostBuffer random_floats(int seed) {
+  std::mt19937_64 random(seed);
+  std::vector<float> values(kItems);
+  for (float& value : values) value = static_cast<float>(random() >> 40) * 0x1p-21F - 4;
+  return host_buffer(std::move(values));
 }
+
+const HostBuffer& input(int which) {
+  static const HostBuffer inputs[] = {random_floats(1), random_floats(2)};
+  return inputs[which];
+}
+
+void run_plainly(PlainLoop loop, std::vector<float>& out) {
+  loop(static_cast<const float*>(input(0).data.get()), static_cast<const float*>(input(1).data.get()), out.data(),
+       std::ssize(out));
+}
+
+void plain(benchmark::State& state, PlainLoop loop) {
+  std::vector<float> out(kItems);
+  input(0);
+  while (state.KeepRunning()) run_plainly(loop, out);
+}
+
+void one_thread(benchmark::State& state, Expression expression, PlainLoop loop) {
+  const DefaultBackend scope("cpu:threads=1");
+  const Array x = from_host(input(0));
+  const Array y = from_host(input(1));
+  std::vector<float> expected(100'000);
+  run_plainly(loop, expected);
+  const Array start = materialize(expression(x, y))[Range{0, std::ssize(expected)}];
+  if (all(isclose(materialize(start + 0), from_host(host_buffer(expected)), {.rtol = 4e-7, .atol = 0})).to_list() !=
+      Value(true)) {
+    return state.SkipWithError("the results differ");
+  }
+  materialize(expression(x, y));
+  while (state.KeepRunning()) materialize(expression(x, y));
+}
+
+void tiny(benchmark::State& state, Expression expression) {
+  const Array x = materialize(from_json("[[0.5, 0.25, 1.5], [], [4.5, 2.5], [0.75], [3.5, 0.125, 6.5, 5.5]]"));
+  while (state.KeepRunning()) materialize(expression(x, x));
+}
+
+Array length(const Array& x, const Array& y) { return sqrt(x * x + y * y); }
+Array sine(const Array& x, const Array& /*y*/) { return sin(x); }
+Array add_one(const Array& x, const Array& /*y*/) { return x + 1; }
+Array sum_lists(const Array& x, const Array& /*y*/) { return sum(x, {.axis = 1}); }
+Array sort_lists(const Array& x, const Array& /*y*/) { return sort(x); }
+
+void take_median(benchmark::internal::Benchmark* timed) {
+  timed->UseRealTime()->Repetitions(5)->ReportAggregatesOnly();
+}
+void run_once(benchmark::internal::Benchmark* timed) { timed->Apply(take_median)->Iterations(1); }
+void run_often(benchmark::internal::Benchmark* timed) { timed->Apply(take_median)->MinTime(0.05); }
+
+// NOLINTBEGIN: the macros define and register statics.
+BENCHMARK_CAPTURE(plain, length, plain_length)->Apply(run_once);
+BENCHMARK_CAPTURE(one_thread, length, length, plain_length)->Apply(run_once);
+BENCHMARK_CAPTURE(plain, sine, plain_sin)->Apply(run_once);
+BENCHMARK_CAPTURE(one_thread, sine, sine, plain_sin)->Apply(run_once);
+BENCHMARK_CAPTURE(tiny, add, add_one)->Apply(run_often);
+BENCHMARK_CAPTURE(tiny, sum, sum_lists)->Apply(run_often);
+BENCHMARK_CAPTURE(tiny, sort, sort_lists)->Apply(run_often);
+// NOLINTEND
 
 }  // namespace
 }  // namespace serrate::bench
 
-int main(int count, char** arguments) {
-  try {
-    return serrate::bench::run(count, arguments);
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "serrate-bench: {}\n", error.what());
-    return 1;
-  }
-}
+BENCHMARK_MAIN();

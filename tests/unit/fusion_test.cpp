@@ -100,6 +100,38 @@ TEST(Fusion, ARepeatingGatherKeepsAnExpensiveSourceAndAThinningOneDoesNot) {
   EXPECT_TRUE(thinned.is_virtual());
 }
 
+TEST(Fusion, AFilterWritesACheapResultItself) {
+  const Array x = materialize(unflatten(counting(6), from_json("[1, 2, 3]")));
+  const Array kept = (x * 2)[x > 1.5] + 1;
+  const Activity used = activity_of([&] { materialize(kept); });
+  EXPECT_EQ(used.total_launches(), 1);
+  EXPECT_EQ(to_json(kept), "[[], [5.0], [7.0, 9.0, 11.0]]");
+}
+
+TEST(Fusion, AFilterStillGivesItsPositionsToOtherFields) {
+  const Array x = materialize(unflatten(counting(6), from_json("[1, 2, 3]")));
+  const Array kept = zip({x, x * 2})[x > 1.5];
+  EXPECT_EQ(to_json(materialize(kept["0"])), "[[], [2.0], [3.0, 4.0, 5.0]]");
+  EXPECT_EQ(to_json(materialize(kept["1"] + local_index(kept))), "[[], [4.0], [6.0, 9.0, 12.0]]");
+}
+
+TEST(Fusion, WhatDependsOnAFiltersListsIsComputedAfterIt) {
+  const Array x = materialize(unflatten(counting(6), from_json("[1, 2, 3]")));
+  const auto kept = [&x] { return x[x > 1.5]; };
+  const Array first = kept();
+  EXPECT_EQ(to_json(materialize(first * num(first))), "[[], [2.0], [9.0, 12.0, 15.0]]");
+  const Array second = kept();
+  EXPECT_EQ(histogram(second + local_index(second), {.bins = 2, .range = {{0, 8}}}).counts(), (std::vector{2.0, 2.0}));
+}
+
+TEST(Fusion, AnExtremeSuppliesItsOwnMask) {
+  const Array x = materialize(unflatten(counting(6), from_json("[1, 0, 5]")));
+  for (const Array& lists : {x, materialize(mask(x, x > 0.5))}) {
+    EXPECT_EQ(activity_of([&] { materialize(max(lists, {.axis = 1})); }).total_launches(), 1);
+  }
+  EXPECT_EQ(to_json(materialize(argmax(mask(x, x > 0.5), {.axis = 1}))), "[null, null, 4]");
+}
+
 TEST(Strings, LongCommonPrefixesTakeFewKernels) {
   const std::string prefix(2000000, 'a');
   const Array x = from_list(Value::List{prefix + "b", prefix, "b", prefix + "a", prefix, prefix.substr(1) + "A"});

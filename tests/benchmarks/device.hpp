@@ -1,4 +1,4 @@
-// The CUDA runtime, as the tuning programs use it.
+// The CUDA runtime, as fold_threshold.cu uses it.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -61,8 +61,5 @@ inline double device_milliseconds(const std::function<void()>& work) {
   cudaEventDestroy(stop);
   return median;
 }
-
-/// CUB's stable segmented sort, with its scratch allocated beforehand.
-double cub_sort_milliseconds(const float* values, std::int64_t length, const std::int64_t* offsets, std::int64_t count);
 
 }  // namespace tuning

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <random>
 
+#include "context.hpp"
 #include "device.hpp"
 #include "reduce_plain.cuh"
 

@@ -1,0 +1,173 @@
+"""Single operations on the CPU: against Awkward, Polars, plain loops and a parallel copy."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import numpy as np
+import serrate as sr
+from report import Report, figure, milliseconds, percent, row, times
+from timing import geometric_mean, in_new_process, measure, measure_peer, ratios, require
+from workloads import OPERATIONS, draw_offsets, draw_values, evaluator, lists_of
+
+ONE_THREAD = "cpu:threads=1"
+ITEMS = 25_000_000
+STREAMED_ITEMS = 200_000_000
+GIANT_ITEMS = 50_000_000
+AROUND_GIANT = 10_000_000
+TINY = [[0.5, 0.25, 1.5], [], [4.5, 2.5], [0.75], [3.5, 0.125, 6.5, 5.5]]
+TINY_TEXTS = {"add": "x + 1", "sum": "sum(x, axis=1)", "sort": "sort(x)"}
+
+
+def short_lists(items: int, backend: str) -> dict[str, Any]:
+    return lists_of(draw_offsets("mean 5", items), backend, x=draw_values(items, 2), y=draw_values(items, 3))
+
+
+def is_close(ours: Any, theirs: Any) -> bool:
+    """Sums may be added in another order."""
+    return bool(sr.all(sr.isclose(ours, theirs, rtol=1e-6, atol=0), axis=None)) and bool(
+        sr.array_equal(sr.is_none(ours), sr.is_none(theirs))
+    )
+
+
+def time_polars() -> dict[str, float]:
+    """In a process of its own, which can limit Polars to one thread."""
+    import polars as pl
+
+    inputs = short_lists(ITEMS, "cpu")
+    frame = pl.DataFrame({name: pl.Series(sr.to_arrow(array)) for name, array in inputs.items()})
+    x, y, item = pl.col("x"), pl.col("y"), pl.element()
+    expressions = {
+        "sum": x.list.sum(),
+        "max": x.list.max(),
+        "argmax": x.list.arg_max(),
+        "filter": x.list.filter(item > 0.5),
+        "sort": x.list.sort(),
+        "argsort": x.list.eval(item.arg_sort()),
+        "elementwise": (x * x + y * y).list.eval(item.sqrt()),
+    }
+    seconds = {}
+    for name, expression in expressions.items():
+        seconds[name], result = measure_peer(lambda chosen=expression: frame.select(chosen))
+        theirs, ours = sr.from_arrow(result.to_series()), evaluator(OPERATIONS[name], "serrate", inputs)()
+        if name == "argsort":  # Its order of equal items is not defined.
+            theirs, ours = inputs["x"][theirs], inputs["x"][ours]
+        require(is_close(ours, theirs), f"{name} and Polars's")
+    return seconds
+
+
+def eight_operations(report: Report) -> None:
+    inputs = short_lists(ITEMS, ONE_THREAD)
+    spread = {name: sr.materialize(sr.to_backend(array, "cpu")) for name, array in inputs.items()}
+    both = sr.to_awkward(sr.zip(inputs))
+    one, every, awkward = {}, {}, {}
+    for name, text in OPERATIONS.items():
+        ours = measure(evaluator(text, "serrate", inputs), ONE_THREAD)
+        shared = measure(evaluator(text, "serrate", spread), "cpu")
+        awkward[name], theirs = measure_peer(evaluator(text, "awkward", {"x": both.x, "y": both.y}))
+        require(is_close(ours.result, sr.from_awkward(theirs, backend=ONE_THREAD)), f"{name} and Awkward's")
+        require(sr.digest(ours.result) == sr.digest(shared.result), f"{name} on one thread and on all")
+        one[name], every[name] = ours.seconds, shared.seconds
+    polars = in_new_process(time_polars, POLARS_MAX_THREADS="1")
+    lines = {"`cpu`, 1 thread": one, "`cpu`, all threads": every, "Awkward": awkward, "Polars, 1 thread": polars}
+    report.table(
+        f"Operations on {ITEMS // 5 // 10**6} million lists of mean length 5, in milliseconds.",
+        list(OPERATIONS),
+        [row(label, values, OPERATIONS) for label, values in lines.items()],
+    )
+    gains = ratios(awkward, one).values()
+    least = min(*gains, *ratios(polars, one).values())
+    report.target(
+        "The eight operations, one thread",
+        f"{times(3)} Awkward; none slower than it or Polars",
+        f"{times(geometric_mean(gains))}; at least {times(least)}",
+        geometric_mean(gains) >= 3 and least >= 1,
+    )
+
+
+def copy_bandwidth(source: Any, threads: int) -> float:
+    """Bytes read plus bytes written each second, with each thread giving one piece to memcpy."""
+    target = np.zeros_like(source)
+    pieces = np.array_split(target, threads), np.array_split(source, threads)
+    with ThreadPoolExecutor(threads) as pool:
+        seconds, _ = measure_peer(lambda: list(pool.map(np.copyto, *pieces)), compiles=True)
+    require(np.array_equal(source, target), "the copy and its source")
+    return float(2 * source.nbytes / seconds)
+
+
+def time_both(text: str, build: Callable[[str], dict[str, Any]]) -> tuple[float, float, Any]:
+    """On one thread and on all, and the result."""
+    one, every = (measure(evaluator(text, "serrate", build(backend)), backend) for backend in (ONE_THREAD, "cpu"))
+    require(sr.digest(one.result) == sr.digest(every.result), f"{text} on one thread and on all")
+    return one.seconds, every.seconds, every.result
+
+
+def bandwidth(report: Report, threads: int) -> None:
+    x, y = draw_values(STREAMED_ITEMS, 2), draw_values(STREAMED_ITEMS, 3)
+    limit = copy_bandwidth(x, threads)
+    long = draw_offsets("mean 10,000", STREAMED_ITEMS)
+    short = draw_offsets("mean 5", AROUND_GIANT)
+    middle = len(short) // 2
+    giant = np.concatenate([short[: middle + 1], short[middle:] + GIANT_ITEMS])
+    rows, shares, gains = [], {}, {}
+    for name, offsets in [("elementwise", long), ("sum", long), ("sum", giant), ("filter", giant), ("sort", giant)]:
+        items, lists = int(offsets[-1]), len(offsets)
+        columns = {"x": x[:items], "y": y[:items]}
+        one, every, result = time_both(OPERATIONS[name], lambda on, o=offsets, c=columns: lists_of(o, on, **c))
+        moved = {"elementwise": 12 * items, "sum": 4 * items + 12 * lists, "sort": 8 * items + 8 * lists}.get(name)
+        moved = moved or 4 * items + 16 * lists + 4 * int(sr.sum(sr.num(result)))
+        label = f"{name}, {'giant' if offsets is giant else 'long lists'}"
+        shares[label], gains[label] = moved / every / limit, one / every
+        rows.append([label, milliseconds(one), milliseconds(every), times(gains[label]), percent(shares[label])])
+    report.table(
+        f"Long lists hold {STREAMED_ITEMS // 10**6} million items at mean length 10,000. The giant has"
+        f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. A copy on all threads"
+        f" moves {figure(limit / 1e9)} GB/s.",
+        ["1 thread, ms", "All threads, ms", "Gain", "Share of the copy"],
+        rows,
+    )
+    lowest = min(share for label, share in shares.items() if "long" in label)
+    report.target("Elementwise and long sums, all threads", "70% of a copy", f"{percent(lowest)} or more", lowest >= 0.7)
+    giants = [label for label in gains if "giant" in label]
+    if threads >= 16:
+        report.target(
+            "A giant list: sum, filter, sort",
+            f"{times(6)} one thread, or 70% of a copy",
+            ", ".join(times(gains[label]) for label in giants),
+            all(gains[label] >= 6 or shares[label] >= 0.7 for label in giants),
+        )
+
+
+def from_cpp(report: Report, program: Path) -> None:
+    runs = json.loads(subprocess.check_output([program, "--benchmark_format=json"], text=True))["benchmarks"]
+    for run in runs:
+        require(not run.get("error_occurred"), run["name"])
+    medians = [run for run in runs if run["aggregate_name"] == "median"]
+    seconds = {tuple(run["name"].split("/")[:2]): run["real_time"] / 1e9 for run in medians}
+    loops = {"length": "`sqrt(x*x + y*y)`", "sine": "`sin(x)`"}
+    plain, ours = ({name: seconds[side, name] for name in loops} for side in ("plain", "one_thread"))
+    report.table(
+        f"From C++, on {STREAMED_ITEMS // 10**6} million float32 items, in milliseconds.",
+        list(loops.values()),
+        [row("`cpu`, 1 thread", ours, loops), row("A plain loop at `-O2`", plain, loops)],
+    )
+    least = min(ratios(plain, ours).values())
+    report.target("One thread against a plain loop", "no slower", f"at least {times(least)}", least >= 1)
+
+    tiny = {name: seconds["tiny", name] for name in TINY_TEXTS}
+    inputs = {"x": ak.Array(TINY)}
+    awkward = {name: measure_peer(evaluator(text, "awkward", inputs))[0] for name, text in TINY_TEXTS.items()}
+    report.table(
+        "One operation on 10 items in 5 lists, computed, in microseconds.",
+        [f"`{text}`" for text in TINY_TEXTS.values()],
+        [
+            row(label, values, TINY_TEXTS, lambda time: figure(time * 1e6))
+            for label, values in (("`cpu`, from C++", tiny), ("Awkward", awkward))
+        ],
+    )
+    least = min(ratios(awkward, tiny).values())
+    report.target("One operation on 10 items", f"{times(20)} Awkward", f"at least {times(least)}", least >= 20)

@@ -1,0 +1,112 @@
+"""How every figure is taken."""
+
+import math
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import serrate as sr
+
+# Each case runs at least this often and this long, unless that would take more than LONG_ENOUGH.
+FEWEST_RUNS = 5
+SHORTEST = 0.2
+LONG_ENOUGH = 2.0
+# More than the cuda plugin needs to call a program hot.
+WARMING_RUNS = 6
+
+
+class Disagreement(Exception):
+    """Two sides gave different results, so their times cannot be compared."""
+
+
+def require(agree: object, what: str) -> None:
+    if not agree:
+        raise Disagreement(f"the results differ: {what}")
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def median_seconds(work: Callable[[], Any]) -> float:
+    """`work` computes a fresh result and waits for it. The caller has run it once already."""
+    times: list[float] = []
+    while sum(times) < LONG_ENOUGH and (len(times) < FEWEST_RUNS or sum(times) < SHORTEST):
+        times.append(timed(work)[0])
+    return statistics.median(times)
+
+
+def measure_peer(work: Callable[[], Any], *, compiles: bool = False) -> tuple[float, Any]:
+    """The time and the result. A first run that is long enough counts, unless it may have compiled something."""
+    first, result = timed(work)
+    return first if first > LONG_ENOUGH and not compiles else median_seconds(work), result
+
+
+def wait_until_idle() -> None:
+    """Until no thread of this process is computing, or compiling."""
+    pause = 0.05
+    for _ in range(int(120 / pause)):
+        before = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - before < pause / 4:
+            return
+
+
+@dataclass
+class Timing:
+    seconds: float
+    kernels: int
+    synchronizations: int
+    peak_bytes: int
+    result: Any
+
+
+def measure(work: Callable[[], Any], backend: str) -> Timing:
+    """Times Serrate. `work` builds a result from inputs that are already on the backend."""
+
+    def run() -> Any:
+        return sr.materialize(work())
+
+    with sr.default_backend(backend):
+        held = sr.memory_use(backend, trim=True).in_use
+        with sr.explain() as first:
+            run()
+        peak = sr.memory_use(backend).peak - held
+        if backend.startswith("cuda"):
+            for _ in range(WARMING_RUNS):
+                run()
+            wait_until_idle()
+        seconds = median_seconds(run)
+        with sr.explain() as last:
+            result = run()
+    if last.kernels != first.kernels:
+        raise RuntimeError(f"a later run launched {last.kernels}, and so reused work of the first: {first.kernels}")
+    return Timing(seconds, last.kernels.total(), last.synchronizations, peak, result)
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any, **environment: str) -> Any:
+    earlier = dict(os.environ)
+    os.environ.update(environment)
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(function, *arguments).result()
+    finally:
+        os.environ.clear()
+        os.environ.update(earlier)
+
+
+def ratios(numerators: dict[str, float], denominators: dict[str, float]) -> dict[str, float]:
+    """For the cases that both sides have."""
+    return {name: numerators[name] / denominators[name] for name in numerators if name in denominators}
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    listed = list(values)
+    return statistics.geometric_mean(listed) if listed else math.nan

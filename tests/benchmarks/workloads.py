@@ -1,0 +1,115 @@
+"""The data, and the operations and queries as text that Serrate and Awkward both evaluate."""
+
+import ast
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import serrate as sr
+from numpy.typing import NDArray
+
+ROOT = Path(__file__).resolve().parents[2]
+QUERIES = ["q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8", "dimuon"]
+
+OPERATIONS = {
+    "sum": "sum(x, axis=1)",
+    "max": "max(x, axis=1)",
+    "argmax": "argmax(x, axis=1)",
+    "filter": "x[x > 0.5]",
+    "sort": "sort(x, axis=1)",
+    "argsort": "argsort(x, axis=1)",
+    "pair sums": "a, b = unzip(combinations(x, 2))\na + b",
+    "elementwise": "sqrt(x * x + y * y)",
+}
+BROADCAST = "x - per_list"
+
+# Each gives the mean length, roughly, and draws that many lengths.
+SHAPES: dict[str, tuple[int, Callable[[np.random.Generator, int], NDArray[Any]]]] = {
+    "mean 5": (5, lambda random, count: random.poisson(5, count)),
+    "mean 100": (100, lambda random, count: random.poisson(100, count)),
+    "mean 10,000": (10_000, lambda random, count: random.poisson(10_000, count)),
+    "Pareto": (7, lambda random, count: np.minimum(random.pareto(1.1, count) + 1, 2e7).astype(np.int64)),
+}
+
+
+def test_data() -> Path:
+    return Path(os.environ["SERRATE_TEST_DATA"])
+
+
+def query_text(name: str) -> str:
+    return (ROOT / "docs" / "examples" / "queries" / f"{name}.query").read_text(encoding="utf-8")
+
+
+def draw_offsets(shape: str, items: int) -> NDArray[np.int64]:
+    """Lists of that shape, the last cut short so that they hold exactly that many items."""
+    mean, draw = SHAPES[shape]
+    stops = np.cumsum(draw(np.random.default_rng(1), items // mean * 21 // 20 + 100))
+    if stops[-1] < items:
+        raise RuntimeError(f"too few lists of shape {shape} were drawn")
+    return np.concatenate([[0], stops[: np.searchsorted(stops, items)], [items]])
+
+
+def draw_values(items: int, seed: int) -> NDArray[np.float32]:
+    return np.random.default_rng(seed).random(items, np.float32)
+
+
+def lists_of(offsets: NDArray[np.int64], backend: str, **columns: NDArray[Any]) -> dict[str, Any]:
+    """An array for each column, on the backend, all sharing one set of offsets."""
+    fields = [{"class": "NumpyArray", "primitive": items.dtype.name, "form_key": key} for key, items in columns.items()]
+    record = {"class": "RecordArray", "fields": list(columns), "contents": fields}
+    form = {"class": "ListOffsetArray", "offsets": "i64", "content": record, "form_key": "lists"}
+    buffers = {"lists-offsets": offsets} | {f"{key}-data": items for key, items in columns.items()}
+    array = sr.materialize(sr.to_packed(sr.from_buffers(form, len(offsets) - 1, buffers, backend=backend)))
+    return {key: array[key] for key in columns}
+
+
+def draw_events(count: int, backend: str) -> Any:
+    """Drawn at random, because repeating the file would let a branch predictor learn it."""
+    events = sr.from_parquet(test_data() / "events" / "mixed.parquet", backend=backend)
+    return sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=count)]))
+
+
+def counts_of(result: Any) -> list[int]:
+    """The bin counts of either library's histograms, end to end."""
+    parts = result if isinstance(result, tuple) else (result,)
+    return [int(count) for part in parts for count in getattr(part, "counts", part)]
+
+
+def _awkward_histogram(x: Any, bins: int, range: tuple[float, float]) -> NDArray[Any]:
+    import awkward as ak
+
+    flat = x if x.layout.is_numpy and x.ndim == 1 else ak.flatten(x, axis=None)
+    if ak.backend(flat) == "cpu":
+        return np.histogram(ak.to_numpy(flat).astype(np.float64), bins, range)[0]
+    import cupy
+
+    return cupy.histogram(ak.to_cupy(flat).astype(np.float64), bins, range)[0].get()
+
+
+@cache
+def _names_in(library: str) -> dict[str, Any]:
+    if library == "serrate":
+        return dict(vars(sr))
+    import awkward as ak
+
+    return vars(np) | vars(ak) | {"histogram": _awkward_histogram}
+
+
+def evaluator(text: str, library: str, inputs: dict[str, Any]) -> Callable[[], Any]:
+    """A function that has Python run the text, with "serrate" or "awkward" supplying its names."""
+    *statements, last = ast.parse(text).body
+    if not isinstance(last, ast.Expr):
+        raise ValueError("the text must end in an expression")
+    assignments = compile(ast.Module(statements, []), "<benchmark>", "exec")
+    expression = compile(ast.Expression(last.value), "<benchmark>", "eval")
+    names = _names_in(library)
+
+    def evaluate() -> Any:
+        variables = dict(inputs)
+        exec(assignments, names, variables)
+        return eval(expression, names, variables)
+
+    return evaluate

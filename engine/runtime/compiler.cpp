@@ -140,7 +140,7 @@ Compiler::Value Compiler::emit_recipe(const NodePtr& node, const Recipe& recipe,
     case SERRATE_OP_RANK:
       return emit_place(node, recipe, context, depth);
     case SERRATE_OP_GATHER:
-      return operand(0, context_at(operand(1, context), recipe.inputs[1], context));
+      return emit_gather(node, recipe, context, depth);
     default:
       break;
   }
@@ -148,6 +148,24 @@ Compiler::Value Compiler::emit_recipe(const NodePtr& node, const Recipe& recipe,
   for (int which = 0; which < sdk::operand_count(recipe.op); ++which) operands[which] = operand(which, context);
   if (recipe.op == SERRATE_OP_CAST && sdk::value_type(recipe.inputs[0]->dtype) == type) return operands[0];
   return add(recipe.op, type, operands, recipe.immediate);
+}
+
+// An index that would need its items' lists and ranks stored is better stored itself: that is one array, and one gather
+// for each use.
+Compiler::Value Compiler::emit_gather(const NodePtr& node, const Recipe& recipe, int context, int depth) {
+  const NodePtr& index = recipe.inputs[1];
+  const std::size_t known = missing_.size();
+  const int ranks = stored_ranks_;
+  const Value position = emit(index, context, node->work, depth + 1);
+  if (context != 0 && stored_ranks_ != ranks) {
+    missing_.resize(known);
+    require(index, index->dtype);
+  }
+  const int own_ranks = stored_ranks_;
+  const Value value = emit(recipe.inputs[0], context_at(position, index, context), node->work, depth + 1);
+  // The source's ranks are at other positions than those of any index that this gather is part of.
+  stored_ranks_ = own_ranks;
+  return value;
 }
 
 Compiler::Value Compiler::emit_slice(const NodePtr& node, const Recipe& recipe, int context, int depth) {
@@ -173,6 +191,7 @@ Compiler::Value Compiler::emit_place(const NodePtr& node, const Recipe& recipe, 
     return add(SERRATE_OP_SUBTRACT, SERRATE_INT64, {here.position, start});
   }
   if (!node->length.known()) return require(node->length.node(), SERRATE_INT64);
+  if (context != 0 && recipe.op == SERRATE_OP_RANK) ++stored_ranks_;
   if (context != 0 || node->length.known() != length_) return require(node, SERRATE_INT64);
   if (offsets_ && offsets_ != offsets) {
     crowded_ = true;

@@ -46,6 +46,7 @@ class Compiler {
 
   Value emit(const NodePtr& node, int context, std::int64_t parent_work, int depth);
   Value emit_recipe(const NodePtr& node, const Recipe& recipe, int context, int depth);
+  Value emit_gather(const NodePtr& node, const Recipe& recipe, int context, int depth);
   Value emit_slice(const NodePtr& node, const Recipe& recipe, int context, int depth);
   Value emit_place(const NodePtr& node, const Recipe& recipe, int context, int depth);
   Value emit_load(const Stored& stored, serrate_dtype dtype, int context);
@@ -72,6 +73,7 @@ class Compiler {
   std::unordered_map<std::uint64_t, Visit> visits_;
   std::vector<NodePtr> missing_;
   bool crowded_ = false;
+  int stored_ranks_ = 0;  // How often a RANK has been needed at other positions than its own.
 
   serrate_program program_{};
 };

@@ -113,6 +113,7 @@ void* Context::allocate(std::size_t bytes) {
     check(status, ("allocate " + std::to_string(bytes) + " bytes on GPU " + std::to_string(device_)).c_str());
   }
   meter_.add(bytes);
+  released_ -= std::min(released_.load(), static_cast<std::int64_t>(bytes));
   return memory;
 }
 
@@ -120,15 +121,18 @@ void Context::release(void* memory, std::size_t bytes) noexcept {
   // This fails during exit, when the memory is gone anyway.
   if (cudaFreeAsync(memory, stream()) != cudaSuccess) cudaGetLastError();
   meter_.remove(bytes);
+  released_ += static_cast<std::int64_t>(bytes);
 }
 
 void Context::report(serrate_memory_stats& stats) const noexcept {
   const std::int64_t reserved = pool_attribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent);
   const std::int64_t used = pool_attribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent);
-  meter_.report(stats, std::max<std::int64_t>(reserved - used, 0));
+  // The pool grows in large blocks, whose untouched parts it cannot give back.
+  meter_.report(stats, std::max<std::int64_t>(std::min(reserved - used, released_.load()), 0));
 }
 
-void Context::empty_pool() const noexcept {
+void Context::empty_pool() noexcept {
+  released_ = 0;
   cudaStreamSynchronize(stream());
   cudaMemPoolTrimTo(pool_.get(), 0);
 }

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -106,7 +107,7 @@ class Context {
   void launch(const void* kernel, std::int64_t blocks, int threads, std::size_t shared, void** arguments) const;
 
  private:
-  void empty_pool() const noexcept;
+  void empty_pool() noexcept;
 
   int device_;
   int architecture_;
@@ -119,6 +120,7 @@ class Context {
   PinnedPool mailboxes_;
   PinnedPool stages_;
   sdk::MemoryMeter meter_;
+  std::atomic<std::int64_t> released_{0};  // Roughly, the bytes released since the pool was emptied and not reused.
   sdk::Cancellation cancellation_;
 };
 

@@ -49,9 +49,9 @@ inline constexpr std::int64_t kHotItems = 1 << 22;
 inline constexpr std::size_t kMostWatchedPrograms = 1024;
 inline constexpr std::size_t kMostCompiledPrograms = 1024;
 /// Rows are computed together up to about this many instructions, beyond which their values would leave the registers.
-inline constexpr int kCompiledTurnSize = 512;
+inline constexpr int kCompiledTurnSize = 384;
 inline constexpr int kFewestCompiledRows = 2;
-/// Holds a kernel to 64 registers.
+/// Holds a kernel to 64 registers. With fewer, long programs spill.
 inline constexpr int kCompiledBlocks = 8;
 /// The items that a reduction computes before it folds them.
 inline constexpr int kCompiledWindow = 2 * kTile;

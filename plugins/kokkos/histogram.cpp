@@ -1,4 +1,5 @@
-// Histograms. Teams count small ones in their scratch memory; others take integer atomics on a few copies of the table.
+// Histograms. Kokkos's atomics are slow where threads meet, so each thread counts a small one alone, in its team's
+// scratch memory. Others take integer atomics on a few copies of the table.
 #include <algorithm>
 #include <serrate/sdk/histogram.hpp>
 
@@ -11,11 +12,12 @@ namespace {
 using Counter = unsigned long long;  // The type of a device's own 64-bit atomics.
 using Teams = Kokkos::TeamPolicy<Execution>;
 
-// 16 KiB of scratch memory, which every space has.
-constexpr int64_t kMostTeamSlots = 4096;
-constexpr int kTeamThreads = kOnHost ? 1 : 256;
-// Enough that adding a team's counts to the output costs little.
-constexpr int64_t kTeamItems = 1 << 14;
+// A device's many threads have room only for bytes, and so take no more items than those can count.
+using Tally = std::conditional_t<kOnHost, std::uint16_t, std::uint8_t>;
+constexpr int kTeamThreads = kOnHost ? 1 : 128;
+constexpr int64_t kTeamItems = kOnHost ? 1 << 14 : 240 * kTeamThreads;
+// Every space has this much scratch memory.
+constexpr int64_t kMostTeamSlots = (kOnHost ? 8 << 10 : 40 << 10) / (kTeamThreads * sizeof(Tally));
 // One for each thread of a large host.
 constexpr int64_t kMostCopies = 128;
 // Copies are padded to whole cache lines.
@@ -43,29 +45,47 @@ struct TeamCounter {
   Samples samples;
   int64_t length;
   const HostLoops* loops;
+  unsigned* sums;  // For each slot, those of every team.
 
   KOKKOS_INLINE_FUNCTION void operator()(const Teams::member_type& team) const {
     const auto slot_count = static_cast<int>(args.bins + 2);
-    auto* table = static_cast<unsigned*>(team.team_shmem().get_shmem(slot_count * sizeof(unsigned)));
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, slot_count), [&](int slot) { table[slot] = 0; });
-    team.team_barrier();
+    auto* table = static_cast<Tally*>(team.team_shmem().get_shmem(slot_count * kTeamThreads * sizeof(Tally)));
+    Tally* own = table + team.team_rank();
+    for (int slot = 0; slot < slot_count; ++slot) own[slot * kTeamThreads] = 0;
     const int64_t begin = team.league_rank() * kTeamItems;
     const int64_t end = lesser(begin + kTeamItems, length);
     if constexpr (OnHost) {
-      count_alone(table, begin, end);
+      count_alone(own, begin, end);
     } else {
-      for (int64_t item = begin + team.team_rank(); item < end; item += kTeamThreads) {
-        const int64_t slot = samples.slot(item);
-        if (samples.counts(item, slot)) Kokkos::atomic_add(table + slot, 1U);
-      }
+      count_among_others(own, begin + team.team_rank(), end);
     }
     team.team_barrier();
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, slot_count), [&](int slot) {
-      if (table[slot] != 0) Kokkos::atomic_add(reinterpret_cast<Counter*>(args.output) + slot, Counter{table[slot]});
+      unsigned sum = 0;
+      // Starting at different threads spreads the reads over a device's memory banks.
+      for (int k = 0; k < kTeamThreads; ++k) sum += table[slot * kTeamThreads + (k + 4 * slot) % kTeamThreads];
+      sums[slot * int64_t{team.league_size()} + team.league_rank()] = sum;
     });
   }
 
-  void count_alone(unsigned* table, int64_t begin, int64_t end) const {
+  KOKKOS_INLINE_FUNCTION void count_among_others(Tally* own, int64_t first, int64_t end) const {
+    // Finding several slots before counting any lets their loads overlap.
+    constexpr int kTogether = 4;
+    const Samples local = samples;
+    for (; first < end; first += kTogether * kTeamThreads) {
+      int slots[kTogether];
+      for (int k = 0; k < kTogether; ++k) {
+        const int64_t item = lesser(first + k * kTeamThreads, end - 1);
+        const int64_t slot = local.slot(item);
+        slots[k] = local.counts(item, slot) & (first + k * kTeamThreads < end) ? static_cast<int>(slot) : -1;
+      }
+      for (const int slot : slots) {
+        if (slot >= 0) ++own[slot * kTeamThreads];
+      }
+    }
+  }
+
+  void count_alone(Tally* table, int64_t begin, int64_t end) const {
     const sdk::DefaultFloatMode mode;
     const Samples local = samples;
     const auto add = [&](int64_t item, int64_t slot) {
@@ -83,21 +103,28 @@ struct TeamCounter {
   }
 };
 
-void clear(Context& context, Counter* words, int64_t count) {
-  for_each(
-      context, "serrate::histogram::clear", count, kItemsPerSpan, KOKKOS_LAMBDA(int64_t at) { words[at] = 0; });
-}
-
 void count_in_teams(Context& context, const serrate_histogram_args& args, const Samples& samples) {
   const int64_t length = args.program->length;
-  clear(context, reinterpret_cast<Counter*>(args.output), args.bins + 2);
-  Teams teams(static_cast<int>(divide_up(length, kTeamItems)), kTeamThreads);
-  // Scratch memory is handed out aligned.
-  teams.set_scratch_size(0, Kokkos::PerTeam((args.bins + 2) * sizeof(unsigned) + 2 * sizeof(double)));
-  if (length != 0) {
+  const auto slot_count = static_cast<int>(args.bins + 2);
+  const auto team_count = static_cast<int>(divide_up(length, kTeamItems));
+  const Temporary<unsigned> storage(context, int64_t{slot_count} * team_count);
+  const unsigned* sums = storage.data();
+  if (team_count != 0) {
+    Teams teams(team_count, kTeamThreads);
+    // Scratch memory is handed out aligned.
+    teams.set_scratch_size(0, Kokkos::PerTeam(slot_count * kTeamThreads * sizeof(Tally) + 2 * sizeof(double)));
     Kokkos::parallel_for("serrate::histogram::count", teams,
-                         TeamCounter<kOnHost>{args, samples, length, &host_loops()});
+                         TeamCounter<kOnHost>{args, samples, length, &host_loops(), storage.data()});
   }
+  int64_t* output = args.output;
+  Kokkos::parallel_for(
+      "serrate::histogram::total", Teams(slot_count, kTeamThreads), KOKKOS_LAMBDA(const Teams::member_type& team) {
+        const unsigned* own = sums + int64_t{team.league_rank()} * team_count;
+        int64_t total = 0;
+        Kokkos::parallel_reduce(
+            Kokkos::TeamThreadRange(team, team_count), [own](int k, int64_t& sum) { sum += own[k]; }, total);
+        if (team.team_rank() == 0) output[team.league_rank()] = total;
+      });
 }
 
 void add_to_copies(Context& context, const serrate_histogram_args& args, const Samples& samples,
@@ -112,7 +139,9 @@ void add_to_copies(Context& context, const serrate_histogram_args& args, const S
 
   const Temporary<Counter> storage(context, copies * stride);
   Counter* tables = storage.data();
-  clear(context, tables, copies * stride);
+  for_each(
+      context, "serrate::histogram::clear", copies * stride, kItemsPerSpan,
+      KOKKOS_LAMBDA(int64_t at) { tables[at] = 0; });
   for_each(
       context, "serrate::histogram::fill", length, kItemsPerSpan, KOKKOS_LAMBDA(int64_t item) {
         const int64_t slot = samples.slot(item);

@@ -25,7 +25,7 @@ class Interpreter {
   };
 
   /// Computes the items from `begin`, which are in `lists`, and writes those that exist to the program's outputs.
-  static SERRATE_COLD_FN void store(const Program& program, Register* registers, int64_t begin, const int64_t* lists) {
+  static SERRATE_FN void store(const Program& program, Register* registers, int64_t begin, const int64_t* lists) {
     const int instruction_count = program.instruction_count;
     for (int k = 0; k < instruction_count; ++k) {
       const serrate_instruction step = program.instructions[k];

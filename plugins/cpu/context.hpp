@@ -24,12 +24,12 @@ inline int64_t divide_up(int64_t count, int64_t divisor) { return (count + divis
 /// Hands out consecutive ranges of [0, length), in order, to whichever worker asks next.
 class Tasks {
  public:
-  Tasks(int64_t length, int64_t grain, const sdk::Cancellation& cancellation)
+  Tasks(int64_t length, int64_t grain, const sdk::Cancellation* cancellation)
       : length_(length), grain_(grain), cancellation_(cancellation) {}
 
   /// Throws if the context is cancelled.
   std::optional<Range> next() {
-    cancellation_.check();
+    if (cancellation_ != nullptr) cancellation_->check();
     const int64_t begin = claimed_.fetch_add(grain_, std::memory_order_relaxed);
     if (begin >= length_) return std::nullopt;
     return Range{begin, std::min(begin + grain_, length_)};
@@ -37,7 +37,7 @@ class Tasks {
 
  private:
   int64_t length_, grain_;
-  const sdk::Cancellation& cancellation_;
+  const sdk::Cancellation* cancellation_;
   alignas(64) std::atomic<int64_t> claimed_{0};
 };
 
@@ -51,19 +51,20 @@ class Context {
 
   /// Runs worker(tasks) on one thread or several. Each sets itself up once and takes tasks until none is left.
   template <class Worker>
-  void share(int64_t length, int64_t grain, const Worker& worker) {
+  void share(int64_t length, int64_t grain, const Worker& worker, bool cancellable = true) {
     if (length == 0) return;
-    Tasks tasks(length, grain, cancellation);
+    Tasks tasks(length, grain, cancellable ? &cancellation : nullptr);
     if (!splits(length, grain)) return worker(tasks);
     run_workers(std::min<int64_t>(threads, divide_up(length, grain)), [&] { worker(tasks); });
   }
 
   /// Calls body(range) for each task, where there is nothing to set up.
   template <class Body>
-  void for_each(int64_t length, int64_t grain, const Body& body) {
-    share(length, grain, [&](Tasks& tasks) {
+  void for_each(int64_t length, int64_t grain, const Body& body, bool cancellable = true) {
+    const auto worker = [&](Tasks& tasks) {
       while (const auto task = tasks.next()) body(*task);
-    });
+    };
+    share(length, grain, worker, cancellable);
   }
 
   const Loops& loops;

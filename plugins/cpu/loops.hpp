@@ -107,6 +107,11 @@ struct Loops {
   StepFunction check_list_bounds;
   StepFunction index, mark_lists, list, rank;
 
+  /// Copies without reading the target's cache lines first, where the processor can. Others see it after
+  /// finish_streams.
+  void (*stream)(void* to, const void* from, std::size_t bytes);
+  void (*finish_streams)();
+
   Reducer (*reducer)(int reducer, int type);
   /// Reads whole blocks of flags, and ignores those from `count` on.
   void (*select)(const std::uint8_t* present, int count, Selection& selection);

@@ -53,10 +53,19 @@ serrate_status allocate(serrate_context* context, size_t bytes, void** memory, s
   return sdk::guarded(error, [&] { *memory = context->pool.allocate(bytes); });
 }
 
-serrate_status copy(serrate_context* /*context*/, void* to, const void* from, size_t bytes, int32_t /*kind*/,
-                    serrate_error* /*error*/) {
-  if (bytes != 0) std::memcpy(to, from, bytes);
-  return SERRATE_OK;
+serrate_status copy(serrate_context* context, void* to, const void* from, size_t bytes, int32_t /*kind*/,
+                    serrate_error* error) {
+  // As long as a light task.
+  constexpr int64_t kGrain = 256 << 10;
+  return sdk::guarded(error, [&] {
+    const auto copy_part = [=](Range part) {
+      std::memcpy(static_cast<char*>(to) + part.begin, static_cast<const char*>(from) + part.begin, part.size());
+    };
+    const auto length = static_cast<int64_t>(bytes);
+    // Unlike a kernel, a copy cannot be cancelled.
+    if (context->splits(length, kGrain)) return context->for_each(length, kGrain, copy_part, false);
+    if (length != 0) copy_part({0, length});
+  });
 }
 
 template <class Args, void (*Kernel)(Context&, const Args&)>

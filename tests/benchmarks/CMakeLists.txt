@@ -3,7 +3,7 @@
 # Apart from the rest, so that it does not get the ABI's floating-point flags.
 add_library(serrate_plain_loops STATIC plain_loops.cpp)
 
-add_executable(serrate-bench main.cpp)
+add_executable(serrate-bench main.cpp parallel_copy.cpp)
 target_link_libraries(serrate-bench PRIVATE serrate::serrate serrate_plain_loops benchmark::benchmark)
 install(TARGETS serrate-bench)
 add_custom_target(serrate_benchmarks DEPENDS serrate-bench)

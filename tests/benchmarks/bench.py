@@ -42,10 +42,11 @@ def cpu_parts(report: Report, options: argparse.Namespace, threads: int) -> Part
     import cpu_operations
     import cpu_queries
 
+    program = options.build / "bin" / "serrate-bench"
     return {
         "operations": lambda: cpu_operations.eight_operations(report),
-        "bandwidth": lambda: cpu_operations.bandwidth(report, threads),
-        "cpp": lambda: cpu_operations.from_cpp(report, options.build / "bin" / "serrate-bench"),
+        "bandwidth": lambda: cpu_operations.bandwidth(report, threads, program),
+        "cpp": lambda: cpu_operations.from_cpp(report, program),
         "file": lambda: cpu_queries.from_file(report),
         "growth": lambda: cpu_queries.growth(report),
         "queries": lambda: cpu_queries.queries(report, threads, options.kokkos),

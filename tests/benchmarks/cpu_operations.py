@@ -3,7 +3,6 @@
 import json
 import subprocess
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -89,14 +88,13 @@ def eight_operations(report: Report) -> None:
     )
 
 
-def copy_bandwidth(source: Any, threads: int) -> float:
-    """Bytes read plus bytes written each second, with each thread giving one piece to memcpy."""
-    target = np.zeros_like(source)
-    pieces = np.array_split(target, threads), np.array_split(source, threads)
-    with ThreadPoolExecutor(threads) as pool:
-        seconds, _ = measure_peer(lambda: list(pool.map(np.copyto, *pieces)), compiles=True)
-    require(np.array_equal(source, target), "the copy and its source")
-    return float(2 * source.nbytes / seconds)
+def run_cpp(program: Path, pattern: str) -> dict[tuple[str, ...], dict[str, Any]]:
+    """The medians of serrate-bench's cases, by the first two parts of their names."""
+    command = [str(program), "--benchmark_format=json", f"--benchmark_filter={pattern}"]
+    runs = json.loads(subprocess.check_output(command, text=True))["benchmarks"]
+    for run in runs:
+        require(not run.get("error_occurred"), run["name"])
+    return {tuple(run["name"].split("/")[:2]): run for run in runs if run.get("aggregate_name") == "median"}
 
 
 def time_both(text: str, build: Callable[[str], dict[str, Any]]) -> tuple[float, float, Any]:
@@ -106,9 +104,9 @@ def time_both(text: str, build: Callable[[str], dict[str, Any]]) -> tuple[float,
     return one.seconds, every.seconds, every.result
 
 
-def bandwidth(report: Report, threads: int) -> None:
+def bandwidth(report: Report, threads: int, program: Path) -> None:
     x, y = draw_values(STREAMED_ITEMS, 2), draw_values(STREAMED_ITEMS, 3)
-    limit = copy_bandwidth(x, threads)
+    limit = max(run["bytes_per_second"] for run in run_cpp(program, "^copy/").values())
     long = draw_offsets("mean 10,000", STREAMED_ITEMS)
     short = draw_offsets("mean 5", AROUND_GIANT)
     middle = len(short) // 2
@@ -126,12 +124,14 @@ def bandwidth(report: Report, threads: int) -> None:
     report.table(
         f"Long lists hold {STREAMED_ITEMS // 10**6} million items at mean length 10,000. The giant has"
         f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. A copy on all threads"
-        f" moves {figure(limit / 1e9)} GB/s.",
+        f" moves {figure(limit / 1e9)} GB/s, by the faster of `memcpy` and non-temporal stores.",
         ["1 thread, ms", "All threads, ms", "Gain", "Share of the copy"],
         rows,
     )
     lowest = min(share for label, share in shares.items() if "long" in label)
-    report.target("Elementwise and long sums, all threads", "70% of a copy", f"{percent(lowest)} or more", lowest >= 0.7)
+    report.target(
+        "Elementwise and long sums, all threads", "70% of a copy", f"{percent(lowest)} or more", lowest >= 0.7
+    )
     giants = [label for label in gains if "giant" in label]
     if threads >= 16:
         report.target(
@@ -143,11 +143,7 @@ def bandwidth(report: Report, threads: int) -> None:
 
 
 def from_cpp(report: Report, program: Path) -> None:
-    runs = json.loads(subprocess.check_output([program, "--benchmark_format=json"], text=True))["benchmarks"]
-    for run in runs:
-        require(not run.get("error_occurred"), run["name"])
-    medians = [run for run in runs if run["aggregate_name"] == "median"]
-    seconds = {tuple(run["name"].split("/")[:2]): run["real_time"] / 1e9 for run in medians}
+    seconds = {name: run["real_time"] / 1e9 for name, run in run_cpp(program, "-^copy/").items()}
     loops = {"length": "`sqrt(x*x + y*y)`", "sine": "`sin(x)`"}
     plain, ours = ({name: seconds[side, name] for name in loops} for side in ("plain", "one_thread"))
     report.table(

@@ -53,7 +53,9 @@ def bytes_moved(name: str, items: int, lists: int, result: Any, width: int) -> i
     per_list = {"sum": width, "max": width + 1, "argmax": 9}
     if name in per_list:
         return values + offsets + per_list[name] * lists
-    return {"elementwise": 3 * values, "sort": 2 * values + offsets, "broadcast": 2 * values + offsets + width * lists}[name]
+    return {"elementwise": 3 * values, "sort": 2 * values + offsets, "broadcast": 2 * values + offsets + width * lists}[
+        name
+    ]
 
 
 def cases(shape: str) -> list[str]:
@@ -66,7 +68,9 @@ def inputs_on(backend: str, offsets: Any, x: Any, y: Any) -> dict[str, Any]:
     return lists_of(offsets, backend, x=x, y=y) | {"per_list": sr.materialize(per_list)}
 
 
-def time_cases(names: list[str], offsets: Any, x: Any, y: Any) -> tuple[dict[str, float], dict[str, int], dict[str, Any]]:
+def time_cases(
+    names: list[str], offsets: Any, x: Any, y: Any
+) -> tuple[dict[str, float], dict[str, int], dict[str, Any]]:
     """The seconds, the bytes moved, and the results that a peer will be checked against."""
     on_gpu, on_cpu = inputs_on("cuda", offsets, x, y), inputs_on("cpu", offsets, x, y)
     seconds, moved, results = {}, {}, {}

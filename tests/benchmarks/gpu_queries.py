@@ -1,6 +1,7 @@
 """The nine queries on the GPU, against Awkward, kernels fused by hand and the Kokkos plugin."""
 
 import ctypes
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import awkward as ak
@@ -9,10 +10,11 @@ import numpy as np
 import serrate as sr
 from gpu_operations import call
 from report import Report, megabytes, row, times
-from timing import Timing, geometric_mean, in_new_process, measure, measure_peer, ratios, require
+from timing import Timing, geometric_mean, in_new_process, measure, measure_peer, ratios, require, timed
 from workloads import QUERIES, counts_of, draw_events, evaluator, query_text
 
 EVENTS = 20_000_000
+FEW_EVENTS = 100_000
 # The collection, its last column and the number of bins.
 HAND_FUSED = {"q6": ("Jet", "btag", 356), "dimuon": ("Muon", "charge", 120)}
 
@@ -28,17 +30,20 @@ def time_elsewhere(backend: str, plugin: str | None) -> dict[str, tuple[float, s
     return {name: (timing.seconds, sr.digest(timing.result)) for name, timing in timings.items()}
 
 
-def time_awkward(events: Any, expected: dict[str, list[int]]) -> tuple[dict[str, float], dict[str, str]]:
-    """The seconds of the queries that work, and why the others do not."""
+def time_awkward(
+    backend: str, count: int, expected: dict[str, list[int]] | None
+) -> tuple[dict[str, float], dict[str, str]]:
+    """The seconds of the queries that work, and why the others do not. With nothing expected, it only runs them."""
+    inputs = {"events": ak.to_backend(sr.to_awkward(draw_events(count, "cpu")), backend)}
     seconds, failures = {}, {}
-    on_gpu = ak.backend(events) == "cuda"
     for name in QUERIES:
+        work = evaluator(query_text(name), "awkward", inputs)
         try:
-            time, result = measure_peer(evaluator(query_text(name), "awkward", {"events": events}), compiles=on_gpu)
+            time, result = measure_peer(work, compiles=backend == "cuda") if expected else timed(work)
         except Exception as error:
-            failures[name] = f"{type(error).__name__}: {str(error).strip().splitlines()[0][:160]}"
+            failures[name] = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:160]}"
             continue
-        if counts_of(result) == expected[name]:
+        if expected is None or counts_of(result) == expected[name]:
             seconds[name] = time
         else:
             failures[name] = f"{np.abs(np.subtract(counts_of(result), expected[name])).sum():,} counts differ"
@@ -81,9 +86,15 @@ def queries(report: Report, peers: ctypes.CDLL, kokkos: str | None, with_awkward
         lines["`kokkos` on CUDA"] = elsewhere("kokkos", kokkos)
     lines["Fused by hand"] = by_hand
     notes = []
-    for place, backend in (("CUDA", "cuda"), ("the CPU", "cpu")) if with_awkward else ():
-        lines[f"Awkward on {place}"], failures = time_awkward(ak.to_backend(on_host, backend), expected)
-        notes += [f"Awkward on {place} is left out of {name}: `{reason}`." for name, reason in failures.items()]
+    if with_awkward:
+        # Its kernels take minutes to compile, on one core, which can pass while another core runs its queries.
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(in_new_process, time_awkward, "cpu", EVENTS, expected)
+            time_awkward("cuda", FEW_EVENTS, None)
+            on_cpu = running.result()
+        for place, (found, failures) in (("CUDA", time_awkward("cuda", EVENTS, expected)), ("the CPU", on_cpu)):
+            lines[f"Awkward on {place}"] = found
+            notes += [f"Awkward on {place} is left out of {name}: `{reason}`." for name, reason in failures.items()]
     report.query_times = lines
     report.table(
         f"The queries on {EVENTS // 10**6} million events, in milliseconds.",

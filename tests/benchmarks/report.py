@@ -31,7 +31,8 @@ def percent(share: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return figure(ratio) + "\N{MULTIPLICATION SIGN}"
+    shown = figure(ratio)
+    return (shown.rstrip("0").rstrip(".") if "." in shown else shown) + "\N{MULTIPLICATION SIGN}" * math.isfinite(ratio)
 
 
 def row(

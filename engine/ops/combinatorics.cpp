@@ -37,33 +37,51 @@ double count_sequences(int64_t width, int64_t chosen) {
 
 // A combination, counted back from its list's end, is a non-decreasing sequence. In colexicographic order, the
 // sequences of small numbers come first, so one table for the widest list serves all lists.
-struct Sequences {
-  /// For each width, how many sequences there are.
-  Buffer counts;
-  /// For each place, last first, how far before its list's end that item is.
-  std::vector<Buffer> places;
-
-  Sequences(Device& device, int64_t width, int64_t chosen, bool replacement) {
-    std::vector<Buffer> offsets{iota(device, width + 1)};
-    while (std::ssize(offsets) < chosen) offsets.push_back(prefix_sums(offsets.back(), {}));
-    counts = offsets.back();
+class Sequences {
+ public:
+  Sequences(Device& device, int64_t width, int64_t chosen, bool replacement)
+      : offsets_{iota(device, width + 1)}, replacement_(replacement) {
+    while (std::ssize(offsets_) < chosen) offsets_.push_back(prefix_sums(offsets_.back(), {}));
+    if (chosen == 2 && width > kWidestPairTable) return;
     const auto keep = [](const Buffer& table) {
       return defined_later(SERRATE_INT64, table.length(), {table}, [table] { return table; });
     };
-    const auto add_place = [&](const Buffer& numbers) {
-      const Buffer distances = numbers + (replacement ? 1 : chosen - std::ssize(places));
-      places.push_back(chosen == 1 ? distances : keep(distances));
-    };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
-    Buffer rest = iota(device, item(counts, width));
+    Buffer rest = iota(device, item(counts(), width));
     for (int64_t level = chosen - 1; level > 0; --level) {
-      const Length total = level == chosen - 1 ? rest.length() : item(offsets[level], width);
-      add_place(gather(list_of(offsets[level], total), rest));
-      rest = gather(rank_of(offsets[level], total), rest);
+      const Length total = level == chosen - 1 ? rest.length() : item(offsets_[level], width);
+      tables_.push_back(keep(to_distance(gather(list_of(offsets_[level], total), rest), level)));
+      rest = gather(rank_of(offsets_[level], total), rest);
       if (level > 1) rest = keep(rest);
     }
-    add_place(rest);
+    tables_.push_back(chosen == 1 ? rest + 1 : keep(rest + 1));
   }
+
+  /// For each width, how many sequences there are.
+  const Buffer& counts() const { return offsets_.back(); }
+
+  /// For each item of the combinations with these numbers, how far before its list's end it is.
+  std::vector<Buffer> distances(const Buffer& sequence) const {
+    std::vector<Buffer> found;
+    for (const Buffer& table : tables_) found.push_back(gather(table, sequence));
+    if (!found.empty()) return found;
+    // Run t of the pairs starts at t (t + 1) / 2. The root is at most one out.
+    const auto start_of = [](const Buffer& run) { return ((run + 1) >> 1) * (run | 1); };
+    const Buffer root = compute(SERRATE_OP_SQRT, convert(sequence, SERRATE_FLOAT64) * 2.0);
+    const Buffer estimate = convert(root, SERRATE_INT64);
+    const Buffer run = estimate - convert(start_of(estimate) > sequence, SERRATE_INT64);
+    return {to_distance(run, 1), sequence - start_of(run) + 1};
+  }
+
+ private:
+  // Beyond this the tables would leave the caches, and soon the memory.
+  static constexpr int64_t kWidestPairTable = 512;
+
+  Buffer to_distance(const Buffer& numbers, int64_t level) const { return numbers + (replacement_ ? 1 : level + 1); }
+
+  std::vector<Buffer> offsets_;
+  bool replacement_;
+  std::vector<Buffer> tables_;
 };
 
 Array combine(std::string_view name, const Array& x, int64_t n, const CombinationOptions& options, bool as_ranks) {
@@ -82,18 +100,18 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
     if (most >= kMostResults) fail_overflow(call);
 
     const Sequences sequences(call.device(), width, n, options.replacement);
-    const Buffer counts = gather(sequences.counts, greater(source.counts() - reserved, 0));
+    const Buffer counts = gather(sequences.counts(), greater(source.counts() - reserved, 0));
     require_countable(call, convert(counts, SERRATE_FLOAT64), most * static_cast<double>(source.count().get()));
     const ListsPtr lists = source.size()
-                               ? Lists::regular(call.device(), item(sequences.counts, width).get(), source.count())
+                               ? Lists::regular(call.device(), item(sequences.counts(), width).get(), source.count())
                                : Lists::from_counts(counts);
     lists->inherit_blanks(source);
 
     const Buffer sequence = lists->spread(lists->stops()) - 1 - iota(call.device(), lists->total());
     const Buffer end = lists->spread(as_ranks ? source.counts() : source.stops());
     Contents fields;
-    for (int64_t place = 0; place < n; ++place) {
-      const Buffer index = end - gather(sequences.places[place], sequence);
+    for (const Buffer& distance : sequences.distances(sequence)) {
+      const Buffer index = end - distance;
       fields.push_back(as_ranks ? fitted(make_numbers(index), lists, list.lists) : take(list.content, index));
     }
     return make_list(lists, make_record(call.device(), lists->total(), fields, options.record.fields, parameters),

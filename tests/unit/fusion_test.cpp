@@ -132,6 +132,24 @@ TEST(Fusion, AnExtremeSuppliesItsOwnMask) {
   EXPECT_EQ(to_json(materialize(argmax(mask(x, x > 0.5), {.axis = 1}))), "[null, null, 4]");
 }
 
+TEST(Fusion, PairsOfALongListNeedNoTable) {
+  for (const bool replacement : {false, true}) {
+    constexpr std::int64_t kLength = 700;
+    std::vector<std::int64_t> expected;
+    for (std::int64_t a = 0; a < kLength; ++a) {
+      for (std::int64_t b = replacement ? a : a + 1; b < kLength; ++b) expected.push_back(a * kLength + b);
+    }
+    const Array pairs = argcombinations(counting(kLength), 2, {.replacement = replacement, .axis = 0});
+    EXPECT_EQ(digest(pairs["0"] * kLength + pairs["1"]), digest(from_host(host_buffer(expected))));
+  }
+  const Array x = counting(3000000);
+  const Activity used = activity_of([&] {
+    const Array pairs = argcombinations(x, 2, {.axis = 0});
+    EXPECT_EQ(to_json(pairs[Range{2999998, 3000000}]), "[[0, 2999999], [1, 2]]");
+  });
+  EXPECT_LT(used.bytes_allocated, 100000000);
+}
+
 TEST(Strings, LongCommonPrefixesTakeFewKernels) {
   const std::string prefix(2000000, 'a');
   const Array x = from_list(Value::List{prefix + "b", prefix, "b", prefix + "a", prefix, prefix.substr(1) + "A"});

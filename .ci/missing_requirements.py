@@ -19,7 +19,7 @@ def pins(group: str) -> Iterator[str]:
 def is_installed(pin: str) -> bool:
     name, version = pin.split("==")
     try:
-        return metadata.version(name) == version
+        return metadata.version(name.partition("[")[0]) == version
     except metadata.PackageNotFoundError:
         return False
 

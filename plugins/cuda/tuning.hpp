@@ -42,7 +42,7 @@ inline constexpr int kMostListsToRead = 1024;
 
 /// Below this a launch takes longer than interpreting does.
 inline constexpr std::int64_t kFewestCompiledItems = 1 << 16;
-/// A program is hot once it has had this many runs and items. One query, run once, compiles nothing.
+/// A program is hot once it has had this many runs and items. So a query that runs once seldom compiles.
 inline constexpr int kHotRuns = 4;
 inline constexpr std::int64_t kHotItems = 1 << 22;
 /// These bound the memory of a process that keeps making new programs.

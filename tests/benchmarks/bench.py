@@ -55,7 +55,7 @@ def cpu_parts(report: Report, options: argparse.Namespace, threads: int) -> Part
 
 def run(section: str, details: dict[str, str], options: argparse.Namespace) -> None:
     threads = int(re.findall(r"\d+", details["cpu"])[0])
-    host = f"{processor()} ({details['cpu']})"
+    host = f"{processor()} ({threads} cores, {os.environ['SERRATE_BENCH_VARIANT']})"
     if section == "gpu":
         report = Report("gpu", "GPU")
         parts = gpu_parts(report, options)
@@ -70,7 +70,8 @@ def run(section: str, details: dict[str, str], options: argparse.Namespace) -> N
         parts[name]()
     print(report.summary(), end="\n\n")
     if not options.only and not options.without_awkward:
-        report.write(f"`./dev bench {section}{' --kokkos PLUGIN' if options.kokkos else ''}` on {setting}")
+        flags = f" --variant {options.variant}" * bool(options.variant) + " --kokkos PLUGIN" * bool(options.kokkos)
+        report.write(f"`./dev bench {section}{flags}` on {setting}")
         print(f"wrote {PAGE}")
 
 
@@ -79,6 +80,7 @@ def main() -> None:
     parser.add_argument("section", nargs="?", choices=["cpu", "gpu"], help="by default both, where cuda is usable")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--kokkos", metavar="PLUGIN", help="a kokkos plugin: on OpenMP for cpu, on CUDA for gpu")
+    parser.add_argument("--variant", help="the instruction set of the cpu plugin; by default the best")
     parser.add_argument("--only", action="append", default=[], metavar="PART", help="run this part and write nothing")
     parser.add_argument("--without-awkward", action="store_true", help="for gpu: save minutes and write nothing")
     options = parser.parse_args()
@@ -88,6 +90,9 @@ def main() -> None:
         parser.error("--kokkos and --only need a section")
     found = {backend.name: backend for backend in sr.backends()}
     details = {name: backend.detail for name, backend in found.items() if backend.usable}
+    if options.variant not in (None, *found["cpu"].variants):
+        parser.error(f"this machine's variants are {', '.join(found['cpu'].variants)}")
+    os.environ["SERRATE_BENCH_VARIANT"] = options.variant or found["cpu"].variants[0]
     without_gpu = "" if "cuda" in details else found["cuda"].detail if "cuda" in found else "its plugin was not built"
     if without_gpu and options.section == "gpu":
         sys.exit(f"cuda is not usable: {without_gpu}")

@@ -1,6 +1,7 @@
 """Single operations on the CPU: against Awkward, Polars, plain loops and a parallel copy."""
 
 import json
+import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,10 @@ from report import Report, figure, milliseconds, percent, row, times
 from timing import geometric_mean, in_new_process, measure, measure_peer, ratios, require
 from workloads import OPERATIONS, draw_offsets, draw_values, evaluator, lists_of
 
-ONE_THREAD = "cpu:threads=1"
+# bench.py sets this, so that it reaches every process.
+VARIANT = os.environ["SERRATE_BENCH_VARIANT"]
+ALL_THREADS = f"cpu:variant={VARIANT}"
+ONE_THREAD = f"cpu:threads=1,variant={VARIANT}"
 ITEMS = 25_000_000
 STREAMED_ITEMS = 200_000_000
 GIANT_ITEMS = 50_000_000
@@ -37,7 +41,7 @@ def time_polars() -> dict[str, float]:
     """In a process of its own, which can limit Polars to one thread."""
     import polars as pl
 
-    inputs = short_lists(ITEMS, "cpu")
+    inputs = short_lists(ITEMS, ALL_THREADS)
     frame = pl.DataFrame({name: pl.Series(sr.to_arrow(array)) for name, array in inputs.items()})
     x, y, item = pl.col("x"), pl.col("y"), pl.element()
     expressions = {
@@ -61,12 +65,12 @@ def time_polars() -> dict[str, float]:
 
 def eight_operations(report: Report) -> None:
     inputs = short_lists(ITEMS, ONE_THREAD)
-    spread = {name: sr.materialize(sr.to_backend(array, "cpu")) for name, array in inputs.items()}
+    spread = {name: sr.materialize(sr.to_backend(array, ALL_THREADS)) for name, array in inputs.items()}
     both = sr.to_awkward(sr.zip(inputs))
     one, every, awkward = {}, {}, {}
     for name, text in OPERATIONS.items():
         ours = measure(evaluator(text, "serrate", inputs), ONE_THREAD)
-        shared = measure(evaluator(text, "serrate", spread), "cpu")
+        shared = measure(evaluator(text, "serrate", spread), ALL_THREADS)
         awkward[name], theirs = measure_peer(evaluator(text, "awkward", {"x": both.x, "y": both.y}))
         require(is_close(ours.result, sr.from_awkward(theirs, backend=ONE_THREAD)), f"{name} and Awkward's")
         require(sr.digest(ours.result) == sr.digest(shared.result), f"{name} on one thread and on all")
@@ -99,7 +103,7 @@ def run_cpp(program: Path, pattern: str) -> dict[tuple[str, ...], dict[str, Any]
 
 def time_both(text: str, build: Callable[[str], dict[str, Any]]) -> tuple[float, float, Any]:
     """On one thread and on all, and the result."""
-    one, every = (measure(evaluator(text, "serrate", build(backend)), backend) for backend in (ONE_THREAD, "cpu"))
+    one, every = (measure(evaluator(text, "serrate", build(backend)), backend) for backend in (ONE_THREAD, ALL_THREADS))
     require(sr.digest(one.result) == sr.digest(every.result), f"{text} on one thread and on all")
     return one.seconds, every.seconds, every.result
 
@@ -123,8 +127,8 @@ def bandwidth(report: Report, threads: int, program: Path) -> None:
         rows.append([label, milliseconds(one), milliseconds(every), times(gains[label]), percent(shares[label])])
     report.table(
         f"Long lists hold {STREAMED_ITEMS // 10**6} million items at mean length 10,000. The giant has"
-        f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. A copy on all threads"
-        f" moves {figure(limit / 1e9)} GB/s, by the faster of `memcpy` and non-temporal stores.",
+        f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. A copy on all"
+        f" threads moves {figure(limit / 1e9)} GB/s, by the faster of `memcpy` and non-temporal stores.",
         ["1 thread, ms", "All threads, ms", "Gain", "Share of the copy"],
         rows,
     )

@@ -12,7 +12,7 @@ from typing import Any
 import awkward as ak
 import numpy as np
 import serrate as sr
-from cpu_operations import ITEMS, ONE_THREAD, short_lists
+from cpu_operations import ALL_THREADS, ITEMS, ONE_THREAD, short_lists
 from report import Report, megabytes, row, times
 from timing import Timing, geometric_mean, in_new_process, measure, measure_peer, ratios, require
 from workloads import OPERATIONS, QUERIES, counts_of, draw_events, evaluator, query_text, test_data
@@ -77,8 +77,8 @@ def traced_peak(work: Callable[[], Any]) -> int:
 def queries(report: Report, threads: int, kokkos: str | None) -> None:
     sys.path.append(str(test_data() / "peers"))
     numba_adl = importlib.import_module("numba_adl")
-    events = draw_events(EVENTS, "cpu")
-    one, every = time_queries(events, ONE_THREAD), time_queries(events, "cpu")
+    events = draw_events(EVENTS, ALL_THREADS)
+    one, every = time_queries(events, ONE_THREAD), time_queries(events, ALL_THREADS)
     for name in QUERIES:
         require(sr.digest(one[name].result) == sr.digest(every[name].result), f"{name} on one thread and on all")
     lines = {"`cpu`, 1 thread": seconds_of(one), "`cpu`, all threads": seconds_of(every)}
@@ -134,7 +134,7 @@ def queries(report: Report, threads: int, kokkos: str | None) -> None:
 def from_file(report: Report) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events.parquet")
-        ak.to_parquet(sr.to_awkward(draw_events(EVENTS, "cpu")), path, row_group_size=2**18, extensionarray=False)
+        ak.to_parquet(sr.to_awkward(draw_events(EVENTS, ALL_THREADS)), path, row_group_size=2**18, extensionarray=False)
 
         def in_serrate(name: str) -> Any:
             return evaluator(query_text(name), "serrate", {"events": sr.from_parquet(path)})()
@@ -142,7 +142,7 @@ def from_file(report: Report) -> None:
         def in_awkward(name: str) -> Any:
             return evaluator(query_text(name), "awkward", {"events": ak.from_parquet(path, columns=COLUMNS[name])})()
 
-        ours = {name: measure(partial(in_serrate, name), "cpu") for name in QUERIES}
+        ours = {name: measure(partial(in_serrate, name), ALL_THREADS) for name in QUERIES}
         awkward = time_peer("Awkward from the file", lambda name: partial(in_awkward, name), ours)
     report.table(
         "The same events from a Parquet file that Awkward wrote, in 16 row groups with Zstandard, in milliseconds."
@@ -157,12 +157,12 @@ def from_file(report: Report) -> None:
 def growth(report: Report) -> None:
     def costs(scale: int) -> dict[str, tuple[float, int]]:
         found = {}
-        inputs = short_lists(scale * ITEMS, "cpu")
+        inputs = short_lists(scale * ITEMS, ALL_THREADS)
         for name, text in OPERATIONS.items():
-            timing = measure(evaluator(text, "serrate", inputs), "cpu")
+            timing = measure(evaluator(text, "serrate", inputs), ALL_THREADS)
             found[name] = timing.seconds, timing.peak_bytes
         del inputs, timing
-        timings = time_queries(draw_events(scale * GROWN_EVENTS, "cpu"), "cpu", GROWN_QUERIES)
+        timings = time_queries(draw_events(scale * GROWN_EVENTS, ALL_THREADS), ALL_THREADS, GROWN_QUERIES)
         return found | {name: (timing.seconds, timing.peak_bytes) for name, timing in timings.items()}
 
     small, large = costs(1), costs(10)

@@ -197,9 +197,9 @@ def starting(report: Report) -> None:
         return figure(host.nbytes / seconds / 1e9)
 
     report.say(
-        f"Uploading {host.nbytes // 10**6} MB of pageable memory runs at {rate(ours.seconds)} GB/s; `cudaMemcpy` reaches"
-        f" {rate(plain)}, or {rate(from_pinned)} from pinned memory. A new process that has its CUDA context gets a first"
-        f" result in {milliseconds(first)} ms, of which `import serrate` takes {milliseconds(importing)}."
+        f"Uploading {host.nbytes // 10**6} MB of pageable memory runs at {rate(ours.seconds)} GB/s; `cudaMemcpy`"
+        f" reaches {rate(plain)}, or {rate(from_pinned)} from pinned memory. A new process that has its CUDA context"
+        f" gets a first result in {milliseconds(first)} ms, of which `import serrate` takes {milliseconds(importing)}."
     )
     gain = plain / ours.seconds
     report.target("Upload from pageable memory", f"{times(2)} `cudaMemcpy`", times(gain), gain >= 2)

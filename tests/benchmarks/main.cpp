@@ -1,6 +1,7 @@
 // What only C++ can time: one thread against plain loops, and the cost of a call on a tiny array.
 #include <benchmark/benchmark.h>
 
+#include <cstdlib>
 #include <random>
 #include <serrate/io.hpp>
 #include <serrate/operations.hpp>
@@ -39,7 +40,8 @@ void plain(benchmark::State& state, PlainLoop loop) {
 }
 
 void one_thread(benchmark::State& state, Expression expression, PlainLoop loop) {
-  const DefaultBackend scope("cpu:threads=1");
+  const char* variant = std::getenv("SERRATE_BENCH_VARIANT");
+  const DefaultBackend scope(variant == nullptr ? "cpu:threads=1" : std::string("cpu:threads=1,variant=") + variant);
   const Array x = from_host(input(0));
   const Array y = from_host(input(1));
   std::vector<float> expected(100'000);

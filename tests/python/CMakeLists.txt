@@ -28,7 +28,7 @@ endforeach()
 # Every test in this one needs the test data.
 set_tests_properties(python.events PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 if(TARGET serrate_python)
-  set_tests_properties(python.module_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+  set_tests_properties(python.module_compiling python.module_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
   set_tests_properties(python.module_wheel PROPERTIES LABELS long TIMEOUT 3600)
   # These have deadlines, which a busy machine would miss.
   set_tests_properties(python.module_process PROPERTIES RUN_SERIAL ON)

@@ -79,7 +79,7 @@ void check_one_slot(Trial& trial) {
 }
 
 const bool kRegistered = [] {
-  for (const int64_t bins : {1, 7, 100, 2000, 20000, 150000}) {
+  for (const int64_t bins : {1, 7, 100, 318, 510, 2000, 4094, 8190, 20000, 150000}) {
     add_case({.cell = "histogram", .part = fmt::format("bins_{}", bins), .body = [bins](Trial& trial) {
                 check_bins(trial, bins);
               }});

@@ -180,6 +180,18 @@ void check_millions_of_empty_lists(Trial& trial) {
   check_positions(trial, Lists(shape_of_counts(counts)));
 }
 
+// Together too large for a cache, so that a backend may write them another way.
+void check_large_outputs(Trial& trial) {
+  for (const int64_t length : {600002, 600003}) {
+    Program program = flat_program(length);
+    const int index = program.position(SERRATE_OP_INDEX);
+    program.results.assign(8, program.apply(SERRATE_OP_MULTIPLY, index, index));
+    std::vector dtypes(8, SERRATE_INT64);
+    dtypes[1] = SERRATE_INT8;
+    compare(trial, fmt::format("{} items", length), map_call(program, dtypes));
+  }
+}
+
 void check_small_divisions(Trial& trial) {
   for (const serrate_dtype type : {SERRATE_INT64, SERRATE_UINT64}) {
     for (const int64_t most : {int64_t{100}, int64_t{INT32_MAX}, int64_t{1} << 52}) {
@@ -221,6 +233,7 @@ const bool kRegistered = [] {
   add_case({.cell = "map", .part = "lengths", .body = check_lengths});
   add_case({.cell = "map", .part = "positive_divisions", .body = check_small_divisions});
   add_case({.cell = "map", .part = "millions_of_empty_lists", .body = check_millions_of_empty_lists});
+  add_case({.cell = "map", .part = "large_outputs", .body = check_large_outputs});
   return add_shape_cases("map", check_positions);
 }();
 

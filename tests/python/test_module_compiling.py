@@ -1,0 +1,62 @@
+"""The cuda plugin's compiled programs: the same bits as its interpreter, and a clean exit while one is compiling."""
+
+import pytest
+from conftest import ROOT, run_python
+
+QUERIES = """
+    import pathlib, sys
+    import numpy as np
+    import serrate as sr
+
+    events = sr.from_parquet(sys.argv[1], backend=sys.argv[3])
+    events = sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=300_000)]))
+    texts = [path.read_text() for path in sorted(pathlib.Path(sys.argv[2]).glob("*.query"))]
+    seen = set()
+    for _ in range(int(sys.argv[4])):
+        seen.add(" ".join(sr.digest(sr.query(text, events=events)) for text in texts))
+    print(*seen, "nvrtc" in pathlib.Path("/proc/self/maps").read_text())
+"""
+
+EXIT = """
+    import sys, threading, time
+    import numpy as np
+    import serrate as sr
+
+    def work():
+        x = sr.materialize(sr.Array(np.ones(5_000_000), backend="cuda"))
+        for function in (sr.sin, sr.tan, sr.arctanh, sr.cbrt) * 5:
+            sr.materialize(function(x))
+
+    if sys.argv[1] == "thread":
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+    else:
+        work()
+    time.sleep(float(sys.argv[2]))
+"""
+
+
+def run_queries(test_data, backend, repeats, policy):
+    arguments = test_data / "events" / "mixed.parquet", ROOT / "docs" / "examples" / "queries", backend, repeats
+    *digests, used_nvrtc = run_python(QUERIES, *arguments, env={"SERRATE_CUDA_COMPILE": policy}).stdout.split()
+    return digests, used_nvrtc == "True"
+
+
+@pytest.mark.parametrize(
+    ("policy", "repeats", "compiles"), [("never", 20, False), ("", 1, False), ("", 200, True), ("always", 1, True)]
+)
+def test_the_queries_give_the_same_bits_however_they_run(cuda, test_data, policy, repeats, compiles):
+    expected, _ = run_queries(test_data, "cpu", 1, "")
+    assert run_queries(test_data, "cuda", repeats, policy) == (expected, compiles)
+
+
+@pytest.mark.parametrize(("where", "delay"), [("main", 0), ("main", 0.15), ("thread", 0)])
+def test_exit_during_a_compilation_is_clean(cuda, where, delay):
+    assert run_python(EXIT, where, delay).stderr == ""
+
+
+def test_an_unknown_policy_is_an_error(cuda):
+    code = "import serrate as sr; sr.Array([1], backend='cuda')"
+    done = run_python(code, status=1, env={"SERRATE_CUDA_COMPILE": "often"})
+    assert 'SERRATE_CUDA_COMPILE is "often", which is not never, hot or always' in done.stderr

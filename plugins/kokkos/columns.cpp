@@ -17,12 +17,12 @@ struct DeviceBatch {
 
   KOKKOS_INLINE_FUNCTION void operator()(int64_t batch) const {
     using Machine = SERRATE_SDK_TARGET::Interpreter<kDeviceBatch>;
-    const int64_t begin = batch * kDeviceBatch;
+    const int64_t begin = program->first + batch * kDeviceBatch;
     int64_t lists[kDeviceBatch] = {};
     if (program->uses_lists) {
       const int64_t* stops = program->lists.offsets + 1;
-      int64_t list = program->landmarks[begin / kLandmark];
-      const int64_t last = program->landmarks[begin / kLandmark + 1];
+      int64_t list = program->landmarks[batch * kDeviceBatch / kLandmark];
+      const int64_t last = program->landmarks[batch * kDeviceBatch / kLandmark + 1];
       list += sdk::bisect(stops + list, last - list, begin, true);
       for (int k = 0; k < kDeviceBatch; lists[k++] = list) {
         // Empty lists are passed in growing steps, since there may be very many.
@@ -39,7 +39,8 @@ struct DeviceBatch {
 // A template, so that a host's build leaves it out.
 template <int Few>
 void store_on_device(Context& context, Program& program, int register_count) {
-  const int64_t length = program.length;
+  const int64_t first = program.first;
+  const int64_t length = program.end - first;
   const serrate_lists lists = program.lists;
   const int64_t landmark_count = program.uses_lists ? divide_up(length, kLandmark) + 1 : 0;
   const Temporary<int64_t> storage(context, landmark_count);
@@ -49,7 +50,7 @@ void store_on_device(Context& context, Program& program, int register_count) {
   copy_bytes(copy.data(), &program, sizeof program, SERRATE_COPY_FROM_HOST);
   for_each(
       context, "serrate::map::landmarks", landmark_count, 1,
-      KOKKOS_LAMBDA(int64_t k) { landmarks[k] = sdk::list_of(lists, lesser(k * kLandmark, length - 1)); });
+      KOKKOS_LAMBDA(int64_t k) { landmarks[k] = sdk::list_of(lists, first + lesser(k * kLandmark, length - 1)); });
   const int64_t batches = divide_up(length, kDeviceBatch);
   if (register_count <= Few) return for_each(context, "serrate::map", batches, 1, DeviceBatch<Few>{copy.data()});
   for_each(context, "serrate::map", batches, 1, DeviceBatch<SERRATE_MAX_INSTRUCTIONS>{copy.data()});
@@ -58,8 +59,10 @@ void store_on_device(Context& context, Program& program, int register_count) {
 template <bool OnHost>
 void launch_program(Context& context, Program& program, [[maybe_unused]] int register_count) {
   if constexpr (OnHost) {
-    for_spans(context, "serrate::map", program.length, kItemsPerSpan,
-              [&program, store = host_loops().store](int64_t begin, int64_t end) { store(program, begin, end); });
+    for_spans(context, "serrate::map", program.end - program.first, kItemsPerSpan,
+              [&program, store = host_loops().store](int64_t begin, int64_t end) {
+                store(program, program.first + begin, program.first + end);
+              });
   } else {
     store_on_device<kFewRegisters>(context, program, register_count);
   }
@@ -74,11 +77,14 @@ const HostLoops& host_loops() {
   return generic::kHostLoops;
 }
 
-void store_values(Context& context, const serrate_program& program, const std::int32_t* values,
+int64_t slab_size() { return kOnHost ? (int64_t{1} << 18) * Execution().concurrency() : int64_t{1} << 27; }
+
+void store_values(Context& context, const serrate_program& program, Range items, const std::int32_t* values,
                   const serrate_output* outputs, int count) {
-  if (count == 0 || program.length == 0) return;
+  if (count == 0 || items.size() == 0) return;
   const sdk::Plan plan(program);
-  Program staged{.length = program.length,
+  Program staged{.first = items.begin,
+                 .end = items.end,
                  .lists = program.lists,
                  .uses_lists = plan.uses_lists && program.lists.offsets != nullptr,
                  .instruction_count = program.instruction_count,
@@ -96,7 +102,7 @@ void store_values(Context& context, const serrate_program& program, const std::i
   launch_program<kOnHost>(context, staged, plan.slot_count);
 }
 
-Columns::Columns(Context& context, const serrate_program& program, const serrate_output* outputs) {
+Columns::Columns(Context& context, const serrate_program& program, Range items, const serrate_output* outputs) {
   std::int32_t values[SERRATE_MAX_RESULTS + 1];
   serrate_output temporaries[SERRATE_MAX_RESULTS + 1];
   int count = 0;
@@ -104,10 +110,10 @@ Columns::Columns(Context& context, const serrate_program& program, const serrate
     const serrate_instruction& step = program.instructions[value];
     // A load changes no bits, except a BOOL's.
     if (step.op == SERRATE_OP_LOAD && program.inputs[step.immediate].dtype == dtype && dtype != SERRATE_BOOL) {
-      return program.inputs[step.immediate].data;
+      return static_cast<const char*>(program.inputs[step.immediate].data) + items.begin * sdk::item_size(dtype);
     }
     values[count] = value;
-    temporaries[count] = {storage_.emplace_back(context, program.length * sdk::item_size(dtype)).data(), dtype, 0};
+    temporaries[count] = {storage_.emplace_back(context, items.size() * sdk::item_size(dtype)).data(), dtype, 0};
     return temporaries[count++].data;
   };
   for (int r = 0; r < program.result_count; ++r) {
@@ -116,7 +122,7 @@ Columns::Columns(Context& context, const serrate_program& program, const serrate
   }
   if (program.present != SERRATE_NO_VALUE)
     present_ = static_cast<const sdk::Bool*>(column(program.present, SERRATE_BOOL));
-  store_values(context, program, values, temporaries, count);
+  store_values(context, program, items, values, temporaries, count);
 }
 
 }  // namespace serrate::kokkos

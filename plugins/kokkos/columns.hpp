@@ -11,15 +11,24 @@ namespace serrate::kokkos {
 /// The best that this processor can run.
 const HostLoops& host_loops();
 
+struct Range {
+  int64_t begin, end;
+
+  int64_t size() const { return end - begin; }
+};
+
+/// How many items a kernel with a small result computes at once, so that its memory does not grow with its input.
+int64_t slab_size();
+
 /// Writes each of `values`, which name instructions, to its output.
-void store_values(Context& context, const serrate_program& program, const std::int32_t* values,
+void store_values(Context& context, const serrate_program& program, Range items, const std::int32_t* values,
                   const serrate_output* outputs, int count);
 
-/// A program's results and `present`, in the default memory space for as long as this lives.
+/// A program's results and `present` for some of its items, in the default memory space for as long as this lives.
 class Columns {
  public:
   /// With `outputs`, results have those dtypes; without, their value types.
-  Columns(Context& context, const serrate_program& program, const serrate_output* outputs = nullptr);
+  Columns(Context& context, const serrate_program& program, Range items, const serrate_output* outputs = nullptr);
 
   template <class T = void>
   const T* result(int which = 0) const {

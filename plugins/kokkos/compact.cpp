@@ -64,7 +64,7 @@ void move_kept(Context& context, const Group* groups, int64_t length, const void
 void compact(Context& context, const serrate_compact_args& args) {
   const serrate_program& program = *args.program;
   const int64_t length = program.length;
-  const Columns columns(context, program, args.outputs);
+  const Columns columns(context, program, {0, length}, args.outputs);
   const Temporary<Group> storage(context, length / kGroup + 1);
   const Group* groups = storage.data();
   count_groups(context, columns.present(), length, storage.data());

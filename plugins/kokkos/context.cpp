@@ -10,7 +10,8 @@
 namespace serrate::kokkos {
 namespace {
 
-// Allocating on a device synchronizes, and fresh host memory faults, so up to this much is kept for reuse.
+// Fresh host memory faults, so up to this much is kept for reuse. Allocating on a device is slower still, and there the
+// pool may also grow to twice what has been in use at once.
 constexpr std::size_t kMostPooledBytes = std::size_t{2} << 30;
 
 std::mutex launch_mutex;
@@ -114,8 +115,11 @@ void Context::release(void* memory, std::size_t bytes) noexcept {
   const std::scoped_lock lock(mutex_);
   const std::size_t size = size_class(bytes);
   meter_.remove(bytes);
-  if (size > kMostPooledBytes) return deallocate(memory, size);
-  if (pooled_bytes_ + size > kMostPooledBytes) empty_pool();
+  serrate_memory_stats stats{};
+  meter_.report(stats, 0);
+  const std::size_t limit = std::max<std::size_t>(kMostPooledBytes, kOnHost ? 0 : 2 * stats.peak_bytes);
+  if (size > limit) return deallocate(memory, size);
+  if (pooled_bytes_ + size > limit) empty_pool();
   try {
     pool_.emplace(size, memory);
     pooled_bytes_ += size;

@@ -24,6 +24,7 @@ constexpr int64_t kMostCopies = 128;
 constexpr int64_t kWordsPerLine = 8;
 
 struct Samples {
+  int64_t length;
   const void* values;
   const sdk::Bool* present;
   int type;
@@ -43,7 +44,6 @@ template <bool OnHost>
 struct TeamCounter {
   serrate_histogram_args args;
   Samples samples;
-  int64_t length;
   const HostLoops* loops;
   unsigned* sums;  // For each slot, those of every team.
 
@@ -53,7 +53,7 @@ struct TeamCounter {
     Tally* own = table + team.team_rank();
     for (int slot = 0; slot < slot_count; ++slot) own[slot * kTeamThreads] = 0;
     const int64_t begin = team.league_rank() * kTeamItems;
-    const int64_t end = lesser(begin + kTeamItems, length);
+    const int64_t end = lesser(begin + kTeamItems, samples.length);
     if constexpr (OnHost) {
       count_alone(own, begin, end);
     } else {
@@ -104,18 +104,15 @@ struct TeamCounter {
 };
 
 void count_in_teams(Context& context, const serrate_histogram_args& args, const Samples& samples) {
-  const int64_t length = args.program->length;
   const auto slot_count = static_cast<int>(args.bins + 2);
-  const auto team_count = static_cast<int>(divide_up(length, kTeamItems));
+  const auto team_count = static_cast<int>(divide_up(samples.length, kTeamItems));
   const Temporary<unsigned> storage(context, int64_t{slot_count} * team_count);
   const unsigned* sums = storage.data();
-  if (team_count != 0) {
-    Teams teams(team_count, kTeamThreads);
-    // Scratch memory is handed out aligned.
-    teams.set_scratch_size(0, Kokkos::PerTeam(slot_count * kTeamThreads * sizeof(Tally) + 2 * sizeof(double)));
-    Kokkos::parallel_for("serrate::histogram::count", teams,
-                         TeamCounter<kOnHost>{args, samples, length, &host_loops(), storage.data()});
-  }
+  Teams teams(team_count, kTeamThreads);
+  // Scratch memory is handed out aligned.
+  teams.set_scratch_size(0, Kokkos::PerTeam(slot_count * kTeamThreads * sizeof(Tally) + 2 * sizeof(double)));
+  Kokkos::parallel_for("serrate::histogram::count", teams,
+                       TeamCounter<kOnHost>{args, samples, &host_loops(), storage.data()});
   int64_t* output = args.output;
   Kokkos::parallel_for(
       "serrate::histogram::total", Teams(slot_count, kTeamThreads), KOKKOS_LAMBDA(const Teams::member_type& team) {
@@ -123,13 +120,13 @@ void count_in_teams(Context& context, const serrate_histogram_args& args, const 
         int64_t total = 0;
         Kokkos::parallel_reduce(
             Kokkos::TeamThreadRange(team, team_count), [own](int k, int64_t& sum) { sum += own[k]; }, total);
-        if (team.team_rank() == 0) output[team.league_rank()] = total;
+        if (team.team_rank() == 0) output[team.league_rank()] += total;
       });
 }
 
 void add_to_copies(Context& context, const serrate_histogram_args& args, const Samples& samples,
                    const double* weights) {
-  const int64_t length = args.program->length;
+  const int64_t length = samples.length;
   const int64_t width = args.program->result_count == 2 ? SERRATE_WEIGHT_LIMBS : 1;
   const int64_t words = (args.bins + 2) * width;
   const int64_t stride = divide_up(words, kWordsPerLine) * kWordsPerLine + kWordsPerLine;
@@ -155,7 +152,7 @@ void add_to_copies(Context& context, const serrate_histogram_args& args, const S
       });
   for_each(
       context, "serrate::histogram::add", words, kItemsPerSpan, KOKKOS_LAMBDA(int64_t at) {
-        Counter sum = 0;
+        auto sum = static_cast<Counter>(args.output[at]);
         for (int64_t copy = 0; copy < copies; ++copy) sum += tables[copy * stride + at];
         args.output[at] = static_cast<int64_t>(sum);
       });
@@ -164,11 +161,25 @@ void add_to_copies(Context& context, const serrate_histogram_args& args, const S
 }  // namespace
 
 void histogram(Context& context, const serrate_histogram_args& args) {
-  const Columns columns(context, *args.program);
-  const Samples samples{columns.result(), columns.present(), result_type(*args.program),
-                        sdk::UniformBins(args.bins, args.low, args.high)};
-  if (args.program->result_count == 1 && args.bins + 2 <= kMostTeamSlots) return count_in_teams(context, args, samples);
-  add_to_copies(context, args, samples, columns.result<double>(1));
+  const bool weighted = args.program->result_count == 2;
+  int64_t* output = args.output;
+  const int64_t words = (args.bins + 2) * (weighted ? SERRATE_WEIGHT_LIMBS : 1);
+  for_each(
+      context, "serrate::histogram::zero", words, kItemsPerSpan, KOKKOS_LAMBDA(int64_t at) { output[at] = 0; });
+  // Each slab ends by going over the whole table.
+  const int64_t slab = std::max(slab_size(), words);
+  for (int64_t begin = 0; begin < args.program->length; begin += slab) {
+    context.cancellation.check();
+    const Range items{begin, lesser(begin + slab, args.program->length)};
+    const Columns columns(context, *args.program, items);
+    const Samples samples{items.size(), columns.result(), columns.present(), result_type(*args.program),
+                          sdk::UniformBins(args.bins, args.low, args.high)};
+    if (!weighted && words <= kMostTeamSlots) {
+      count_in_teams(context, args, samples);
+    } else {
+      add_to_copies(context, args, samples, columns.result<double>(1));
+    }
+  }
 }
 
 }  // namespace serrate::kokkos

@@ -12,7 +12,7 @@ namespace {
 void find_lists(const Program& program, int64_t begin, int64_t& list, int64_t* lists) {
   const int64_t* offsets = program.lists.offsets;
   if (offsets[list + 1] <= begin) list += sdk::bisect(offsets + list + 1, program.lists.count - list, begin, true);
-  const int64_t end = begin + kHostBatch < program.length ? begin + kHostBatch + 1 : program.length;
+  const int64_t end = begin + kHostBatch < program.end ? begin + kHostBatch + 1 : program.end;
   int64_t current = list;
   int64_t starts[kHostBatch + 1] = {};
   for (; offsets[list + 1] < end; ++list) starts[offsets[list + 1] - begin] = list + 1;

@@ -33,9 +33,10 @@ class Interpreter {
               {registers + program.targets[k], registers + step.a, registers + step.b, registers + step.c}, begin,
               lists);
     }
-    const int64_t left = program.length - begin;
+    const int64_t left = program.end - begin;
     for (int r = 0; r < program.result_count; ++r) {
-      write(registers + program.results[r], program.outputs[r], begin, left < Batch ? static_cast<int>(left) : Batch);
+      write(registers + program.results[r], program.outputs[r], begin - program.first,
+            left < Batch ? static_cast<int>(left) : Batch);
     }
   }
 

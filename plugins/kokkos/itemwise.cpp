@@ -7,7 +7,8 @@
 namespace serrate::kokkos {
 
 void map(Context& context, const serrate_map_args& args) {
-  store_values(context, *args.program, args.program->results, args.outputs, args.program->result_count);
+  store_values(context, *args.program, {0, args.program->length}, args.program->results, args.outputs,
+               args.program->result_count);
 }
 
 void scatter(Context& context, const serrate_scatter_args& args) {

@@ -11,10 +11,11 @@ using std::int64_t;
 using std::uint64_t;
 
 struct Program {
-  int64_t length;
+  /// The items to compute. The outputs begin with `first`.
+  int64_t first, end;
   serrate_lists lists;
   bool uses_lists;
-  /// On a device: the list of every kLandmark-th item, and then that of the last.
+  /// On a device: the list of every kLandmark-th of those items, and then that of the last.
   const int64_t* landmarks;
   int instruction_count;
   int result_count;

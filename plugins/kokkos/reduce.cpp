@@ -1,5 +1,6 @@
 // Reductions. A work item takes whole short lists, or chunks of long ones, whose results then pair up level by level.
 #include <serrate/sdk/fold.hpp>
+#include <utility>
 
 #include "columns.hpp"
 #include "kernels.hpp"
@@ -12,8 +13,10 @@ template <class T>
 struct Items {
   const T* values;
   const sdk::Bool* flags;
+  int64_t first;
 
-  KOKKOS_INLINE_FUNCTION bool present(int64_t index) const { return flags == nullptr || flags[index] != 0; }
+  KOKKOS_INLINE_FUNCTION T value(int64_t index) const { return values[index - first]; }
+  KOKKOS_INLINE_FUNCTION bool present(int64_t index) const { return flags == nullptr || flags[index - first] != 0; }
 };
 
 // A rule gives the State of a short list or of a chunk, joins two neighbouring states, and writes one out.
@@ -23,7 +26,7 @@ struct FoldRule {
   using State = Value;
 
   static KOKKOS_INLINE_FUNCTION State item(const Items<Value>& items, int64_t index) {
-    const Value value = items.values[index];
+    const Value value = items.value(index);
     return items.present(index) ? value : Fold::identity();
   }
   static KOKKOS_INLINE_FUNCTION State of_list(const Items<Value>& items, int64_t begin, int64_t size) {
@@ -54,7 +57,7 @@ struct ExtremeRule {
   static KOKKOS_INLINE_FUNCTION State of_list(const Items<Value>& items, int64_t begin, int64_t size) {
     State best;
     for (int64_t k = 0; k < size; ++k) {
-      const T value = items.values[begin + k];
+      const T value = items.value(begin + k);
       const bool wins = items.present(begin + k) & ((best.rank < 0) | State::beats(value, best.value));
       // Masks rather than choices, which a host would compile to branches that it cannot predict.
       const uint64_t mask = -uint64_t{wins};
@@ -79,22 +82,60 @@ struct ExtremeRule {
   }
 };
 
-template <class Rule>
-void reduce_by(Context& context, const serrate_reduce_args& args, const Columns& columns, const Lists& lists) {
-  const Items<typename Rule::Value> items{columns.result<typename Rule::Value>(), columns.present()};
+// The lists and the chunks that start before some item.
+struct Progress {
+  int64_t lists, chunks;
+};
+
+Progress progress_at(Context& context, const Lists& lists, const Pieces& chunks, int64_t item) {
+  const int64_t chunk_count = chunks.count();
+  if (item >= lists.length) return {lists.lists.count, chunk_count};
+  const Temporary<Progress> storage(context, 1);
+  Progress* found = storage.data();
+  const Piece* chunk = chunk_count == 0 ? nullptr : chunks.data();
   for_each(
-      context, "serrate::reduce::short", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t list) {
+      context, "serrate::reduce::progress", 1, 1, KOKKOS_LAMBDA(int64_t) {
+        found->lists = sdk::list_of(lists.lists, item - 1) + 1;
+        found->chunks = 0;
+        for (int64_t step = int64_t{1} << 56; step > 0; step /= 2) {
+          const int64_t next = found->chunks + step;
+          if (next <= chunk_count && chunk[next - 1].begin < item) found->chunks = next;
+        }
+      });
+  return read_value(found);
+}
+
+// Finishes the short lists, and leaves the states of the chunks, from one Progress to another.
+template <class Rule>
+void reduce_slab(Context& context, const serrate_reduce_args& args, const Lists& lists, const Piece* chunk,
+                 typename Rule::State* states, Range slab, Progress from, Progress to) {
+  // What starts in the slab may end in the next.
+  const Columns columns(context, *args.program, {slab.begin, lesser(slab.end + sdk::kFoldChunk, lists.length)});
+  const Items<typename Rule::Value> items{columns.result<typename Rule::Value>(), columns.present(), slab.begin};
+  for_each(
+      context, "serrate::reduce::short", to.lists - from.lists, kListsPerSpan, KOKKOS_LAMBDA(int64_t k) {
+        const int64_t list = from.lists + k;
         const int64_t size = lists.size(list);
         if (size <= sdk::kShortList) Rule::write(args, list, Rule::of_list(items, lists.start(list), size));
       });
+  for_each(
+      context, "serrate::reduce::chunks", to.chunks - from.chunks, kPiecesPerSpan,
+      KOKKOS_LAMBDA(int64_t k) { states[from.chunks + k] = Rule::of_chunk(items, chunk[from.chunks + k]); });
+}
+
+template <class Rule>
+void reduce_by(Context& context, const serrate_reduce_args& args, const Lists& lists) {
   const Pieces chunks(context, lists, sdk::kShortList, sdk::kFoldChunk);
-  if (chunks.count() == 0) return;
-  const Piece* chunk = chunks.data();
+  const Piece* chunk = chunks.count() == 0 ? nullptr : chunks.data();
   const Temporary<typename Rule::State> storage(context, chunks.count());
   auto* states = storage.data();
-  for_each(
-      context, "serrate::reduce::chunks", chunks.count(), kPiecesPerSpan,
-      KOKKOS_LAMBDA(int64_t k) { states[k] = Rule::of_chunk(items, chunk[k]); });
+  Progress done{0, 0};
+  Range slab{0, 0};
+  do {
+    slab = {slab.end, lesser(slab.end + slab_size(), lists.length)};
+    const Progress next = progress_at(context, lists, chunks, slab.end);
+    reduce_slab<Rule>(context, args, lists, chunk, states, slab, std::exchange(done, next), next);
+  } while (slab.end < lists.length);
   for (int64_t step = 1; step < chunks.most(); step *= 2) {
     for_each(
         context, "serrate::reduce::pairs", chunks.count(), kListsPerSpan, KOKKOS_LAMBDA(int64_t k) {
@@ -111,14 +152,15 @@ void reduce_by(Context& context, const serrate_reduce_args& args, const Columns&
 
 // Its order is strictly left to right, so even a long list is one work item's.
 template <class T>
-void multiply_complex(Context& context, const serrate_reduce_args& args, const Columns& columns, const Lists& lists) {
-  const Items<T> real{columns.result<T>(0), columns.present()};
+void multiply_complex(Context& context, const serrate_reduce_args& args, const Lists& lists) {
+  const Columns columns(context, *args.program, {0, lists.length});
+  const Items<T> real{columns.result<T>(0), columns.present(), 0};
   const T* imaginary = columns.result<T>(1);
   for_each(
       context, "serrate::reduce::complex", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t list) {
         sdk::ComplexProduct<T> product;
         for (int64_t i = lists.start(list); i < lists.start(list) + lists.size(list); ++i) {
-          if (real.present(i)) product.multiply(real.values[i], imaginary[i]);
+          if (real.present(i)) product.multiply(real.value(i), imaginary[i]);
         }
         static_cast<T*>(args.output)[list] = product.real;
         static_cast<T*>(args.imaginary)[list] = product.imaginary;
@@ -127,21 +169,20 @@ void multiply_complex(Context& context, const serrate_reduce_args& args, const C
 
 template <class T>
 void reduce_as(Context& context, const serrate_reduce_args& args) {
-  const Columns columns(context, *args.program);
   const Lists lists{args.lists, args.program->length};
   switch (args.reducer) {
     case SERRATE_REDUCE_SUM:
-      return reduce_by<FoldRule<sdk::Sum<sdk::Wrapping<T>>>>(context, args, columns, lists);
+      return reduce_by<FoldRule<sdk::Sum<sdk::Wrapping<T>>>>(context, args, lists);
     case SERRATE_REDUCE_PRODUCT:
-      return reduce_by<FoldRule<sdk::Product<sdk::Wrapping<T>>>>(context, args, columns, lists);
+      return reduce_by<FoldRule<sdk::Product<sdk::Wrapping<T>>>>(context, args, lists);
     case SERRATE_REDUCE_MIN:
     case SERRATE_REDUCE_ARGMIN:
-      return reduce_by<ExtremeRule<T, false>>(context, args, columns, lists);
+      return reduce_by<ExtremeRule<T, false>>(context, args, lists);
     case SERRATE_REDUCE_MAX:
     case SERRATE_REDUCE_ARGMAX:
-      return reduce_by<ExtremeRule<T, true>>(context, args, columns, lists);
+      return reduce_by<ExtremeRule<T, true>>(context, args, lists);
     default:
-      if constexpr (sdk::kIsFloat<T>) multiply_complex<T>(context, args, columns, lists);
+      if constexpr (sdk::kIsFloat<T>) multiply_complex<T>(context, args, lists);
   }
 }
 

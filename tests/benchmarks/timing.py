@@ -92,14 +92,17 @@ def measure(work: Callable[[], Any], backend: str) -> Timing:
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any, **environment: str) -> Any:
-    earlier = dict(os.environ)
+    earlier = {name: os.environ.get(name) for name in environment}
     os.environ.update(environment)
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             return pool.submit(function, *arguments).result()
     finally:
-        os.environ.clear()
-        os.environ.update(earlier)
+        for name, value in earlier.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def ratios(numerators: dict[str, float], denominators: dict[str, float]) -> dict[str, float]:

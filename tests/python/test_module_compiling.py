@@ -9,7 +9,7 @@ QUERIES = """
     import serrate as sr
 
     events = sr.from_parquet(sys.argv[1], backend=sys.argv[3])
-    events = sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=300_000)]))
+    events = sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=70_000)]))
     texts = [path.read_text() for path in sorted(pathlib.Path(sys.argv[2]).glob("*.query"))]
     seen = set()
     for _ in range(int(sys.argv[4])):

@@ -126,17 +126,25 @@ double most_items(const List& list) {
          static_cast<double>(list.content.length().known().value_or(INT64_MAX));
 }
 
-// The product of lists with equal counts of rows. A new level of lists begins after each input in `breaks`.
-Content multiply_lists(const Call& call, const Contents& inputs, const CartesianOptions& options, bool as_ranks,
+// The product of lists with equal counts of rows. A new level of lists begins after each input in `nested`.
+// As in Awkward, a missing list is missing in the level that its input begins, and otherwise has no items.
+Content multiply_lists(const Call& call, const Contents& given, const CartesianOptions& options, bool as_ranks,
                        bool is_whole) {
+  Contents inputs;
+  std::vector<Buffer> valid;
   std::vector<Buffer> counts;
   std::vector<Buffer> index;
-  for (const Content& input : inputs) {
-    const Lists& lists = *input.list()->lists;
-    counts.push_back(lists.counts());
+  for (const Content& input : given) {
+    inputs.push_back(without_option(input));
+    valid.push_back(validity(input));
+    const Lists& lists = *inputs.back().list()->lists;
+    // Only a regular list has items where it is missing.
+    const bool has_dead = valid.back() && lists.size();
+    counts.push_back(has_dead ? lists.irregular()->blank(valid.back())->counts() : lists.counts());
     index.push_back(as_ranks ? filled_like(counts.back(), 0.0) : lists.starts());
   }
   std::vector<ListsPtr> levels;
+  std::vector<Buffer> level_masks;
   // A sum of products is at most the product of the sums.
   double bound = 1;
   for (std::size_t first = 0, last = 0; first < inputs.size(); first = ++last) {
@@ -160,6 +168,8 @@ Content multiply_lists(const Call& call, const Contents& inputs, const Cartesian
     const ListsPtr lists = is_leading   ? leading
                            : is_regular ? Lists::regular(call.device(), size.get(), product.length())
                                         : Lists::from_counts(product);
+    level_masks.push_back(valid[first]);
+    for (Buffer& buffer : valid) buffer = buffer ? lists->spread(buffer) : buffer;
     for (Buffer& buffer : counts) buffer = lists->spread(buffer);
     for (Buffer& buffer : index) buffer = lists->spread(buffer);
     Buffer rest = lists->ranks();
@@ -180,7 +190,11 @@ Content multiply_lists(const Call& call, const Contents& inputs, const Cartesian
   }
   Content result = make_record(call.device(), levels.back()->total(), fields, options.record.fields,
                                record_parameters(call, options.record, inputs.size()));
-  for (auto lists = levels.rbegin(); lists != levels.rend(); ++lists) result = make_list(*lists, result);
+  for (std::size_t level = levels.size(); level-- > 0;) {
+    const Buffer& mask = level_masks[level];
+    result = make_list(levels[level], result);
+    result = make_option(mask, mask && !levels[level]->size() ? assume_blank(result, mask) : result);
+  }
   return result;
 }
 
@@ -206,9 +220,11 @@ Array multiply(std::string_view name, const std::vector<Array>& arrays, const Ca
     if (std::all_of(inputs.begin(), inputs.end(), is_item)) fail_axis(call, call[0], options.axis);
     // An array that lacks the axis has one item in each list.
     for (Content& input : inputs) {
-      if (place.depth == axis && is_item(input)) input = make_regular(input, 1, input.length());
+      if (place.depth != axis || !is_item(input)) continue;
+      input = make_option(validity(input), make_regular(without_option(input), 1, input.length()));
     }
-    if (place.depth != axis || !std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::list))) return {};
+    const auto is_list = [](const Content& input) { return without_option(input).list() != nullptr; };
+    if (place.depth != axis || !std::all_of(inputs.begin(), inputs.end(), is_list)) return {};
     return {multiply_lists(call, inputs, options, as_ranks, false)};
   };
   return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);

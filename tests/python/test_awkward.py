@@ -1,6 +1,7 @@
 """Random operations on random arrays, against the installed Awkward and against themselves in other layouts."""
 
 import collections
+import itertools
 import json
 import re
 import warnings
@@ -144,6 +145,25 @@ def test_rules_that_random_calls_rarely_reach(request, serrate, backends, tmp_pa
         *(f"broadcast_arrays(p, c, broadcast_parameters_rule={rule!r})" for rule in ("intersect", "none")),
         "values_astype(j, 'float'), values_astype(j, 'u1')",
     ]
+    given = {name: to_input(array) for name, array in inputs.items()}
+    cases = [{"query": query, "inputs": given, "expect": ask_awkward(query, inputs)} for query in queries]
+    assert all(case["expect"] for case in cases)
+    run_cases(request, serrate, backends, cases, tmp_path)
+
+
+def test_a_missing_list_in_a_product_stands_where_awkward_puts_it(request, serrate, backends, tmp_path):
+    inputs = {
+        "j": ak.Array([[1, 2], [3], [4], []]),
+        "o": ak.Array([[5], None, [], None]),
+        "p": ak.Array([None, [6, 7], [8], None]),
+        "r": ak.mask(ak.to_regular([[1, 2], [3, 4], [5, 6], [7, 8]]), [True, False, True, False]),
+    }
+    products = [f"[{a}, {b}], nested={nested}" for a in "jop" for b in "jopr" for nested in (False, True)]
+    for names in itertools.product("jop", repeat=3):
+        products += [f"[{', '.join(names)}], nested={nested}" for nested in (False, [0], [1], True)]
+    queries = [f"{name}({product})" for product in products for name in ("cartesian", "argcartesian")]
+    queries += ["cartesian([r, j])", "cartesian([j, firsts(o)])", "cartesian([firsts(o), j])"]
+    queries += ['o[argcartesian([j, o])["1"]]', 'o[argcartesian([o, p])["0"]]']
     given = {name: to_input(array) for name, array in inputs.items()}
     cases = [{"query": query, "inputs": given, "expect": ask_awkward(query, inputs)} for query in queries]
     assert all(case["expect"] for case in cases)

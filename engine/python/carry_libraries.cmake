@@ -1,5 +1,6 @@
 # Copies into an installed package the libraries that it needs, apart from Arrow's, which come with pyarrow, and those
-# that belong to the machine that runs it.
+# that belong to the machine that runs it. Each comes with its licence.
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/copy_licence.cmake")
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 file(GLOB programs "${prefix}/bin/*")
 file(GLOB modules "${prefix}/*.so" "${prefix}/lib/serrate/plugins/*.so")
@@ -10,5 +11,6 @@ foreach(library IN LISTS libraries)
   if(NOT EXISTS "${prefix}/lib/${name}")
     file(REAL_PATH "${library}" real)
     file(COPY_FILE "${real}" "${prefix}/lib/${name}")
+    serrate_copy_library_licence("${prefix}" "${library}")
   endif()
 endforeach()

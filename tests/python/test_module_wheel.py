@@ -42,6 +42,21 @@ def programs(tmp_path):
     return tmp_path / "environment" / "bin"
 
 
+def check_licences(prefix, backends, *others):
+    libraries = {file.name.split(".")[0].removeprefix("lib") for file in (prefix / "lib").glob("*.so*")}
+    needed = {name for name in libraries if not name.startswith("serrate") and name not in ("arrow", "parquet")}
+    assert {"fmt", "simdjson", "tbb", "xxhash"} <= needed
+    needed |= {"serrate", "CLI11", "GTest", "nlohmann_json", *others}
+    needed |= {"Kokkos"} if "kokkos" in backends else set()
+    needed |= {"cuda_runtime", "cccl"} if (prefix / "lib/serrate/plugins/serrate_cuda.so").exists() else set()
+    folders = (prefix / "share/serrate/licenses").iterdir()
+    texts = {folder.name: "".join(file.read_text(errors="replace") for file in folder.iterdir()) for folder in folders}
+    assert [name for name in needed if "copyright" not in texts.get(name, "").lower()] == []
+    # Debian's files only refer to this licence.
+    for text in (texts["tbb"], texts.get("pyarrow") or texts["arrow"]):
+        assert "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION" in text
+
+
 def check_installed(programs, backends, folder):
     script, output = script_and_output(ROOT / "README.md")
     assert run(programs / "python", "-c", script, cwd=folder).splitlines() == output
@@ -56,6 +71,9 @@ def check_installed(programs, backends, folder):
     ours = [line for line in maps if any(name in line for name in ("serrate", "libtbb", "libsimdjson", "libarrow"))]
     assert [line for line in ours if str(programs.parent) not in line] == []
     assert list(programs.parent.glob("lib/*/site-packages/serrate/_operations.pyi"))
+
+    (package,) = programs.parent.glob("lib/*/site-packages/serrate")
+    check_licences(package, backends, "nanobind", "robin_map")
 
     listed = run(programs / "serrate", "backends", cwd=folder)
     assert all(f"serrate_{name}.so" in listed for name in backends)
@@ -75,6 +93,11 @@ def test_pip_installs_from_git(source, programs, backends, tmp_path):
     run(programs / "pip", "install", *SETTINGS, f"git+file://{source}", cwd=tmp_path)
     shutil.rmtree(source)
     check_installed(programs, backends, tmp_path)
+
+
+def test_a_bundle_carries_the_licences_of_its_libraries(serrate, backends, tmp_path):
+    run("env", f"SERRATE_BUILD_DIR={serrate.prefix}", ROOT / "dev", "bundle", "bundle", cwd=tmp_path)
+    check_licences(tmp_path / "bundle", backends)
 
 
 def test_a_missing_dependency_is_named_with_its_package(source, programs, tmp_path):

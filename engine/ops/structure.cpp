@@ -58,7 +58,10 @@ Array wrap_values(const Content& source, const Content& values) {
 Content join_lists(const Call& call, const Content& content) {
   const List outer = packed(*content.list());
   const auto inner = without_option(outer.content).is_string() ? std::nullopt : as_lists(outer.content);
-  if (!inner) call.fail(ErrorKind::value, "there are no lists to join among items of " + type_of(outer.content));
+  if (!inner) {
+    call.fail(ErrorKind::value,
+              "axis is too deep: there are no lists to join among items of " + type_of(outer.content));
+  }
   const Buffer offsets = gather(inner->lists->offsets(), outer.lists->offsets());
   return make_list(Lists::packed(offsets, inner->lists->total()), inner->content);
 }

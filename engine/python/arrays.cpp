@@ -166,7 +166,7 @@ nb::handle define_class(nb::module_& module, const char* name, const char* doc) 
       },
       nb::arg("data").none(), nb::arg("options"));
   type.def_prop_ro(
-      "type", [](nb::handle self) { return from_text(work([array = to_array(self)] { return array.type(); })); },
+      "typestr", [](nb::handle self) { return from_text(work([array = to_array(self)] { return array.type(); })); },
       "Awkward's type string, such as '3 * var * ?float32'.");
   type.def_prop_ro(
       "fields",

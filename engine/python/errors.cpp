@@ -8,6 +8,7 @@ namespace serrate::python {
 namespace {
 
 PyObject* backend_error = nullptr;
+PyObject* argument_error = nullptr;
 PyObject* axis_error = nullptr;
 
 void set_error(PyObject* type, std::string_view message) {
@@ -15,14 +16,29 @@ void set_error(PyObject* type, std::string_view message) {
   if (text.is_valid()) PyErr_SetObject(type, text.ptr());
 }
 
+// Arrays whose lengths differ along an axis do have that axis.
+bool is_about_an_axis(std::string_view message) {
+  const auto has = [message](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  return has(" an axis ") || (has(": axis ") && !has("cannot broadcast"));
+}
+
+// An exception that is a ValueError too.
+PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, PyObject* base) {
+  const nb::tuple bases = nb::make_tuple(nb::handle(base), nb::handle(PyExc_ValueError));
+  nb::object type = checked(PyErr_NewExceptionWithDoc(("serrate." + name).c_str(), doc, bases.ptr(), nullptr));
+  module.attr(name.c_str()) = type;
+  return type.release().ptr();
+}
+
 PyObject* exception_for(const Error& error) {
   const std::string_view message = error.what();
   switch (error.kind()) {
     case ErrorKind::value:
       // NumPy's is both a ValueError and an IndexError.
-      return message.find(": axis ") != std::string_view::npos ? axis_error : PyExc_ValueError;
+      return is_about_an_axis(message) ? axis_error : PyExc_ValueError;
     case ErrorKind::type:
-      return PyExc_TypeError;
+      // Awkward raises either, depending on the operation.
+      return argument_error;
     case ErrorKind::index:
       return PyExc_IndexError;
     case ErrorKind::syntax:
@@ -41,13 +57,10 @@ PyObject* exception_for(const Error& error) {
 
 void define_errors(nb::module_& module) {
   axis_error = nb::object(nb::module_::import_("numpy.exceptions").attr("AxisError")).release().ptr();
-  backend_error =
-      checked(PyErr_NewExceptionWithDoc(
-                  "serrate.BackendError", "A backend is unknown or unusable, or one of its calls failed.",
-                  nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError)).ptr(), nullptr))
-          .release()
-          .ptr();
-  module.attr("BackendError") = nb::handle(backend_error);
+  argument_error = define_error(module, "ArgumentError", "An operation does not apply to a type, or is called wrongly.",
+                                PyExc_TypeError);
+  backend_error = define_error(module, "BackendError", "A backend is unknown or unusable, or one of its calls failed.",
+                               PyExc_RuntimeError);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*unused*/) {
     try {
       std::rethrow_exception(thrown);

@@ -70,7 +70,7 @@ def test_the_other_public_names_stay():
         for kind in ("arrow", "awkward", "buffers", "json", "numpy", "parquet")
     }
     assert {name for name in vars(sr) if name[0] != "_"} - set(OPERATIONS) - directions == {
-        *("Array", "Record", "Histogram", "BackendError", "BackendInfo", "Explanation", "MemoryUse"),
+        *("Array", "Record", "Histogram", "ArgumentError", "BackendError", "BackendInfo", "Explanation", "MemoryUse"),
         *("backend", "backends", "default_backend", "load_plugin", "memory_use", "to_backend"),
         *("copy", "from_dlpack", "from_iter", "to_arrow_table", "to_list", "type"),
         *("digest", "explain", "materialize", "query", "stream", "inf", "nan", "newaxis", "pi"),
@@ -204,7 +204,8 @@ def holding_itself():
         ("sr.num(x, axis='1')", TypeError, "an integer is needed"),
         ("bool(x)", ValueError, "ambiguous"),
         ("hash(x)", TypeError, "unhashable"),
-        ("sr.Array([1], behavior={})", TypeError, r"Array\(\) got an unexpected keyword"),
+        ("sr.Array([1], behavior={})", TypeError, "Array: Serrate lacks behavior"),
+        ("sr.Array([1], name='a')", TypeError, r"Array\(\) got an unexpected keyword"),
         ("sr.Array(3)", TypeError, "needs a sequence"),
         ("sr.Array([object()])", TypeError, "of type object"),
         ("sr.Array([{1: 2}])", TypeError, "must be a string"),

@@ -2,9 +2,11 @@
 
 import builtins
 import html
+import inspect
 import keyword
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from types import EllipsisType
+from typing import IO, Any
 
 from serrate import _core
 from serrate._backends import findable, to_backend
@@ -12,14 +14,19 @@ from serrate._buffers import from_buffers, to_buffers
 from serrate._core import Array, Record, operations
 from serrate._foreign import import_array
 from serrate._io import from_json
+from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
+from serrate._type import Type
 
 LINE_WIDTH = 100
 NOTEBOOK_ROWS = 20
 
 
-def from_iter(iterable: Any, *, backend: str | None = None) -> Any:
+@awkward_keywords("initial resize", **HIGH_LEVEL)
+def from_iter(iterable: Any, *, allow_record: bool = True, backend: str | None = None) -> Any:
     """An array of Python objects, with the type inferred as in Awkward. A dict or a tuple gives a Record."""
+    if not allow_record and isinstance(iterable, dict):
+        raise ValueError("a dict gives a Record, which allow_record=False forbids")
     return _core.from_list(iterable, findable(backend))
 
 
@@ -28,9 +35,16 @@ def to_list(array: Any) -> Any:
     return _core.to_list(array)
 
 
-def type(array: Any) -> str:
+@awkward_keywords(behavior=None)
+def type(array: Any) -> Type:
     """Awkward's type string, such as '3 * var * ?float32'."""
-    return array.type if isinstance(array, Array | Record) else _core.type_of(array)
+    return Type(array.typestr if isinstance(array, Array | Record) else _core.type_of(array))
+
+
+@method("type", Array, Record, wrap=property)
+def _type(self: Array | Record) -> Type:
+    """Awkward's type string, such as '3 * var * ?float32', with its `length` and `content`."""
+    return Type(self.typestr)
 
 
 def copy(array: Any) -> Any:
@@ -53,6 +67,7 @@ def _columns(data: Mapping[str, Any], backend: str | None, copy: bool) -> Any:
     return operations["zip"](columns, depth_limit=1)
 
 
+@awkward_keywords("check_valid", behavior=None, attrs=None, named_axis=None)
 def make_array(data: Any, *, with_name: str | None = None, backend: str | None = None, copy: bool = False) -> Array:
     array: Any
     if isinstance(data, Array):
@@ -71,6 +86,7 @@ def make_array(data: Any, *, with_name: str | None = None, backend: str | None =
     return array if with_name is None else operations["with_name"](array, with_name)
 
 
+@awkward_keywords("check_valid", behavior=None, attrs=None, named_axis=None)
 def make_record(data: Any, *, with_name: str | None = None, backend: str | None = None) -> Record:
     record: Any
     if isinstance(data, Record):
@@ -85,7 +101,8 @@ def make_record(data: Any, *, with_name: str | None = None, backend: str | None 
 
 
 # Python names these in the message for a wrong keyword.
-make_array.__qualname__, make_record.__qualname__ = "Array", "Record"
+make_array.__qualname__ = inspect.unwrap(make_array).__qualname__ = "Array"
+make_record.__qualname__ = inspect.unwrap(make_record).__qualname__ = "Record"
 
 
 @method("__repr__", Array, Record)
@@ -102,9 +119,25 @@ def _str(self: Array | Record) -> str:
 
 
 @method("show", Array, Record)
-def show(self: Array | Record, limit_rows: int = NOTEBOOK_ROWS, limit_cols: int = LINE_WIDTH) -> None:
-    """Prints the first and last rows, and the type. Loads nothing: ?? stands for what has yet to be loaded."""
-    print(_core.show(self, max(limit_rows, 2), max(limit_cols, 10)))
+def show(
+    self: Array | Record,
+    limit_rows: int = NOTEBOOK_ROWS,
+    limit_cols: int = LINE_WIDTH,
+    *,
+    type: bool = True,
+    stream: IO[str] | EllipsisType | None = ...,
+) -> str | None:
+    """Prints the first and last rows, and the type, or returns them if `stream` is None.
+
+    Loads nothing: ?? stands for what has yet to be loaded.
+    """
+    text = _core.show(self, max(limit_rows, 2), max(limit_cols, 10))
+    if not type:
+        text = text.rpartition("\ntype: ")[0]
+    if stream is None:
+        return text
+    print(text, file=None if stream is ... else stream)
+    return None
 
 
 @method("_repr_html_", Array, Record)

@@ -6,6 +6,7 @@ from serrate import _core
 from serrate._backends import findable
 from serrate._buffers import from_buffers, to_buffers
 from serrate._core import Array
+from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
 
 
@@ -22,6 +23,7 @@ class _Capsules:
         return self.capsules
 
 
+@awkward_keywords(generate_bitmasks=False, **HIGH_LEVEL)
 def from_arrow(array: Any, *, backend: str | None = None, copy: bool = False) -> Array:
     """An array, table or stream of any library that has Arrow's PyCapsule protocol: pyarrow, Polars, DuckDB and others.
 
@@ -42,6 +44,7 @@ def from_arrow(array: Any, *, backend: str | None = None, copy: bool = False) ->
     return from_buffers(*to_buffers(result), backend=backend, copy=True) if copy else result
 
 
+@awkward_keywords(ARROW_HINTS, string_to32=False, bytestring_to32=False, **ARROW_LAYOUT)
 def to_arrow(array: Any) -> Any:
     """The array as a pyarrow.Array, which shares a host backend's numbers."""
     import pyarrow as pa
@@ -49,6 +52,7 @@ def to_arrow(array: Any) -> Any:
     return pa.array(_Capsules(_core.to_arrow(array, False, False)))
 
 
+@awkward_keywords(ARROW_HINTS, string_to32=False, bytestring_to32=False, **ARROW_LAYOUT)
 def to_arrow_table(array: Any) -> Any:
     """The array as a pyarrow.Table: a column for each field or, if it is not of records, one named ""."""
     import pyarrow as pa

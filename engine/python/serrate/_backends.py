@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from serrate import _core
+from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
 ENTRY_POINT_GROUP = "serrate.backends"
 PLUGINS = Path(__file__).parent / "lib" / "serrate" / "plugins"
@@ -99,6 +100,7 @@ def backend(*arrays: Any) -> str:
     return names.pop() if len(names) == 1 else "mixed"
 
 
+@awkward_keywords(**HIGH_LEVEL)
 def to_backend(array: Any, backend: str | None) -> Any:
     """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4", or the default. Nothing moves yet."""
     return _core.to_backend(array, findable(backend) or _core.backend_name(None))

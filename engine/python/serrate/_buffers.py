@@ -13,6 +13,7 @@ from serrate import _core
 from serrate._backends import findable
 from serrate._core import Array, Record
 from serrate._foreign import contiguous, library_of
+from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
 DEFAULT_KEY = "{form_key}-{attribute}"
 INDEX_DTYPES = {"i8": "int8", "u8": "uint8", "i32": "int32", "u32": "uint32", "i64": "int64"}
@@ -51,6 +52,7 @@ def _generate(generator: Callable[[], Any], convert: Callable[[Any], NDArray[Any
     return convert(generator())
 
 
+@awkward_keywords("allow_noncanonical_form", enable_virtualarray_caching=True, **HIGH_LEVEL)
 def from_buffers(
     form: Any,
     length: int,
@@ -91,6 +93,7 @@ def from_buffers(
     return _core.from_buffers(text, operator.index(length), buffers, findable(backend))
 
 
+@awkward_keywords(form_key="node{id}", id_start=0, backend=None, byteorder="<")
 def to_buffers(
     array: Any, container: MutableMapping[str, Any] | None = None, buffer_key: str = DEFAULT_KEY
 ) -> tuple[dict[str, Any], int, MutableMapping[str, Any]]:

@@ -5,6 +5,7 @@ from typing import Any
 from serrate import _core
 from serrate._backends import findable
 from serrate._core import Array
+from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
 
 HOST = 1
@@ -14,6 +15,7 @@ CUDA_MANAGED = 13
 LEGACY_STREAM = 1
 
 
+@awkward_keywords("regulararray", prefer_cpu=True, primitive_policy="error", **HIGH_LEVEL)
 def from_dlpack(array: Any, *, backend: str | None = None, copy: bool = False) -> Any:
     """A tensor of CuPy, PyTorch, NumPy or any library with DLPack, after the work that its current stream has queued.
 

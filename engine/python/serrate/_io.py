@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from typing import IO, Any
 
 from serrate import _core
 from serrate._backends import findable
-from serrate._core import Array
+from serrate._core import Array, operations
+from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
 
 PathLike = str | os.PathLike[str]
+JSON_SPELLINGS = dict.fromkeys(["nan_string", "posinf_string", "neginf_string", "complex_record_fields"])
 
 
 def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False) -> list[str]:
@@ -18,24 +21,65 @@ def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False)
     return [file for path in paths for file in _core.list_files(os.fsdecode(path), only_parquet)]
 
 
+def _paths_matching(array: Array, pattern: str) -> list[tuple[str, ...]]:
+    """The paths of fields that a pattern such as "Muon.p*" names. A field's own name may have dots or wildcards."""
+    fields = array.fields
+    if pattern in fields:
+        return [(pattern,)]
+    head, dot, rest = pattern.partition(".")
+    names = [name for name in fields if fnmatchcase(name, head)]
+    if not dot:
+        return [(name,) for name in names]
+    return [(name, *path) for name in names for path in _paths_matching(array[name], rest)]
+
+
+def _keep_paths(array: Array, paths: list[tuple[str, ...]], above: tuple[str, ...] = ()) -> Array:
+    for name in (array[above] if above else array).fields:
+        below = [path[1:] for path in paths if path[0] == name]
+        if not below:
+            array = operations["without_field"](array, [*above, name])
+        elif all(below):
+            array = _keep_paths(array, below, (*above, name))
+    return array
+
+
+def _select_columns(array: Array, patterns: Iterable[str]) -> Array:
+    paths = []
+    for pattern in patterns:
+        matches = _paths_matching(array, pattern)
+        if not matches:
+            # A misspelt name gets a suggestion.
+            array[tuple(pattern.split("."))]
+        paths += matches
+    tops = {path[0] for path in paths}
+    # One subscript is quicker than dropping each of a wide file's other fields.
+    return _keep_paths(array[[name for name in array.fields if name in tops]] if tops else array, paths)
+
+
+@awkward_keywords(
+    "max_gap max_block footer_sample_size", row_groups=None, storage_options=None, generate_bitmasks=False, **HIGH_LEVEL
+)
 def from_parquet(
     path: PathLike | Iterable[PathLike], *, columns: str | Sequence[str] | None = None, backend: str | None = None
 ) -> Array:
     """A virtual array over a Parquet file, a glob, a folder or several of these, in order of name within each.
 
-    Only the columns that are used are read, so `columns`, which picks top-level fields, is not needed for speed.
+    `columns` picks fields by name or pattern, as in "Muon.pt" or "Jet_*". It is not needed for speed, since only the
+    columns that are used are read.
     """
     array = _core.from_parquet(list_files(path, only_parquet=True), findable(backend))
     if columns is None:
         return array
-    return array[[columns] if isinstance(columns, str) else list(columns)]  # type: ignore[no-any-return]
+    return _select_columns(array, [columns] if isinstance(columns, str) else columns)
 
 
+@awkward_keywords(ARROW_HINTS, storage_options=None, **ARROW_LAYOUT)
 def to_parquet(array: Any, destination: PathLike) -> None:
     """Writes a Parquet file, which appears whole or not at all."""
     _core.to_parquet(array, os.fsdecode(destination))
 
 
+@awkward_keywords("buffersize initial resize", schema=None, **JSON_SPELLINGS, **HIGH_LEVEL)
 def from_json(
     source: str | bytes | os.PathLike[str] | IO[Any], *, line_delimited: bool | None = None, backend: str | None = None
 ) -> Any:
@@ -55,6 +99,7 @@ def from_json(
     return _core.from_json(data, line_delimited, name, findable(backend))
 
 
+@awkward_keywords(num_indent_spaces=None, convert_bytes=None, convert_other=None, **JSON_SPELLINGS)
 def to_json(array: Any, file: PathLike | IO[str] | None = None, *, line_delimited: bool = False) -> str | None:
     """The array as JSON, or a line for each row: returned, or written to an open file or, whole, to a path."""
     text = _core.to_json(array, line_delimited)

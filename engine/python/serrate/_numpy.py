@@ -9,6 +9,7 @@ from serrate import _core
 from serrate._backends import findable
 from serrate._core import Array, Record, operations
 from serrate._foreign import contiguous
+from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
 
 
@@ -30,6 +31,7 @@ def _flat(array: Any, recordarray: bool, backend: str | None, copy: bool) -> Any
     return _core.from_flat(contiguous(array, copy), backend)
 
 
+@awkward_keywords(primitive_policy="error", **HIGH_LEVEL)
 def from_numpy(
     array: Any, *, regulararray: bool = False, recordarray: bool = True, backend: str | None = None, copy: bool = False
 ) -> Any:

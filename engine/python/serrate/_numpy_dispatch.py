@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate._array import copy
 from serrate._core import Array, Record, operations
 from serrate._methods import method
 from serrate._numpy import to_numpy
@@ -60,6 +61,8 @@ def _as_numpy(value: Any) -> Any:
 def _array_function(
     self: Array, function: Callable[..., Any], types: object, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
+    if function is np.copy and len(arguments) == 1:
+        return copy(self)
     parameters = PARAMETERS.get(function)
     if parameters is None:
         # As in Awkward, any other function gets NumPy arrays, if the lists are rectangular.

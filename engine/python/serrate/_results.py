@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from serrate import _core
+from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
 Result = TypeVar("Result")
 
 
-def materialize(result: Result) -> Result:
+@awkward_keywords(**HIGH_LEVEL)
+def materialize(array: Result) -> Result:
     """Returns an array, a histogram, or a tuple, list or dict of these, once it is loaded and computed."""
-    _core.materialize(result)
-    return result
+    _core.materialize(array)
+    return array
 
 
 def digest(result: Any) -> str:

@@ -206,6 +206,8 @@ Array multiply(std::string_view name, const std::vector<Array>& arrays, const Ca
   for (std::size_t k = 0; k < call.size(); ++k) {
     if (!axis || *axis < 0 || resolve_axis(call.array(k), options.axis) != axis) fail_axis(call, call[k], options.axis);
   }
+  const auto lacks_axis = [&](const Content& content) { return content.most_depth() <= *axis; };
+  if (std::all_of(call.contents().begin(), call.contents().end(), lacks_axis)) fail_axis(call, call[0], options.axis);
   for (const int64_t after : options.nested) {
     if (after < 0 || after + 1 >= std::ssize(arrays))
       call.fail(ErrorKind::value, "nested can name any array but the last");

@@ -163,6 +163,10 @@ Buffer join(const std::vector<Buffer>& parts) {
     uniform = uniform && part.constant() && part.constant() == used[0].constant();
   }
   if (uniform) return filled(device, dtype, used[0].constant().value_or(0), length);
+  if (used.size() == 2 && used[0].constant() && used[1].constant()) {
+    const auto whole = [&](const Buffer& part) { return filled(device, dtype, part.constant().value_or(0), length); };
+    return select(iota(device, length) < used[0].length(), whole(used[0]), whole(used[1]));
+  }
   bound_depth({.kind = Recipe::Kind::task, .task = task});
   task->needs.push_back(length.node());
   task->run = [&device, dtype, length, used](const auto&, const auto&) {

@@ -150,6 +150,13 @@ TEST(Fusion, PairsOfALongListNeedNoTable) {
   EXPECT_LT(used.bytes_allocated, 100000000);
 }
 
+TEST(Fusion, TwoConstantsJoinWithoutMemory) {
+  const Array joined = concatenate({full_like(counting(1000), 3), zeros_like(counting(500))});
+  Array total = 0;
+  EXPECT_EQ(activity_of([&] { total = materialize(sum(joined)); }).bytes_allocated, 4);
+  EXPECT_EQ(to_json(total), "3000.0");
+}
+
 TEST(Strings, LongCommonPrefixesTakeFewKernels) {
   const std::string prefix(2000000, 'a');
   const Array x = from_list(Value::List{prefix + "b", prefix, "b", prefix + "a", prefix, prefix.substr(1) + "A"});
@@ -228,8 +235,8 @@ struct Budget {
 
 TEST(Queries, StayWithinTheirLaunchesAndSynchronizations) {
   for (const auto& [query, launches, synchronizations] :
-       {Budget{"q1", 1, 1}, Budget{"q2", 1, 1}, Budget{"q3", 2, 2}, Budget{"q4", 3, 2}, Budget{"q5", 9, 5},
-        Budget{"q6", 17, 8}, Budget{"q7", 16, 9}, Budget{"q8", 41, 14}, Budget{"dimuon", 7, 5}}) {
+       {Budget{"q1", 1, 1}, Budget{"q2", 1, 1}, Budget{"q3", 1, 1}, Budget{"q4", 3, 2}, Budget{"q5", 9, 5},
+        Budget{"q6", 17, 8}, Budget{"q7", 10, 5}, Budget{"q8", 31, 14}, Budget{"dimuon", 7, 5}}) {
     std::stringstream text;
     text << std::ifstream(std::string(SERRATE_QUERIES "/") + query + ".query").rdbuf();
     const Array events = few_events();

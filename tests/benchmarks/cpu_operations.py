@@ -41,7 +41,7 @@ def time_polars() -> dict[str, float]:
     """In a process of its own, which can limit Polars to one thread."""
     import polars as pl
 
-    inputs = short_lists(ITEMS, ALL_THREADS)
+    inputs = short_lists(ITEMS, sr.backend())
     frame = pl.DataFrame({name: pl.Series(sr.to_arrow(array)) for name, array in inputs.items()})
     x, y, item = pl.col("x"), pl.col("y"), pl.element()
     expressions = {

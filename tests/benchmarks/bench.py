@@ -33,8 +33,8 @@ def gpu_parts(report: Report, options: argparse.Namespace) -> Parts:
     peers = ctypes.CDLL(str(options.build / "lib" / "serrate_gpu_peers.so"))
     return {
         "operations": lambda: gpu_operations.operations(report, peers),
-        "queries": lambda: gpu_queries.queries(report, peers, options.kokkos, not options.without_awkward),
         "starting": lambda: gpu_operations.starting(report),
+        "queries": lambda: gpu_queries.queries(report, peers, options.kokkos, not options.without_awkward),
     }
 
 
@@ -45,11 +45,11 @@ def cpu_parts(report: Report, options: argparse.Namespace, threads: int) -> Part
     program = options.build / "bin" / "serrate-bench"
     return {
         "operations": lambda: cpu_operations.eight_operations(report),
+        "queries": lambda: cpu_queries.queries(report, threads, options.kokkos),
+        "file": lambda: cpu_queries.from_file(report),
         "bandwidth": lambda: cpu_operations.bandwidth(report, threads, program),
         "cpp": lambda: cpu_operations.from_cpp(report, program),
-        "file": lambda: cpu_queries.from_file(report),
         "growth": lambda: cpu_queries.growth(report),
-        "queries": lambda: cpu_queries.queries(report, threads, options.kokkos),
     }
 
 

@@ -141,7 +141,7 @@ def bandwidth(report: Report, threads: int, program: Path) -> None:
         report.target(
             "A giant list: sum, filter, sort",
             f"{times(6)} one thread, or 70% of a copy",
-            ", ".join(times(gains[label]) for label in giants),
+            ", ".join(f"{times(gains[label])} ({percent(shares[label])})" for label in giants),
             all(gains[label] >= 6 or shares[label] >= 0.7 for label in giants),
         )
 
@@ -160,6 +160,8 @@ def from_cpp(report: Report, program: Path) -> None:
 
     tiny = {name: seconds["tiny", name] for name in TINY_TEXTS}
     inputs = {"x": ak.Array(TINY)}
+    for text in TINY_TEXTS.values():
+        require(evaluator(text, "awkward", inputs)().to_list() == sr.query(text, x=sr.Array(TINY)).to_list(), text)
     awkward = {name: measure_peer(evaluator(text, "awkward", inputs))[0] for name, text in TINY_TEXTS.items()}
     report.table(
         "One operation on 10 items in 5 lists, computed, in microseconds.",

@@ -126,7 +126,9 @@ def queries(report: Report, threads: int, kokkos: str | None) -> None:
     report.target(
         "`kokkos` on OpenMP",
         f"within {times(4)} of `cpu`; ahead of Awkward",
-        f"{times(geometric_mean(slower))}; at least {times(min(ahead))}" if portable else "",
+        f"{times(geometric_mean(slower))}, at most {times(max(slower))}; at least {times(min(ahead))}"
+        if portable
+        else "",
         geometric_mean(slower) <= 4 and min(ahead) > 1 if portable else None,
     )
 

@@ -33,21 +33,23 @@ def time_elsewhere(backend: str, plugin: str | None) -> dict[str, tuple[float, s
 def time_awkward(
     backend: str, count: int, expected: dict[str, list[int]] | None
 ) -> tuple[dict[str, float], dict[str, str]]:
-    """The seconds of the queries that work, and why the others do not. With nothing expected, it only runs them."""
+    """The seconds of the queries that work, and what went wrong. With nothing expected, it only runs them."""
     inputs = {"events": ak.to_backend(sr.to_awkward(draw_events(count, "cpu")), backend)}
-    seconds, failures = {}, {}
+    seconds, remarks = {}, {}
     for name in QUERIES:
         work = evaluator(query_text(name), "awkward", inputs)
         try:
             time, result = measure_peer(work, compiles=backend == "cuda") if expected else timed(work)
         except Exception as error:
-            failures[name] = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:160]}"
+            reason = str(error).strip().partition("\n")[0][:160]
+            remarks[name] = f"it fails, and is left out of the mean: `{type(error).__name__}: {reason}`"
             continue
-        if expected is None or counts_of(result) == expected[name]:
-            seconds[name] = time
-        else:
-            failures[name] = f"{np.abs(np.subtract(counts_of(result), expected[name])).sum():,} counts differ"
-    return seconds, failures
+        seconds[name] = time
+        if expected is not None and counts_of(result) != expected[name]:
+            remarks[name] = (
+                f"its counts differ by {np.abs(np.subtract(counts_of(result), expected[name])).sum():,} in all"
+            )
+    return seconds, remarks
 
 
 def time_hand_fused(peers: ctypes.CDLL, name: str, events: Any, expected: list[int]) -> float:
@@ -87,14 +89,15 @@ def queries(report: Report, peers: ctypes.CDLL, kokkos: str | None, with_awkward
     lines["Fused by hand"] = by_hand
     notes = []
     if with_awkward:
+        sr.memory_use("cuda", trim=True)
         # Its kernels take minutes to compile, on one core, which can pass while another core runs its queries.
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(in_new_process, time_awkward, "cpu", EVENTS, expected)
             time_awkward("cuda", FEW_EVENTS, None)
             on_cpu = running.result()
-        for place, (found, failures) in (("CUDA", time_awkward("cuda", EVENTS, expected)), ("the CPU", on_cpu)):
+        for place, (found, remarks) in (("CUDA", time_awkward("cuda", EVENTS, expected)), ("the CPU", on_cpu)):
             lines[f"Awkward on {place}"] = found
-            notes += [f"Awkward on {place} is left out of {name}: `{reason}`." for name, reason in failures.items()]
+            notes += [f"Awkward on {place}, {name}: {remark}." for name, remark in remarks.items()]
     report.query_times = lines
     report.table(
         f"The queries on {EVENTS // 10**6} million events, in milliseconds.",

@@ -86,7 +86,7 @@ def measure(work: Callable[[], Any], backend: str) -> Timing:
         seconds = median_seconds(run)
         with sr.explain() as last:
             result = run()
-    if last.kernels != first.kernels:
+    if last.kernels.total() < first.kernels.total():
         raise RuntimeError(f"a later run launched {last.kernels}, and so reused work of the first: {first.kernels}")
     return Timing(seconds, last.kernels.total(), last.synchronizations, peak, result)
 

@@ -83,10 +83,10 @@ def _awkward_histogram(x: Any, bins: int, range: tuple[float, float]) -> NDArray
 
     flat = x if x.layout.is_numpy and x.ndim == 1 else ak.flatten(x, axis=None)
     if ak.backend(flat) == "cpu":
-        return np.histogram(ak.to_numpy(flat).astype(np.float64), bins, range)[0]
+        return np.histogram(ak.to_numpy(flat).astype(np.float64, copy=False), bins, range)[0]
     import cupy
 
-    return cupy.histogram(ak.to_cupy(flat).astype(np.float64), bins, range)[0].get()
+    return cupy.histogram(ak.to_cupy(flat).astype(np.float64, copy=False), bins, range)[0].get()
 
 
 @cache

@@ -5,10 +5,10 @@
 namespace serrate::cpu::SERRATE_SDK_TARGET {
 
 void stream(void* to, const void* from, std::size_t bytes) {
-  constexpr std::size_t kLine = 64;
   auto* target = static_cast<std::byte*>(to);
   const auto* source = static_cast<const std::byte*>(from);
 #if defined(__SSE2__)
+  constexpr std::size_t kLine = 64;
   if ((reinterpret_cast<std::uintptr_t>(to) | bytes) % kLine == 0) {
     for (const std::byte* end = source + bytes; source != end; source += kLine, target += kLine) {
 #if defined(__AVX512F__)

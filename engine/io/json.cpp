@@ -43,7 +43,7 @@ void add_word(std::string_view word, Builder& builder) {
   if (word == "true" || word == "false") return builder.add_bool(word == "true");
   if (word == "NaN") return builder.add_real(NAN);
   if (word == "Infinity" || word == "-Infinity") return builder.add_real(word[0] == '-' ? -HUGE_VAL : HUGE_VAL);
-  if (word == "]") refuse("a comma has no value after it");
+  if (word == "]") refuse("a comma or colon has no value after it");
   if (word.starts_with('/') || word.starts_with('#')) refuse("JSON has no comments");
   refuse(quote(word.substr(0, 40)) + " is not a JSON value");
 }
@@ -91,13 +91,14 @@ class Reader {
   void add(std::string_view part, Builder& builder) {
     const std::size_t opener = part.empty() ? std::string_view::npos : std::string_view("[{").find(part.front());
     const bool is_cut = opener != std::string_view::npos && part.back() != "]}"[opener];
+    const std::string_view hint = is_cut ? "; the text may be truncated" : "";
     // In brackets, a lone number or word is read like any other.
     scratch_.assign("[").append(part).append("]");
     const std::size_t size = scratch_.size();
     scratch_.append(simdjson::SIMDJSON_PADDING, ' ');
     ondemand::document document;
     const simdjson::error_code unreadable = parser_.iterate(scratch_.data(), size, scratch_.size()).get(document);
-    if (unreadable != simdjson::SUCCESS) fail(part, first_bad_line(part), describe(unreadable));
+    if (unreadable != simdjson::SUCCESS) fail(part, first_bad_line(part), describe(unreadable).append(hint));
     const auto offset = [&] {
       const char* location = nullptr;
       return document.current_location().get(location) == simdjson::SUCCESS
@@ -113,9 +114,9 @@ class Reader {
       if (count == 0) refuse("it is empty");
       if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
     } catch (const simdjson::simdjson_error& error) {
-      fail(part, offset(), describe(error.error()) + (is_cut ? "; the text may be truncated" : ""));
+      fail(part, offset(), describe(error.error()).append(hint));
     } catch (const Error& error) {
-      fail(part, offset(), error.what());
+      fail(part, offset(), std::string(error.what()).append(hint));
     }
   }
 

@@ -68,7 +68,7 @@ def test_one_compressed_line_is_still_one_row(serrate, tmp_path):
         (gzip.compress(b"[1]\n[2]\n[3,]"), ":3: not valid JSON: "),
         (gzip.compress(LINES.encode())[:-9], ": its gzip data is truncated"),
         (gzip.compress(LINES.encode())[:-8] + bytes(8), ": its gzip data is damaged"),
-        (b"[1,\n]", ":2: not valid JSON: a comma has no value after it"),
+        (b"[1,\n]", ":2: not valid JSON: a comma or colon has no value after it"),
         (b"// rows\n[1]", ":1: not valid JSON: JSON has no comments"),
         (bz2.compress(b"[1]"), " is compressed with bzip2"),
         (lzma.compress(b"[1]"), " is compressed with xz"),
@@ -79,6 +79,15 @@ def test_one_compressed_line_is_still_one_row(serrate, tmp_path):
 def test_what_cannot_be_read_names_its_cause(serrate, tmp_path, data, message):
     (path := tmp_path / "x.json").write_bytes(data)
     assert serrate.error("query", "-e", "x", f"x={path}").startswith(f"{path}{message}")
+
+
+def test_a_last_line_cut_anywhere_is_called_truncated(serrate, tmp_path):
+    line = '{"a": [1.5e3, null], "b": "xy", "c": true}'
+    for length in range(1, len(line)):
+        (path := tmp_path / "x.jsonl").write_text(f"{line}\n{line[:length]}")
+        message = serrate.error("query", "-e", "x", f"x={path}")
+        assert message.startswith(f"{path}:2: not valid JSON: ")
+        assert message.endswith("the text may be truncated")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])

@@ -3,12 +3,17 @@
 add_library(serrate_headers INTERFACE)
 target_include_directories(serrate_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
 
+# A library that links this throws a std::bad_alloc that names the size asked for.
+add_library(serrate_allocation OBJECT allocation/wrapped_new.cpp)
+target_link_options(serrate_allocation INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam)
+
 add_library(serrate SHARED)
 add_library(serrate::serrate ALIAS serrate)
 target_include_directories(serrate INTERFACE
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_compile_features(serrate PUBLIC cxx_std_20)
 target_link_options(serrate PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions)
+target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_allocation>")
 
 # The library with the headers of its layers, for tests of what is not public.
 add_library(serrate_internals INTERFACE)

@@ -77,8 +77,8 @@ void raise_current_exception() noexcept {
     error.restore();
   } catch (const Error& error) {
     set_error(exception_for(error), error.what());
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
+  } catch (const std::bad_alloc& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
   } catch (const std::length_error&) {
     PyErr_NoMemory();
   } catch (const std::exception& error) {

@@ -11,7 +11,7 @@ export(EXPORT serrate NAMESPACE serrate:: FILE "${PROJECT_BINARY_DIR}/${package}
 configure_file("${CMAKE_CURRENT_LIST_DIR}/serrate-config.cmake" "${PROJECT_BINARY_DIR}/${package}/serrate-config.cmake"
                COPYONLY)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/${package}/serrate-config-version.cmake"
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/${package}/serrate-config.cmake"
               "${PROJECT_BINARY_DIR}/${package}/serrate-config-version.cmake" DESTINATION ${package})
 

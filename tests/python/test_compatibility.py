@@ -1,6 +1,7 @@
 """Pins what docs/compatibility.md calls stable. Other tests show that these results are right; this, that they stay."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -27,3 +28,11 @@ def test_a_result_keeps_its_digest(serrate, query):
 @pytest.mark.parametrize("command", FLAGS)
 def test_a_command_keeps_its_flags(serrate, command):
     assert set(FLAGS[command].split()) <= set(re.findall(r"--([a-z-]+)", serrate.output(command, "--help")))
+
+
+def test_a_project_that_asks_for_an_earlier_version_finds_this_one(serrate, tmp_path):
+    project = "cmake_minimum_required(VERSION 3.25)\nproject(user NONE)\nfind_package(serrate 0.0.1 REQUIRED)\n"
+    (tmp_path / "CMakeLists.txt").write_text(project)
+    command = ["cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-Dserrate_DIR={serrate.prefix}/lib/cmake/serrate"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

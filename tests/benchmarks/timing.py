@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import serrate as sr
@@ -49,14 +50,18 @@ def measure_peer(work: Callable[[], Any], *, compiles: bool = False) -> tuple[fl
     return first if first > LONG_ENOUGH and not compiles else median_seconds(work), result
 
 
-def wait_until_idle() -> None:
-    """Until no thread of this process is computing, or compiling."""
-    pause = 0.05
-    for _ in range(int(120 / pause)):
-        before = time.process_time()
-        time.sleep(pause)
-        if time.process_time() - before < pause / 4:
-            return
+def is_compiling() -> bool:
+    """Whether the cuda plugin has a thread at work on that."""
+    try:
+        return any(name.read_text() == "serrate-compile\n" for name in Path("/proc/self/task").glob("*/comm"))
+    except OSError:  # Some thread has just ended.
+        return True
+
+
+def wait_for_compiler() -> None:
+    time.sleep(0.05)
+    while is_compiling():
+        time.sleep(0.05)
 
 
 @dataclass
@@ -82,7 +87,7 @@ def measure(work: Callable[[], Any], backend: str) -> Timing:
         if backend.startswith("cuda"):
             for _ in range(WARMING_RUNS):
                 run()
-            wait_until_idle()
+            wait_for_compiler()
         seconds = median_seconds(run)
         with sr.explain() as last:
             result = run()

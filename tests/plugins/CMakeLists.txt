@@ -5,7 +5,9 @@ add_test(NAME plugins.abi_layout COMMAND serrate-abi-layout)
 
 if(SERRATE_HAVE_CUDA)
   add_executable(serrate-cuda-sources cuda_sources.cpp)
-  target_link_libraries(serrate-cuda-sources PRIVATE serrate_cuda_compiler GTest::gtest_main)
+  target_link_libraries(serrate-cuda-sources PRIVATE serrate_cuda_sources GTest::gmock GTest::gtest_main)
+  target_compile_definitions(serrate-cuda-sources PRIVATE
+    "SERRATE_CUDA_COMPILER=\"$<TARGET_FILE:serrate-cuda-compiler>\"")
   gtest_discover_tests(serrate-cuda-sources TEST_PREFIX plugins. DISCOVERY_MODE PRE_TEST)
 endif()
 

@@ -1,16 +1,19 @@
 // The sources that the cuda plugin writes must compile. That takes NVRTC but no GPU; the matrix checks their results.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <serrate/sdk/plan.hpp>
 #include <serrate/sdk/scalar.hpp>
 
-#include "compiled/nvrtc.hpp"
+#include "compiled/process.hpp"
 #include "compiled/source.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {
 
-constexpr int kArchitecture = 90;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+std::vector<char> compile(const std::string& text) { return compile_in_child(SERRATE_CUDA_COMPILER, text, 90); }
 
 // Inputs are numbered by their dtype, and value k is the load of input k.
 class Builder {
@@ -63,14 +66,15 @@ class CudaSources : public testing::Test {
  protected:
   void SetUp() override {
     try {
-      compile("", kArchitecture);
+      compile("");
     } catch (const std::runtime_error& error) {
-      GTEST_SKIP() << error.what();
+      if (std::string(error.what()).ends_with("was not found")) GTEST_SKIP() << error.what();
+      throw;
     }
   }
 
   static void expect_code(const Source& source) {
-    const std::vector<char> code = compile(source.text, kArchitecture);
+    const std::vector<char> code = compile(source.text);
     EXPECT_NE(std::string(code.begin(), code.end()).find(kKernelName), std::string::npos);
   }
 };
@@ -120,6 +124,17 @@ TEST_F(CudaSources, EveryGoalCompiles) {
   floats.store(SERRATE_FLOAT32);
   expect_code(floats.source(Goal::kCount, SERRATE_BOOL));
   expect_code(floats.source(Goal::kReduce, SERRATE_BOOL, SERRATE_REDUCE_ARGMAX));
+}
+
+TEST_F(CudaSources, AFailureGivesTheCompilersLog) {
+  EXPECT_THAT([] { compile("int x = undeclared;"); }, ThrowsMessage<std::runtime_error>(HasSubstr("undeclared")));
+}
+
+TEST(CudaSource, ACompilerThatIsMissingOrEndsEarlyIsAnError) {
+  EXPECT_THAT([] { compile_in_child("/no/such/compiler", "", 90); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("cannot run /no/such/compiler")));
+  EXPECT_THAT([] { compile_in_child("/bin/true", std::string(1 << 24, ' '), 90); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("gave no answer")));
 }
 
 TEST(CudaSource, IsTheSameForOtherConstantsAndLengths) {

@@ -4,17 +4,17 @@ import pytest
 from conftest import ROOT, run_python
 
 QUERIES = """
-    import pathlib, sys
+    import pathlib, resource, sys
     import numpy as np
     import serrate as sr
 
     events = sr.from_parquet(sys.argv[1], backend=sys.argv[3])
     events = sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=70_000)]))
     texts = [path.read_text() for path in sorted(pathlib.Path(sys.argv[2]).glob("*.query"))]
-    seen = set()
+    seen, before = set(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
     for _ in range(int(sys.argv[4])):
         seen.add(" ".join(sr.digest(sr.query(text, events=events)) for text in texts))
-    print(*seen, "nvrtc" in pathlib.Path("/proc/self/maps").read_text())
+    print(*seen, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > before)
 """
 
 EXIT = """
@@ -39,8 +39,8 @@ EXIT = """
 
 def run_queries(test_data, backend, repeats, policy):
     arguments = test_data / "events" / "mixed.parquet", ROOT / "docs" / "examples" / "queries", backend, repeats
-    *digests, used_nvrtc = run_python(QUERIES, *arguments, env={"SERRATE_CUDA_COMPILE": policy}).stdout.split()
-    return digests, used_nvrtc == "True"
+    *digests, ran_compiler = run_python(QUERIES, *arguments, env={"SERRATE_CUDA_COMPILE": policy}).stdout.split()
+    return digests, ran_compiler == "True"
 
 
 @pytest.mark.parametrize(

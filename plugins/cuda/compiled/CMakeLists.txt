@@ -26,10 +26,18 @@ add_custom_command(
   DEPENDS embed.cmake ${paths}
   VERBATIM)
 
-add_library(serrate_cuda_compiler STATIC nvrtc.cpp source.cpp "${CMAKE_CURRENT_BINARY_DIR}/headers.cpp")
-set_target_properties(serrate_cuda_compiler PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(serrate_cuda_compiler PUBLIC "${plugin}")
-target_link_libraries(serrate_cuda_compiler PUBLIC serrate::abi ${CMAKE_DL_LIBS})
+add_library(serrate_cuda_sources STATIC process.cpp source.cpp)
+set_target_properties(serrate_cuda_sources PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(serrate_cuda_sources PUBLIC "${plugin}")
+target_link_libraries(serrate_cuda_sources PUBLIC serrate::abi)
+
+# The plugin looks for it one folder up.
+add_executable(serrate-cuda-compiler main.cpp nvrtc.cpp "${CMAKE_CURRENT_BINARY_DIR}/headers.cpp")
+set_target_properties(serrate-cuda-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/serrate")
+target_include_directories(serrate-cuda-compiler PRIVATE "${plugin}")
+target_link_libraries(serrate-cuda-compiler PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(serrate_cuda_sources serrate-cuda-compiler)
+install(TARGETS serrate-cuda-compiler RUNTIME DESTINATION lib/serrate)
 
 string(REGEX MATCH "^[0-9]+" major "${CMAKE_CUDA_COMPILER_VERSION}")
 list(GET CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES 0 includes)

@@ -1,10 +1,11 @@
 #include "cache.hpp"
 
-#include <unistd.h>
+#include <dlfcn.h>
+#include <pthread.h>
 
-#include <condition_variable>
 #include <cstdlib>
 #include <deque>
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <stdexcept>
@@ -12,7 +13,7 @@
 
 #include "../context.hpp"
 #include "../tuning.hpp"
-#include "nvrtc.hpp"
+#include "process.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {
@@ -33,9 +34,17 @@ const void* load([[maybe_unused]] const std::vector<char>& code) {
 #endif
 }
 
+std::string find_compiler() {
+  Dl_info plugin{};
+  dladdr(reinterpret_cast<const void*>(&find_compiler), &plugin);
+  std::error_code ignored;
+  const std::filesystem::path file = std::filesystem::canonical(plugin.dli_fname, ignored);
+  return file.parent_path() / ".." / "serrate-cuda-compiler";
+}
+
 class Cache {
  public:
-  // Never destroyed, since other threads may use it during exit.
+  // Never destroyed, since its thread may be waiting for the compiler during exit.
   static Cache& get() {
     static auto* cache = new Cache;
     return *cache;
@@ -44,7 +53,7 @@ class Cache {
   const void* compile_now(const std::string& text, int architecture) {
     const std::scoped_lock lock(mutex_);
     Entry& entry = entries_[{architecture, text}];
-    if (entry.function == nullptr) entry.function = load(entry.code = compile(text, architecture));
+    if (entry.function == nullptr) entry.function = load(entry.code = compile_in_child(compiler_, text, architecture));
     return entry.function;
   }
 
@@ -77,16 +86,8 @@ class Cache {
   };
   using Entries = std::map<std::pair<int, std::string>, Entry>;
 
-  // NVRTC must not be running while exit destroys its statics, some of which are made after any handler of ours. A
-  // thread's own objects are destroyed before all statics, so each thread that asks for a kernel holds one of these.
-  struct Guard {
-    ~Guard() { get().pause(); }
-  };
-
   void request(Entries::iterator entry) {
     if (requested_ >= kMostCompiledPrograms) return;
-    [[maybe_unused]] thread_local const Guard for_this_thread;
-    [[maybe_unused]] static const Guard for_other_threads;
     queue_.push_back(entry);
     entry->second.is_requested = true;
     ++requested_;
@@ -95,11 +96,12 @@ class Cache {
       std::thread([this] { work(); }).detach();
       is_working_ = true;
     } catch (const std::system_error&) {
-      forget_queue();
+      // The next request tries again.
     }
   }
 
   void work() {
+    pthread_setname_np(pthread_self(), "serrate-compile");
     std::unique_lock lock(mutex_);
     while (!queue_.empty()) {
       auto& [key, entry] = *queue_.front();
@@ -107,7 +109,7 @@ class Cache {
       lock.unlock();
       std::vector<char> code;
       try {
-        code = compile(key.second, key.first);
+        code = compile_in_child(compiler_, key.second, key.first);
       } catch (const std::exception&) {
         // The interpreter gives the same bits.
       }
@@ -115,29 +117,10 @@ class Cache {
       entry.code = std::move(code);
     }
     is_working_ = false;
-    finished_.notify_all();
   }
 
-  // Programs that are still hot ask again.
-  void forget_queue() {
-    for (const Entries::iterator entry : queue_) entry->second.is_requested = false;
-    requested_ -= queue_.size();
-    queue_.clear();
-  }
-
-  void pause() {
-    // A forked child has no compiling thread to wait for.
-    if (getpid() != process_) return;
-    std::unique_lock lock(mutex_);
-    while (is_working_) {
-      forget_queue();
-      finished_.wait(lock);
-    }
-  }
-
-  const pid_t process_ = getpid();
+  const std::string compiler_ = find_compiler();
   std::mutex mutex_;
-  std::condition_variable finished_;
   Entries entries_;
   std::deque<Entries::iterator> queue_;
   std::size_t requested_ = 0;

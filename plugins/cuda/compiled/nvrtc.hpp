@@ -1,4 +1,4 @@
-// NVIDIA's run-time compiler, which is loaded when first needed and may be missing.
+// NVIDIA's run-time compiler, which may be missing. Only serrate-cuda-compiler uses it.
 #pragma once
 
 #include <span>

@@ -1,0 +1,84 @@
+#include "process.hpp"
+
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <stdexcept>
+#include <system_error>
+
+namespace serrate::cuda::compiled {
+namespace {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor() { close(number_); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// The socket is all three of its standard streams, so that it holds none of ours open if it outlives us.
+pid_t start(std::string compiler, std::string architecture, const Descriptor& socket) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_adddup2(&actions, socket.get(), stream);
+  }
+  // In a group of its own, a terminal's Ctrl-C does not reach it.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const std::array<char*, 3> arguments{compiler.data(), architecture.data(), nullptr};
+  pid_t child = 0;
+  const int error = posix_spawn(&child, compiler.c_str(), &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + compiler);
+  return child;
+}
+
+// Whatever the other side writes before it closes the socket, even if it did not read everything.
+std::string exchange(const Descriptor& socket, std::string_view request) {
+  while (!request.empty()) {
+    const ssize_t sent = TEMP_FAILURE_RETRY(send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL));
+    if (sent < 0) break;
+    request.remove_prefix(sent);
+  }
+  shutdown(socket.get(), SHUT_WR);
+  std::string reply;
+  std::array<char, 16384> piece{};
+  while (true) {
+    const ssize_t received = TEMP_FAILURE_RETRY(read(socket.get(), piece.data(), piece.size()));
+    if (received <= 0) return reply;
+    reply.append(piece.data(), received);
+  }
+}
+
+}  // namespace
+
+std::vector<char> compile_in_child(const std::string& compiler, const std::string& text, int architecture) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot reach " + compiler);
+  }
+  const Descriptor ours(ends[0]);
+  const pid_t child = start(compiler, std::to_string(architecture), Descriptor(ends[1]));
+  const std::string reply = exchange(ours, text);
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  if (!reply.ends_with(kSucceeded)) throw std::runtime_error(reply.empty() ? compiler + " gave no answer" : reply);
+  // A cubin is an ELF file. Anything before it is a warning from the loader or a library.
+  const std::size_t first = reply.find("\177ELF");
+  if (first == std::string::npos) throw std::runtime_error(compiler + " gave no machine code");
+  return {reply.begin() + static_cast<std::ptrdiff_t>(first), reply.end() - std::ssize(kSucceeded)};
+}
+
+}  // namespace serrate::cuda::compiled

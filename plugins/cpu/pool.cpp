@@ -16,7 +16,7 @@ constexpr std::size_t kSmallestPooled = 32 << 10;
 constexpr std::size_t kHugePage = 2 << 20;
 constexpr std::size_t kCacheLine = 64;
 // The pool holds at most this share of the memory, in few enough blocks to search in turn.
-constexpr std::size_t kShareOfMemory = 8;
+constexpr std::size_t kShareOfMemory = 4;
 constexpr std::size_t kMostBlocks = 256;
 
 // Four sizes to an octave: a block fits later requests of about its size, and is at most a quarter too large.

@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t kBlockBytes = kBlock * sizeof(uint64_t);
 
+// With this few steps a tile takes less time than memory needs to answer, so input is asked for two tiles ahead.
+constexpr int kShortProgram = 8;
+
 // A Located is only as long as the tile needs.
 std::size_t located_bytes(int tile) { return offsetof(Located, lane) + tile * sizeof(std::int32_t); }
 
@@ -96,7 +99,6 @@ void Machine::run(int64_t begin, int count) {
     const std::byte* first = view.data + begin * view.item_size;
     if (padded + kOverhang <= left) {
       frame_.at[view.place] = const_cast<std::byte*>(first);
-      prefetch(first + count * view.item_size, std::min<int64_t>(count, left - count) * view.item_size);
     } else {
       std::byte* copy = frame_.at[view.place] = home(view.place);
       std::memcpy(copy, first, left * view.item_size);
@@ -104,7 +106,29 @@ void Machine::run(int64_t begin, int count) {
     }
   }
   if (code_.uses_lists_) find_lists(begin, begin + std::min(padded, left));
-  for (const Step& step : std::span(code_.steps_, code_.step_count_)) step.run(step, frame_);
+  run_steps(count, left);
+}
+
+// Asking for all of a later tile's input at once would stall until most had arrived, so a part goes before each of the
+// first steps.
+void Machine::run_steps(int count, int64_t left) {
+  // A cache line of 32-bit items.
+  constexpr int64_t kLeastPart = 16;
+  const int64_t ahead = std::min<int64_t>(code_.step_count_ <= kShortProgram ? 2 * count : count, left);
+  const int64_t wanted = std::min<int64_t>(count, left - ahead);
+  const int64_t part = divide_up(wanted, std::clamp(code_.step_count_, 1, kShortProgram) * kLeastPart) * kLeastPart;
+  const Step* step = code_.steps_;
+  const Step* const end = step + code_.step_count_;
+  for (int64_t done = 0; done < wanted; done += part) {
+    for (const Code::View& view : std::span(code_.views_, code_.view_count_)) {
+      prefetch(view.data + (frame_.begin + ahead + done) * view.item_size,
+               std::min(part, wanted - done) * view.item_size);
+    }
+    if (step == end) continue;
+    step->run(*step, frame_);
+    ++step;
+  }
+  for (; step != end; ++step) step->run(*step, frame_);
 }
 
 // The step that computes a result writes straight to an output. A view, a repeated result and a last tile that ends

@@ -86,6 +86,7 @@ class Machine {
   static std::size_t total_bytes(const Code& code);
   std::byte* home(int place) const;
   void find_lists(int64_t begin, int64_t end);
+  void run_steps(int count, int64_t left);
 
   const Code& code_;
   Scratch<std::byte> borrowed_;

@@ -119,7 +119,23 @@ class Reduction {
     }
   }
 
+  // The array that the program merely loads, if it does and the loops may read past these items.
+  const std::byte* plain_input(Range items) const {
+    const serrate_program& program = *args_.program;
+    const serrate_instruction& step = program.instructions[program.results[0]];
+    if (step.op != SERRATE_OP_LOAD || program.present != SERRATE_NO_VALUE) return nullptr;
+    const serrate_input& input = program.inputs[step.immediate];
+    const bool fits = input.dtype == step.type && items.end + kBlock + kOverhang <= input.length;
+    return fits ? static_cast<const std::byte*>(input.data) : nullptr;
+  }
+
   Partial reduce_long(Machine& machine, Range items) const {
+    if (const std::byte* input = plain_input(items)) {
+      return join_(items, kLightGrain, [this, input](Range piece) {
+        const std::byte* first = input + piece.begin * sdk::item_size(result_type(*args_.program));
+        return reducer_.piece({first, nullptr, static_cast<int>(piece.size()), nullptr});
+      });
+    }
     return join_(items, code_.tile(), [this, &machine](Range tile) {
       const auto count = static_cast<int>(tile.size());
       machine.run(tile.begin, count);

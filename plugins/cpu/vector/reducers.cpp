@@ -24,6 +24,15 @@ SERRATE_FN void transpose(V* rows, std::integer_sequence<int, Lane...> lanes) {
   if constexpr (Distance > 1) transpose<Distance / 2>(rows, lanes);
 }
 
+// A long list is read faster than the processor's own prefetching brings it.
+template <int Bytes>
+SERRATE_FN void prefetch_after(const void* items) {
+  constexpr std::uintptr_t kAhead = 4096;
+  for (int line = 0; line < Bytes; line += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(items) + kAhead + line));
+  }
+}
+
 SERRATE_FN std::size_t whole_blocks(int count) {
   return (static_cast<std::size_t>(count) + kBlock - 1) / kBlock * kBlock;
 }
@@ -78,6 +87,7 @@ struct Folding {
     for (Vector<T>& vector : lanes) vector = splat(Fold::identity());
     int64_t done = 0;
     for (; done + sdk::kFoldLanes <= count; done += sdk::kFoldLanes) {
+      prefetch_after<sdk::kFoldLanes * sizeof(T)>(chunk + done);
       for (int k = 0; k < kVectors; ++k) lanes[k] = combine(lanes[k], load(chunk + done + k * kLanes<T>));
     }
     for (int k = 0; k < kVectors && done < count; ++k, done += kLanes<T>) {
@@ -175,6 +185,7 @@ struct Extremum {
     State states[2];
     Ranks rank = lane_numbers<Signed<T>>();
     for (int64_t done = 0; done < count;) {
+      prefetch_after<2 * kVectorBytes>(values + start + done);
       for (State& state : states) {
         state.add(load(values + start + done), rank, lengths);
         rank += kLanes<T>;

@@ -56,7 +56,8 @@ std::string failure_text(const std::string& backend, const std::string& problem,
 }
 
 void Trial::fail(const Subject& subject, const std::string& message) const {
-  ADD_FAILURE() << failure_text(subject.name, message, repeat_flags);
+  ADD_FAILURE() << failure_text(subject.name, alone ? message : fmt::format("seed {}: {}", seed, message),
+                                repeat_flags);
 }
 
 std::string Case::id() const {

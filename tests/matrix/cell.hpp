@@ -5,6 +5,7 @@
 //
 // A body runs once for each backend and seed, inside a GoogleTest test, so EXPECT and ASSERT work and an exception is a
 // failure. It works out what to expect once, on `trial.reference`, and compares each of `trial.subjects` with that.
+// Several seeds may run at once, each on a thread and with subjects of its own.
 #pragma once
 
 #include <serrate/plugin.h>
@@ -37,6 +38,7 @@ class Trial {
   std::uint64_t seed;
   bool full;                     ///< Whether large sizes were asked for.
   Random random;                 ///< Depends on the seed, the cell and the part alone.
+  bool alone;                    ///< Whether no other seed is running. The engine's backends serve them all.
   std::string repeat_flags;      ///< Those that run this case again, except for --backend.
   std::int64_t comparisons = 0;  ///< A case that makes none fails.
 
@@ -55,6 +57,7 @@ struct Case {
   Level level = Level::kernel;
   Mode mode = Mode::raw;
   bool full_only = false;
+  bool runs_alone = false;  ///< Its seeds take turns, since it needs much memory or measures the engine's.
   std::function<void(Trial&)> body;
 
   /// "cell/part", and then "/mode" unless that is raw. This is what --filter matches.

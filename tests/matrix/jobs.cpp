@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <latch>
 #include <serrate/backend.hpp>
+#include <thread>
 
 #include "subjects.hpp"
 
@@ -20,21 +22,63 @@ std::int64_t bytes_in_use(const Subject& subject) {
   return stats.bytes_in_use;
 }
 
-void run_job(const Job& job, const BackendUnderTest& backend, const Subject& reference, const Options& options) {
-  const Case& tested = *job.tested;
-  const Random random(job.seed, tested.cell + "/" + tested.part);
-  Trial trial{backend.subjects, reference, job.seed, options.full, random, job.repeat_flags(options)};
-  std::vector<std::int64_t> before(backend.subjects.size());
-  std::transform(backend.subjects.begin(), backend.subjects.end(), before.begin(), bytes_in_use);
+// Contexts for each thread, since cases cancel them and count their memory.
+using Lanes = std::vector<BackendUnderTest>;
+
+void run_seed(Trial& trial, const Case& tested, const std::string& backend) {
+  std::vector<std::int64_t> before(trial.subjects.size());
+  std::transform(trial.subjects.begin(), trial.subjects.end(), before.begin(), bytes_in_use);
   try {
     tested.body(trial);
-    if (trial.comparisons == 0 && !testing::Test::HasFailure()) trial.fail({backend.name}, "nothing was compared");
   } catch (const std::exception& exception) {
-    trial.fail({backend.name}, exception.what());
+    trial.fail({backend}, exception.what());
   }
   for (std::size_t k = 0; k < before.size(); ++k) {
-    const std::int64_t leaked = bytes_in_use(backend.subjects[k]) - before[k];
-    if (leaked != 0) trial.fail(backend.subjects[k], fmt::format("{} bytes were not released", leaked));
+    const std::int64_t leaked = bytes_in_use(trial.subjects[k]) - before[k];
+    if (leaked != 0) trial.fail(trial.subjects[k], fmt::format("{} bytes were not released", leaked));
+  }
+}
+
+// The threads share the engine's backends, whose memory can therefore be counted only before and after them all.
+void run_side_by_side(std::span<Trial> trials, const Case& tested, const std::string& backend) {
+  const auto engine_bytes = [&] {
+    std::int64_t sum = 0;
+    for (const Subject& subject : trials.front().subjects) sum += Backend(subject.name).memory().in_use;
+    return sum;
+  };
+  const std::int64_t before = engine_bytes();
+  std::latch ready(std::ssize(trials));
+  std::vector<std::jthread> threads;
+  for (Trial& trial : trials) {
+    threads.emplace_back([&] {
+      ready.arrive_and_wait();
+      run_seed(trial, tested, backend);
+    });
+  }
+  threads.clear();
+  const std::int64_t leaked = engine_bytes() - before;
+  if (leaked != 0) trials.front().fail({backend}, fmt::format("{} bytes were not released", leaked));
+}
+
+void run_job(const Job& job, const Lanes& lanes, const Subject& reference, const Options& options) {
+  const Case& tested = *job.tested;
+  const std::string& backend = lanes.front().name;
+  const bool alone = job.seeds == 1 || tested.runs_alone;
+  std::vector<Trial> trials;
+  for (int k = 0; k < job.seeds; ++k) {
+    const std::uint64_t seed = job.seed + k;
+    // A failure among threads may need them to recur.
+    const Job again = alone ? Job{&tested, seed} : job;
+    trials.push_back({lanes[alone ? 0 : k].subjects, reference, seed, options.full,
+                      Random(seed, tested.cell + "/" + tested.part), alone, again.repeat_flags(options)});
+  }
+  if (alone) {
+    for (Trial& trial : trials) run_seed(trial, tested, backend);
+  } else {
+    run_side_by_side(trials, tested, backend);
+  }
+  for (const Trial& trial : trials) {
+    if (trial.comparisons == 0 && !testing::Test::HasFailure()) trial.fail({backend}, "nothing was compared");
   }
 }
 
@@ -87,9 +131,15 @@ void start_google_test(const Send& send) {
 
 }  // namespace
 
+std::string Job::title() const {
+  return seeds == 1 ? fmt::format("{} (seed {})", tested->id(), seed)
+                    : fmt::format("{} (seeds {} to {})", tested->id(), seed, seed + seeds - 1);
+}
+
 std::string Job::repeat_flags(const Options& options) const {
   std::string flags =
       fmt::format("--filter {} --seed {}{}", shell_word(tested->id()), seed, options.full ? " --full" : "");
+  if (seeds > 1) flags += fmt::format(" --repeat {0} --jobs {0}", seeds);
   for (const std::string& path : options.plugins) flags += " --plugin " + shell_word(path);
   return flags;
 }
@@ -99,16 +149,17 @@ void run_jobs(const std::string& name, std::span<const Job> jobs, const Options&
   // Static, so that a leak checker still finds their contexts at exit.
   static const auto& reference = *new BackendUnderTest(open_backend("reference"));
   if (reference.subjects.empty()) return send({"error", "nothing to compare with: " + reference.detail});
-  static const auto& backend = *new BackendUnderTest(open_backend(name));
-  const std::size_t count = backend.subjects.size();
-  if (count == 0) return send({"unusable", backend.detail});
-  send({"usable", backend.detail + (count > 1 ? fmt::format("; {} configurations", count) : "")});
+  static auto& lanes = *new Lanes;
+  while (std::ssize(lanes) < std::min(options.jobs, options.repeat)) {
+    if (lanes.emplace_back(open_backend(name)).subjects.empty()) return send({"unusable", lanes.back().detail});
+  }
+  const std::size_t count = lanes.front().subjects.size();
+  send({"usable", lanes.front().detail + (count > 1 ? fmt::format("; {} configurations", count) : "")});
 
   start_google_test(send);
   for (const Job& job : jobs) {
-    const auto body = [&] { run_job(job, backend, reference.subjects.front(), options); };
-    const std::string title = fmt::format("{} (seed {})", job.tested->id(), job.seed);
-    testing::RegisterTest("Matrix", title.c_str(), nullptr, nullptr, __FILE__, __LINE__,
+    const auto body = [&] { run_job(job, lanes, reference.subjects.front(), options); };
+    testing::RegisterTest("Matrix", job.title().c_str(), nullptr, nullptr, __FILE__, __LINE__,
                           [body] { return new MatrixTest(body); });
   }
   // Each verdict has been sent, and the receiver sums them up.

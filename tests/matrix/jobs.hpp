@@ -9,11 +9,13 @@
 
 namespace serrate::matrix {
 
-/// A case with a seed.
+/// A case with some seeds, which run side by side and pass or fail together.
 struct Job {
   const Case* tested;
-  std::uint64_t seed;
+  std::uint64_t seed;  ///< The first.
+  int seeds = 1;
 
+  std::string title() const;
   /// The flags that run just this job, except for --backend.
   std::string repeat_flags(const Options& options) const;
 };

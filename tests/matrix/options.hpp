@@ -14,6 +14,7 @@ struct Options {
   std::string junit, html;
   std::uint64_t seed = 1;
   int repeat = 1;
+  int jobs = 1;     ///< Seeds of one case that run at once.
   int timeout = 0;  ///< Seconds for one case.
   bool list = false;
   bool full = false;

@@ -89,7 +89,7 @@ class BackendRun {
   void record(Verdict verdict, const std::string& text) {
     const Job& job = jobs_.front();
     const Clock::time_point start = std::exchange(job_start_, Clock::now());
-    report_.add({backend_, row_of(*job.tested), fmt::format("{} (seed {})", job.tested->id(), job.seed), verdict, text,
+    report_.add({backend_, row_of(*job.tested), job.title(), verdict, text,
                  std::chrono::duration<double>(job_start_ - start).count()});
     jobs_ = jobs_.subspan(1);
   }

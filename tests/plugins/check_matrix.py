@@ -154,6 +154,21 @@ class Runner(MatrixTest):
         self.assert_totals(self.matrix("", "--in-process --filter map/known_values --repeat 2", 0), 2, 0, 0)
         self.assertIn("one backend", self.matrix("", f"--in-process {AROUND_SCATTER}", 2))
 
+    def test_seeds_side_by_side_pass_together(self):
+        flags = "--filter map/sin --filter context --filter sum/*/mixed --filter faults/out_of_memory"
+        self.assert_totals(self.matrix("", f"{flags} --repeat 5 --jobs 3", 0), 16, 0, 0)
+
+    def test_each_seed_side_by_side_has_the_inputs_that_it_has_alone(self):
+        together = self.matrix("libm_sine", "--filter map/sin --seed 6 --repeat 2 --jobs 2", 1)
+        self.assertIn("FAILED faulty map/sin (seeds 6 to 7)", together)
+        self.assertIn("--filter map/sin --seed 6 --repeat 2 --jobs 2", together)
+        seed, difference = re.search(r"faulty: seed (\d): (.*\n.*\n.*)", together).groups()
+        self.assertIn(difference, self.matrix("libm_sine", f"--filter map/sin --seed {seed}", 1))
+
+    def test_a_leak_is_found_among_seeds_side_by_side(self):
+        for case in ("scatter/random", "sort/*/mixed"):
+            self.assertIn("bytes were not released", self.matrix("leak", f"--filter {case} --repeat 2 --jobs 2", 1))
+
     def test_unwritable_report_fails_before_the_run(self):
         output = self.matrix("", f"--junit '{self.folder}/missing/results.xml'", 1)
         self.assertRegex(output, r"\Aserrate conformance: cannot write .*\n\Z")

@@ -131,7 +131,11 @@ const bool kRegistered = [] {
       {"map", check_map},   {"reduce", check_reduce}, {"scan", check_scan},       {"compact", check_compact},
       {"sort", check_sort}, {"search", check_search}, {"scatter", check_scatter}, {"histogram", check_histogram}};
   for (const auto& [cell, body] : checks) add_case({.cell = cell, .part = "known_values", .body = body});
-  return add_case({.cell = "context", .part = "beyond_32_bits", .full_only = true, .body = check_beyond_32_bits});
+  return add_case({.cell = "context",
+                   .part = "beyond_32_bits",
+                   .full_only = true,
+                   .runs_alone = true,
+                   .body = check_beyond_32_bits});
 }();
 
 }  // namespace

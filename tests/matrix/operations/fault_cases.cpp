@@ -188,7 +188,7 @@ void run_many_queries(Trial& trial, int64_t count) {
 }
 
 bool add(const char* part, std::function<void(Trial&)> body, bool full_only = false) {
-  return add_case({"faults", part, Level::operation, Mode::all_virtual, full_only, std::move(body)});
+  return add_case({"faults", part, Level::operation, Mode::all_virtual, full_only, true, std::move(body)});
 }
 
 const bool registered = add("every_call", fail_every_call) && add("out_of_memory", run_out_of_memory) &&

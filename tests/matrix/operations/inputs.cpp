@@ -225,7 +225,9 @@ bool Inputs::compare(Trial& trial, const std::string& query, Mode mode) {
   for (const Subject& subject : trial.subjects) {
     const int64_t before = Backend(subject.name).memory().in_use;
     const Parts actual = run(subject, mode);
-    if (Backend(subject.name).memory().in_use != before) trial.fail(subject, what + " leaves memory allocated");
+    if (trial.alone && Backend(subject.name).memory().in_use != before) {
+      trial.fail(subject, what + " leaves memory allocated");
+    }
     if (!trial.expect_same(subject, what, actual.text, expected.text)) continue;
     for (std::size_t k = 0; k < expected.columns.size(); ++k) {
       const auto& [name, column] = expected.columns[k];

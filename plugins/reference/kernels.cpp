@@ -18,10 +18,12 @@ using std::int64_t;
 // Runs a program for one item at a time.
 class Machine {
  public:
-  explicit Machine(const serrate_program& program) : program_(program) {}
+  Machine(const serrate_program& program, const Cancellation& cancellation)
+      : program_(program), cancellation_(cancellation) {}
 
   // Returns whether the item is present.
   bool run(int64_t index) {
+    cancellation_.check();
     const int64_t list = sdk::list_of(program_.lists, index);
     const sdk::Item item{index, list, index - sdk::list_start(program_.lists, list)};
     for (int k = 0; k < program_.instruction_count; ++k) {
@@ -44,6 +46,7 @@ class Machine {
 
  private:
   const serrate_program& program_;
+  const Cancellation& cancellation_;
   std::uint64_t values_[SERRATE_MAX_INSTRUCTIONS] = {};
 };
 
@@ -85,9 +88,9 @@ void prefix_sum(T* items, int64_t length) {
 }
 
 template <class Fold>
-void reduce_by_folding(const serrate_reduce_args& args) {
+void reduce_by_folding(const serrate_reduce_args& args, const Cancellation& cancellation) {
   using T = typename Fold::Value;
-  Machine machine(*args.program);
+  Machine machine(*args.program, cancellation);
   for_each_list(args.lists, args.program->length, [&](int64_t list, int64_t start, int64_t stop) {
     static_cast<T*>(args.output)[list] = sdk::fold<Fold>(
         stop - start, [&](int64_t rank) { return machine.run(start + rank) ? machine.result<T>() : Fold::identity(); });
@@ -95,8 +98,8 @@ void reduce_by_folding(const serrate_reduce_args& args) {
 }
 
 template <class T, bool Largest>
-void reduce_to_extreme(const serrate_reduce_args& args, bool rank) {
-  Machine machine(*args.program);
+void reduce_to_extreme(const serrate_reduce_args& args, const Cancellation& cancellation, bool rank) {
+  Machine machine(*args.program, cancellation);
   for_each_list(args.lists, args.program->length, [&](int64_t list, int64_t start, int64_t stop) {
     sdk::Extreme<T, Largest> best;
     for (int64_t i = start; i < stop; ++i) {
@@ -112,8 +115,8 @@ void reduce_to_extreme(const serrate_reduce_args& args, bool rank) {
 }
 
 template <class T>
-void reduce_to_complex_product(const serrate_reduce_args& args) {
-  Machine machine(*args.program);
+void reduce_to_complex_product(const serrate_reduce_args& args, const Cancellation& cancellation) {
+  Machine machine(*args.program, cancellation);
   for_each_list(args.lists, args.program->length, [&](int64_t list, int64_t start, int64_t stop) {
     sdk::ComplexProduct<T> product;
     for (int64_t i = start; i < stop; ++i) {
@@ -125,13 +128,14 @@ void reduce_to_complex_product(const serrate_reduce_args& args) {
 }
 
 template <class T>
-void sort_lists(const serrate_sort_args& args) {
+void sort_lists(const serrate_sort_args& args, const Cancellation& cancellation) {
   const T* values = static_cast<const T*>(args.values.data);
   std::vector<int64_t> order;
   for_each_list(args.lists, args.values.length, [&](int64_t /*list*/, int64_t start, int64_t stop) {
     order.resize(stop - start);
     std::iota(order.begin(), order.end(), start);
     std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+      cancellation.check();
       return sdk::sort_key(values[a], args.descending != 0) < sdk::sort_key(values[b], args.descending != 0);
     });
     for (int64_t i = start; i < stop; ++i) {
@@ -146,19 +150,19 @@ void sort_lists(const serrate_sort_args& args) {
 
 }  // namespace
 
-void map(const serrate_map_args& args) {
-  Machine machine(*args.program);
+void map(const serrate_map_args& args, const Cancellation& cancellation) {
+  Machine machine(*args.program, cancellation);
   for (int64_t i = 0; i < args.program->length; ++i) {
     machine.run(i);
     machine.store(args.outputs, i);
   }
 }
 
-void scan(const serrate_scan_args& args) {
+void scan(const serrate_scan_args& args, const Cancellation& cancellation) {
   with_type(result_type(*args.program), [&]<class T>(T) {
     T* output = static_cast<T*>(args.output);
     if (args.leading_zero != 0) *output++ = 0;
-    Machine machine(*args.program);
+    Machine machine(*args.program, cancellation);
     for_each_list(args.lists, args.program->length, [&](int64_t /*list*/, int64_t start, int64_t stop) {
       for (int64_t i = start; i < stop; ++i) {
         machine.run(i);
@@ -169,8 +173,8 @@ void scan(const serrate_scan_args& args) {
   });
 }
 
-void compact(const serrate_compact_args& args) {
-  Machine machine(*args.program);
+void compact(const serrate_compact_args& args, const Cancellation& cancellation) {
+  Machine machine(*args.program, cancellation);
   int64_t kept = 0;
   if (args.new_offsets != nullptr) args.new_offsets[0] = 0;
   for_each_list(args.lists, args.program->length, [&](int64_t list, int64_t start, int64_t stop) {
@@ -182,48 +186,52 @@ void compact(const serrate_compact_args& args) {
   *args.kept = kept;
 }
 
-void reduce(const serrate_reduce_args& args) {
+void reduce(const serrate_reduce_args& args, const Cancellation& cancellation) {
   with_type(result_type(*args.program), [&]<class T>(T) {
     switch (args.reducer) {
       case SERRATE_REDUCE_SUM:
-        return reduce_by_folding<sdk::Sum<T>>(args);
+        return reduce_by_folding<sdk::Sum<T>>(args, cancellation);
       case SERRATE_REDUCE_PRODUCT:
-        return reduce_by_folding<sdk::Product<T>>(args);
+        return reduce_by_folding<sdk::Product<T>>(args, cancellation);
       case SERRATE_REDUCE_MIN:
       case SERRATE_REDUCE_ARGMIN:
-        return reduce_to_extreme<T, false>(args, args.reducer == SERRATE_REDUCE_ARGMIN);
+        return reduce_to_extreme<T, false>(args, cancellation, args.reducer == SERRATE_REDUCE_ARGMIN);
       case SERRATE_REDUCE_MAX:
       case SERRATE_REDUCE_ARGMAX:
-        return reduce_to_extreme<T, true>(args, args.reducer == SERRATE_REDUCE_ARGMAX);
+        return reduce_to_extreme<T, true>(args, cancellation, args.reducer == SERRATE_REDUCE_ARGMAX);
       default:
-        if constexpr (sdk::kIsFloat<T>) reduce_to_complex_product<T>(args);
+        if constexpr (sdk::kIsFloat<T>) reduce_to_complex_product<T>(args, cancellation);
     }
   });
 }
 
-void sort(const serrate_sort_args& args) {
-  if (args.values.dtype == SERRATE_INT32) return sort_lists<std::int32_t>(args);
-  with_type(args.values.dtype, [&]<class T>(T) { sort_lists<T>(args); });
+void sort(const serrate_sort_args& args, const Cancellation& cancellation) {
+  if (args.values.dtype == SERRATE_INT32) return sort_lists<std::int32_t>(args, cancellation);
+  with_type(args.values.dtype, [&]<class T>(T) { sort_lists<T>(args, cancellation); });
 }
 
-void scatter(const serrate_scatter_args& args) {
+void scatter(const serrate_scatter_args& args, const Cancellation& cancellation) {
   for (int64_t i = 0; i < args.length; ++i) {
+    cancellation.check();
     const int64_t position = args.positions[i];
     if (position >= 0 && position < args.output_length) args.output[position] = args.values[i];
   }
 }
 
-void search(const serrate_search_args& args) {
-  for (int64_t i = 0; i < args.needle_length; ++i) args.output[i] = sdk::search_item(args, i);
+void search(const serrate_search_args& args, const Cancellation& cancellation) {
+  for (int64_t i = 0; i < args.needle_length; ++i) {
+    cancellation.check();
+    args.output[i] = sdk::search_item(args, i);
+  }
 }
 
-void histogram(const serrate_histogram_args& args) {
+void histogram(const serrate_histogram_args& args, const Cancellation& cancellation) {
   const bool weighted = args.program->result_count == 2;
   const int64_t width = weighted ? SERRATE_WEIGHT_LIMBS : 1;
   const int type = result_type(*args.program);
   const sdk::UniformBins bins(args.bins, args.low, args.high);
   std::fill_n(args.output, (args.bins + 2) * width, 0);
-  Machine machine(*args.program);
+  Machine machine(*args.program, cancellation);
   for (int64_t i = 0; i < args.program->length; ++i) {
     if (!machine.run(i)) continue;
     const int64_t slot = type == SERRATE_INT64     ? machine.result<int64_t>()

@@ -3,15 +3,19 @@
 
 #include <serrate/plugin.h>
 
+#include <serrate/sdk/boundary.hpp>
+
 namespace kernels {
 
-void map(const serrate_map_args& args);
-void scan(const serrate_scan_args& args);
-void compact(const serrate_compact_args& args);
-void reduce(const serrate_reduce_args& args);
-void sort(const serrate_sort_args& args);
-void scatter(const serrate_scatter_args& args);
-void search(const serrate_search_args& args);
-void histogram(const serrate_histogram_args& args);
+using serrate::sdk::Cancellation;
+
+void map(const serrate_map_args& args, const Cancellation& cancellation);
+void scan(const serrate_scan_args& args, const Cancellation& cancellation);
+void compact(const serrate_compact_args& args, const Cancellation& cancellation);
+void reduce(const serrate_reduce_args& args, const Cancellation& cancellation);
+void sort(const serrate_sort_args& args, const Cancellation& cancellation);
+void scatter(const serrate_scatter_args& args, const Cancellation& cancellation);
+void search(const serrate_search_args& args, const Cancellation& cancellation);
+void histogram(const serrate_histogram_args& args, const Cancellation& cancellation);
 
 }  // namespace kernels

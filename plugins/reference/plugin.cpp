@@ -49,11 +49,11 @@ serrate_status copy(serrate_context* /*context*/, void* to, const void* from, si
   return SERRATE_OK;
 }
 
-template <class Args, void (*Kernel)(const Args&)>
+template <class Args, void (*Kernel)(const Args&, const sdk::Cancellation&)>
 serrate_status launch(serrate_context* context, const Args* args, serrate_error* error) {
   return sdk::guarded(error, [&] {
     context->cancellation.check();
-    Kernel(*args);
+    Kernel(*args, context->cancellation);
   });
 }
 

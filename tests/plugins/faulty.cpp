@@ -34,7 +34,7 @@ std::vector<T> values_of(serrate_program program, std::int32_t k) {
   program.results = &k;
   program.result_count = 1;
   const serrate_output output{values.data(), program.instructions[k].type};
-  kernels::map({sizeof(serrate_map_args), &program, &output});
+  kernels::map({sizeof(serrate_map_args), &program, &output}, {});
   return values;
 }
 
@@ -50,7 +50,7 @@ void map_with(serrate_map_args args, int k, const std::vector<T>& values) {
   program.instructions = instructions.data();
   program.inputs = inputs.data();
   args.program = &program;
-  kernels::map(args);
+  kernels::map(args, {});
 }
 
 // Whether it reduces a FLOAT64 with no absent items in this way.
@@ -104,7 +104,7 @@ serrate_status skip_empty_lists(serrate_context* context, const serrate_reduce_a
 }
 
 serrate_status leak_scratch(serrate_context* context, const serrate_scatter_args* args, serrate_error* error) {
-  static auto& held = *new std::vector<void*>;
+  thread_local auto& held = *new std::vector<void*>;
   reference().allocate(context, 64, &held.emplace_back(), error);
   return reference().scatter(context, args, error);
 }
@@ -163,7 +163,7 @@ void use_input_as_scratch(const serrate_scatter_args& args) {
 }
 
 serrate_status keep_the_callers_float_mode(serrate_context*, const serrate_map_args* args, serrate_error*) {
-  kernels::map(*args);
+  kernels::map(*args, {});
   return SERRATE_OK;
 }
 

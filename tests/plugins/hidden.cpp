@@ -161,7 +161,7 @@ serrate_status launch(serrate_context* context, const Args* given, serrate_error
     device.cancellation.check();
     Args args = *given;
     reveal(device, args);
-    device.queue.emplace_back([args] { Kernel(args); });
+    device.queue.emplace_back([args] { Kernel(args, {}); });
     if (std::is_same_v<Args, serrate_compact_args>) device.finish();
   });
 }

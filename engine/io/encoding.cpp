@@ -10,6 +10,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "running.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -29,6 +30,7 @@ std::string gunzip(std::string_view bytes, std::string_view name) {
   std::string text;
   std::string block(kBlock, '\0');
   while (true) {
+    check_cancelled();
     const std::size_t offered = std::min(bytes.size(), kBlock);
     stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
     stream.avail_in = offered;
@@ -81,6 +83,7 @@ std::string to_utf8(std::string_view bytes, const Encoding& encoding, std::strin
     return unit;
   };
   while (!bytes.empty()) {
+    check_cancelled();
     char32_t code = next();
     if (encoding.width == 2 && code >> 10 == 0xD800 >> 10) {
       if (const char32_t low = next(); low >> 10 == 0xDC00 >> 10)

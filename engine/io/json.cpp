@@ -8,6 +8,7 @@
 #include "builder.hpp"
 #include "call.hpp"
 #include "encoding.hpp"
+#include "json_scanner.hpp"
 #include "out_of_memory.hpp"
 #include "running.hpp"
 #include "text.hpp"
@@ -92,19 +93,9 @@ class Reader {
     const std::size_t opener = part.empty() ? std::string_view::npos : std::string_view("[{").find(part.front());
     const bool is_cut = opener != std::string_view::npos && part.back() != "]}"[opener];
     const std::string_view hint = is_cut ? "; the text may be truncated" : "";
-    // In brackets, a lone number or word is read like any other.
-    scratch_.assign("[").append(part).append("]");
-    const std::size_t size = scratch_.size();
-    scratch_.append(simdjson::SIMDJSON_PADDING, ' ');
-    ondemand::document document;
-    const simdjson::error_code unreadable = parser_.iterate(scratch_.data(), size, scratch_.size()).get(document);
+    const simdjson::error_code unreadable = scanner_.scan(part);
     if (unreadable != simdjson::SUCCESS) fail(part, first_bad_line(part), describe(unreadable).append(hint));
-    const auto offset = [&] {
-      const char* location = nullptr;
-      return document.current_location().get(location) == simdjson::SUCCESS
-                 ? static_cast<std::size_t>(std::max<std::ptrdiff_t>(location - scratch_.data() - 1, 0))
-                 : part.size();
-    };
+    ondemand::document& document = scanner_.document();
     try {
       int count = 0;
       for (auto value : document.get_array()) {
@@ -114,9 +105,10 @@ class Reader {
       if (count == 0) refuse("it is empty");
       if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
     } catch (const simdjson::simdjson_error& error) {
-      fail(part, offset(), describe(error.error()).append(hint));
+      fail(part, scanner_.offset(), describe(error.error()).append(hint));
     } catch (const Error& error) {
-      fail(part, offset(), std::string(error.what()).append(hint));
+      check_cancelled();
+      fail(part, scanner_.offset(), std::string(error.what()).append(hint));
     }
   }
 
@@ -126,6 +118,7 @@ class Reader {
       add(part, unused);
       return true;
     } catch (const Error&) {
+      check_cancelled();
       return false;
     }
   }
@@ -156,8 +149,7 @@ class Reader {
   std::size_t first_bad_line(std::string_view part) {
     for (std::size_t start = 0; start < part.size();) {
       const std::size_t stop = std::min(part.find('\n', start), part.size());
-      const simdjson::padded_string line("[" + std::string(part.substr(start, stop - start)) + "]");
-      if (parser_.iterate(line).error() != simdjson::SUCCESS) return start;
+      if (scanner_.scan(part.substr(start, stop - start)) != simdjson::SUCCESS) return start;
       start = stop + 1;
     }
     return 0;
@@ -170,8 +162,7 @@ class Reader {
 
   std::string_view text_;
   std::string_view name_;
-  ondemand::parser parser_;
-  std::string scratch_;
+  JsonScanner scanner_;
 };
 
 Array read_json(std::string_view text, const JsonOptions& options) {

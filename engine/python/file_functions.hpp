@@ -11,6 +11,7 @@ namespace serrate::python {
 struct FileFunctions {
   static constexpr const char* kCapsuleName = "serrate._files.functions";
 
+  void (*set_interrupt_check)(void (*)());
   decltype(&serrate::open_parquet) open_parquet;
   /// Opens any format that the program reads.
   FileOpener (*any_opener)();
@@ -24,7 +25,7 @@ struct FileFunctions {
 /// Imports serrate._files at the first call. Needs the GIL.
 const FileFunctions& file_functions();
 
-/// The same source, which tells sr.explain of the columns that are read, and heeds Ctrl-C before each.
+/// The same source, which tells sr.explain of the columns that are read.
 std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source);
 
 }  // namespace serrate::python

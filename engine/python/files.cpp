@@ -32,7 +32,6 @@ class ReportingSource final : public ColumnSource {
   }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
-    check_cancelled();
     source_->read(leaf, schema, array);
     if (listeners == 0) return;
     try {
@@ -81,6 +80,7 @@ const FileFunctions& file_functions() {
   if (functions == nullptr) {
     const nb::object capsule = nb::module_::import_("serrate._arrow_libraries").attr("file_functions")();
     functions = static_cast<const FileFunctions*>(nb::borrow<nb::capsule>(capsule).data(FileFunctions::kCapsuleName));
+    functions->set_interrupt_check(check_cancelled);
   }
   return *functions;
 }

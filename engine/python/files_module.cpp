@@ -2,13 +2,15 @@
 #include <Python.h>
 
 #include "file_functions.hpp"
+#include "files/tasks.hpp"
 #include "inputs.hpp"
 #include "progress_bar.hpp"
 
 namespace serrate::python {
 namespace {
 
-FileFunctions functions{.open_parquet = open_parquet,
+FileFunctions functions{.set_interrupt_check = files::set_interrupt_check,
+                        .open_parquet = open_parquet,
                         .any_opener = [] { return cli::opener_for("", std::make_shared<cli::ReadLog>()); },
                         .file_output = cli::file_output,
                         .create_parquet = create_parquet,

@@ -7,6 +7,8 @@ import time
 import weakref
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import serrate as sr
 from conftest import run_python
@@ -104,8 +106,8 @@ def test_other_threads_run_during_work():
 
 @pytest.mark.parametrize("prepare", ["", "signal.signal(signal.SIGINT, signal.default_int_handler); time.sleep(0.02)"])
 def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
-    # Half a minute in one kernel, for the backends that can stop within one.
-    items = {"reference": 500, "cuda": 30_000}.get(backend, 200_000)
+    # Many seconds in one kernel.
+    items = 1_500_000 if backend == "cuda" else 200_000
     done = run(
         f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -133,10 +135,12 @@ def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
     ("prepare", "work"),
     [
         ("text = b'[[], {}]\\n' * 10**7", "sr.from_json(text)"),
+        ("text = b'[' + b'[],' * 2 * 10**8 + b'[]]'", "sr.from_json(text)"),
+        ("import gzip; text = gzip.compress(b'[]\\n' * 10**7) * 100", "sr.from_json(text)"),
         ("x = sr.Array(np.random.rand(10**7))", "sr.to_json(x, path)"),
         ("x = sr.Array(np.broadcast_to(np.random.rand(10**4), (4000, 10**4)).ravel())", "sr.to_parquet(x, path)"),
     ],
-    ids=["from_json", "to_json", "to_parquet"],
+    ids=["lines", "one value", "gzip", "to_json", "to_parquet"],
 )
 def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, prepare, work):
     (path := tmp_path / "old").write_text("old")
@@ -157,6 +161,33 @@ def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, pre
     )
     assert float(done.stdout) < 1
     assert (path.read_text(), sorted(file.name for file in tmp_path.iterdir())) == ("old", ["first", "old"])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"], ids=["our decoder", "Arrow's"])
+def test_ctrl_c_stops_the_decoding_of_a_column_and_spoils_none(tmp_path, dtype):
+    # One row group, in a codec that is slow to read.
+    values = pa.chunked_array([np.random.default_rng(1).integers(0, 99, 10**6).astype(dtype)] * 30)
+    options = {"compression": "gzip", "compression_level": 1, "use_dictionary": False, "row_group_size": len(values)}
+    pq.write_table(pa.table({"a": values, "b": values}), tmp_path / "a.parquet", **options)
+    done = run(
+        """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def seconds(work):
+            start = time.monotonic()
+            try:
+                work()
+            except KeyboardInterrupt:
+                return time.monotonic() - start, "stopped"
+            return time.monotonic() - start, "ended"
+        x, y = sr.from_parquet(sys.argv[1]), sr.from_parquet(sys.argv[1])
+        whole, _ = seconds(lambda: sr.sum(y.a))
+        threading.Timer(whole / 10, os.kill, (os.getpid(), signal.SIGINT)).start()
+        part, ending = seconds(lambda: sr.max(x.a + x.b))
+        print(ending, part / whole < 0.6, sr.sum(x.b) == sr.sum(x.a) == sr.sum(y.a))
+        """,
+        tmp_path / "a.parquet",
+    )
+    assert done.stdout == "stopped True True\n"
 
 
 def test_ctrl_c_stops_the_conversion_of_a_long_list():

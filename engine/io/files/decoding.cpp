@@ -204,6 +204,16 @@ void LeafDecoder::begin(std::span<const int64_t> leaves) {
 }
 
 std::shared_ptr<arrow::RecordBatch> LeafDecoder::read(int64_t leaf) {
+  try {
+    return try_reading(leaf);
+  } catch (const std::exception&) {
+    // Work that was begun earlier may have failed for a reason that has passed, such as Ctrl-C.
+    check_interrupt();
+    return try_reading(leaf);
+  }
+}
+
+std::shared_ptr<arrow::RecordBatch> LeafDecoder::try_reading(int64_t leaf) {
   std::unique_lock lock(mutex_);
   auto begun = begun_.extract(leaf);
   // A damaged sibling must not spoil this leaf.

@@ -31,6 +31,7 @@ class LeafDecoder {
   class Skeleton;
 
  private:
+  std::shared_ptr<arrow::RecordBatch> try_reading(std::int64_t leaf);
   // With the mutex held.
   std::unique_ptr<Job> make_job(std::int64_t leaf, bool is_urgent);
   std::vector<std::vector<int>> plan_runs(int leaf) const;

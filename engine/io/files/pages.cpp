@@ -10,6 +10,7 @@
 #include <array>
 
 #include "failures.hpp"
+#include "tasks.hpp"
 
 namespace serrate::files {
 namespace {
@@ -92,6 +93,7 @@ struct OpenPage {
 
   /// How many levels to read next, or 0 at the end.
   int next_batch() {
+    check_interrupt();
     const int count = std::clamp(left, 0, kBatch);
     left -= count;
     return count;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "failures.hpp"
+#include "tasks.hpp"
 
 namespace serrate::files {
 
@@ -21,6 +22,7 @@ class Reopening final : public arrow::io::RandomAccessFile {
   arrow::Result<std::int64_t> GetSize() override { return file_.size(); }
 
   arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t bytes, void* out) override {
+    check_interrupt();
     const auto opened = check(arrow::io::ReadableFile::Open(file_.open().duplicate()));
     ARROW_ASSIGN_OR_RAISE(const std::int64_t count, opened->ReadAt(position, bytes, out));
     const std::int64_t first = std::max(position, edit_position_);

@@ -3,12 +3,15 @@
 #include <arrow/util/thread_pool.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
 
 namespace serrate::files {
 namespace {
+
+std::atomic<void (*)()> interrupt_check{nullptr};
 
 // The cpu backend is what reports a value that is not a positive number.
 int thread_limit() {
@@ -28,6 +31,12 @@ arrow::internal::ThreadPool* pool() {
 
 bool has_thread_limit() { return thread_limit() > 0; }
 
+void set_interrupt_check(void (*check)()) { interrupt_check = check; }
+
+void check_interrupt() {
+  if (const auto check = interrupt_check.load(std::memory_order_relaxed)) check();
+}
+
 struct Tasks::State {
   std::function<void(int)> work;
   std::vector<std::exception_ptr> failures;
@@ -44,6 +53,7 @@ struct Tasks::State {
     const int index = begun++;
     lock.unlock();
     try {
+      check_interrupt();
       work(index);
     } catch (...) {
       failures[index] = std::current_exception();

@@ -9,6 +9,11 @@ namespace serrate::files {
 /// Whether SERRATE_THREADS is set, so that Arrow must not use threads of its own.
 bool has_thread_limit();
 
+/// Sets the function that check_interrupt() calls, from any thread. It throws to stop the reading of files.
+void set_interrupt_check(void (*check)());
+/// For loops that can take long.
+void check_interrupt();
+
 /// Calls of `work`, one for each index below `count`, which start at once. `work` must not itself wait for Tasks.
 class Tasks {
  public:

@@ -1,0 +1,73 @@
+// The first pass over a JSON value, which checks its encoding and finds its tokens.
+#pragma once
+
+#include <simdjson.h>
+
+#include <future>
+#include <memory>
+#include <serrate/error.hpp>
+#include <string>
+#include <thread>
+
+#include "running.hpp"
+
+namespace serrate {
+
+class JsonScanner {
+ public:
+  /// Puts the part in brackets, so that a lone number or word is read like any other. Throws if it is cancelled.
+  simdjson::error_code scan(std::string_view part) {
+    std::string& text = state_->text;
+    text.assign("[");
+    text.reserve(part.size() + 2 + simdjson::SIMDJSON_PADDING);
+    for (std::size_t done = 0; done < part.size(); done += kQuickBytes) {
+      check_cancelled();
+      text.append(part.substr(done, kQuickBytes));
+    }
+    text.append("]").append(simdjson::SIMDJSON_PADDING, ' ');
+    if (part.size() <= kQuickBytes) return state_->index();
+    // simdjson cannot be interrupted, so it runs on a thread that can be left to finish alone.
+    std::packaged_task task([state = state_] { return state->index(); });
+    std::future<simdjson::error_code> outcome = task.get_future();
+    try {
+      std::thread(std::move(task)).detach();
+    } catch (const std::system_error&) {
+      return state_->index();
+    }
+    try {
+      while (outcome.wait_for(kPollPeriod) != std::future_status::ready) check_cancelled();
+    } catch (const Error&) {
+      state_ = std::make_shared<State>();
+      throw;
+    }
+    return outcome.get();
+  }
+
+  simdjson::ondemand::document& document() const { return state_->document; }
+
+  /// How far the document has been read, within the part.
+  std::size_t offset() const {
+    const char* location = nullptr;
+    if (document().current_location().get(location) != simdjson::SUCCESS) return std::string_view::npos;
+    return std::max<std::ptrdiff_t>(location - state_->text.data() - 1, 0);
+  }
+
+ private:
+  // Scanning this much takes a small part of a second.
+  static constexpr std::size_t kQuickBytes = 8 << 20;
+  static constexpr std::chrono::milliseconds kPollPeriod{10};
+
+  struct State {
+    simdjson::error_code index() {
+      return parser.iterate(text.data(), text.size() - simdjson::SIMDJSON_PADDING, text.size()).get(document);
+    }
+
+    std::string text;
+    simdjson::ondemand::parser parser;
+    simdjson::ondemand::document document;
+  };
+
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+}  // namespace serrate

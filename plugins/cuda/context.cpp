@@ -146,7 +146,15 @@ void Context::zero(void* memory, std::size_t bytes) const {
   check(cudaMemsetAsync(memory, 0, bytes, stream()), "clear GPU memory");
 }
 
-void Context::synchronize() const { check(cudaStreamSynchronize(stream()), "finish the GPU's work"); }
+void Context::synchronize() {
+  queued_work_ = 0;
+  check(cudaStreamSynchronize(stream()), "finish the GPU's work");
+}
+
+void Context::make_room(std::int64_t work) {
+  if (queued_work_ + work > kMostQueuedWork) synchronize();
+  queued_work_ += work;
+}
 
 void Context::order(cudaStream_t other, bool context_waits) const {
   if (reinterpret_cast<std::intptr_t>(other) == -1) return check(cudaDeviceSynchronize(), "finish the GPU's work");

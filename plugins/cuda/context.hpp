@@ -96,7 +96,9 @@ class Context {
   void trim() noexcept;
 
   void zero(void* memory, std::size_t bytes) const;
-  void synchronize() const;
+  void synchronize();
+  /// Call before queuing that much work. A running kernel cannot be cancelled, so this keeps the queue short.
+  void make_room(std::int64_t work);
   void order(cudaStream_t other, bool context_waits) const;
 
   std::optional<compiled::Kernel> find_compiled(const Job& job) const {
@@ -121,6 +123,7 @@ class Context {
   PinnedPool stages_;
   sdk::MemoryMeter meter_;
   std::atomic<std::int64_t> released_{0};  // Roughly, the bytes released since the pool was emptied and not reused.
+  std::atomic<std::int64_t> queued_work_{0};
   sdk::Cancellation cancellation_;
 };
 

@@ -3,12 +3,14 @@
 
 #include <serrate/plugin.h>
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
 #include "bytecode.hpp"
 #include "context.hpp"
 #include "graph.hpp"
+#include "tuning.hpp"
 
 namespace serrate::cuda {
 
@@ -16,6 +18,20 @@ inline int result_type(const serrate_program& program) { return program.instruct
 
 /// The array that the program's one result merely loads, with every item present; otherwise null.
 const serrate_input* plain_input(const serrate_program& program);
+
+/// Calls queue(first, last) for consecutive slices of `count` parts, each of `part_items` items, so that a long job can
+/// be cancelled between them.
+template <class Queue>
+void in_slices(Context& context, const serrate_program& program, std::int64_t count, int part_items,
+               const Queue& queue) {
+  const std::int64_t work = std::int64_t{part_items} * (program.instruction_count + kWorkPerItem);
+  const std::int64_t step = kMostQueuedWork / work;
+  for (std::int64_t first = 0; first < count; first += step) {
+    const std::int64_t parts = std::min(step, count - first);
+    context.make_room(parts * work);
+    queue(first, first + parts);
+  }
+}
 
 /// A program together with what a kernel does with its results.
 ///
@@ -47,7 +63,7 @@ void run(Context& context, Job job);
 
 struct Reduction;
 /// Queues the kernel that streams a program's result through a reduction's spans.
-void stream_program(Context& context, const serrate_program& program, Reduction job);
+void stream_program(Context& context, const serrate_program& program, const Reduction& job);
 
 /// map for a program of any size, one item and one instruction at a time. `values` name instructions.
 void evaluate_slowly(Context& context, const serrate_program& program, const std::vector<std::int32_t>& values,

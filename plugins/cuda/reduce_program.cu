@@ -36,14 +36,28 @@ __global__ void __launch_bounds__(kBlockThreads, kReducingInterpreterBlocks)
   } while (stream.items_left() > 0);
 }
 
+// Calls queue(part) for each slice of the spans.
+template <class Queue>
+void divide(Context& context, const serrate_program& program, const Reduction& job, const Queue& queue) {
+  const auto span_items = static_cast<int>(job.length / job.span_count + 1);
+  in_slices(context, program, job.span_count, span_items, [&](std::int64_t first, std::int64_t last) {
+    Reduction part = job;
+    part.boundaries += first;
+    part.span_count = last - first;
+    queue(part);
+  });
+}
+
 }  // namespace
 
-void stream_program(Context& context, const serrate_program& program, Reduction job) {
+void stream_program(Context& context, const serrate_program& program, const Reduction& job) {
   const Job task{.program = &program, .goal = Goal::kReduce, .reducer = job.reducer};
   if (auto kernel = context.find_compiled(task)) {
     serrate_lists lists = program.lists;
-    void* arguments[] = {&job, &lists, kernel->source.words.data()};
-    return context.launch(kernel->function, divide_up(job.span_count, kBlockWarps), kBlockThreads, 0, arguments);
+    return divide(context, program, job, [&](Reduction part) {
+      void* arguments[] = {&part, &lists, kernel->source.words.data()};
+      context.launch(kernel->function, divide_up(part.span_count, kBlockWarps), kBlockThreads, 0, arguments);
+    });
   }
   const bool bits_show = job.reducer == SERRATE_REDUCE_MIN || job.reducer == SERRATE_REDUCE_MAX;
   std::uint64_t neutral = 0;
@@ -52,8 +66,10 @@ void stream_program(Context& context, const serrate_program& program, Reduction 
   const Executable executable(
       context, task, [&](Graph& graph) { graph.hold(bits_show ? graph.exact_result(0) : graph.result(0), neutral); });
   const int warps = executable.block_warps();
-  launch(context, stream_tiles, {divide_up(job.span_count, warps), warps * kWarpSize, executable.shared_bytes()}, job,
-         executable.code());
+  divide(context, program, job, [&](const Reduction& part) {
+    launch(context, stream_tiles, {divide_up(part.span_count, warps), warps * kWarpSize, executable.shared_bytes()},
+           part, executable.code());
+  });
 }
 
 }  // namespace serrate::cuda

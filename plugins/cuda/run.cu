@@ -17,35 +17,37 @@ __global__ void __launch_bounds__(kBlockThreads, kInterpreterBlocks)
   });
 }
 
-struct Division {
-  Spans spans;
-  std::int64_t blocks;
-
-  Division(const Context& context, const Job& job, bool uses_lists, int warps)
-      : spans(context.processors(), job.program->length, uses_lists ? kListSpanTiles : kFlatSpanTiles),
-        blocks(spans.blocks(warps)) {
-    if (job.sinks.shared_slots == 0) return;
-    // Few blocks, but enough that none overflows its 32-bit counts.
-    const std::int64_t few = std::int64_t{kHistogramBlocksPerProcessor} * context.processors() * kBlockWarps / warps;
-    blocks = std::min(blocks, std::max(few, divide_up(spans.length, INT32_MAX)));
-  }
-};
+// Calls queue(spans, blocks) for each slice of the items.
+template <class Queue>
+void divide(Context& context, const Job& job, bool uses_lists, int warps, const Queue& queue) {
+  const std::int64_t length = job.program->length;
+  Spans spans(context.processors(), length, uses_lists ? kListSpanTiles : kFlatSpanTiles);
+  // Blocks that count in shared memory are few. No slice has enough items to overflow their 32-bit counts.
+  static_assert(kMostQueuedWork / (kWorkPerItem + 1) <= INT32_MAX);
+  const std::int64_t few = std::int64_t{kHistogramBlocksPerProcessor} * context.processors() * kBlockWarps / warps;
+  in_slices(context, *job.program, divide_up(length, kTile), kTile, [&](std::int64_t first, std::int64_t last) {
+    spans.first = first * kTile;
+    spans.length = std::min(last * kTile, length);
+    queue(spans, job.sinks.shared_slots == 0 ? spans.blocks(warps) : std::min(spans.blocks(warps), few));
+  });
+}
 
 }  // namespace
 
 void run(Context& context, Job job) {
   if (job.program->length == 0) return;
   if (auto kernel = context.find_compiled(job)) {
-    Division division(context, job, kernel->source.uses_lists, kBlockWarps);
     serrate_lists lists = job.program->lists;
-    void* arguments[] = {&division.spans, &job.sinks, &lists, kernel->source.words.data()};
-    return context.launch(kernel->function, division.blocks, kBlockThreads, slots_start(job.sinks), arguments);
+    return divide(context, job, kernel->source.uses_lists, kBlockWarps, [&](Spans spans, std::int64_t blocks) {
+      void* arguments[] = {&spans, &job.sinks, &lists, kernel->source.words.data()};
+      context.launch(kernel->function, blocks, kBlockThreads, slots_start(job.sinks), arguments);
+    });
   }
   const Executable executable(context, job, [&](Graph& graph) { graph.reach(job); });
   const int warps = executable.block_warps();
-  const Division division(context, job, executable.code().uses_lists, warps);
-  launch(context, run_spans, {division.blocks, warps * kWarpSize, executable.shared_bytes()}, division.spans,
-         executable.code());
+  divide(context, job, executable.code().uses_lists, warps, [&](const Spans& spans, std::int64_t blocks) {
+    launch(context, run_spans, {blocks, warps * kWarpSize, executable.shared_bytes()}, spans, executable.code());
+  });
 }
 
 }  // namespace serrate::cuda

@@ -20,14 +20,13 @@ struct Evaluation {
   int instruction_count;
   int output_count;
   serrate_lists lists;
-  std::int64_t length;
 };
 
-__global__ void evaluate_items(const Evaluation* job) {
+__global__ void evaluate_items(const Evaluation* job, std::int64_t first, std::int64_t last) {
   const auto word = [&](int value) -> std::uint64_t& {
     return reinterpret_cast<std::uint64_t*>(shared_memory)[job->slots[value] * kWarpSize + lane_id()];
   };
-  for (std::int64_t index = thread_in_grid(); index < job->length; index += std::int64_t{gridDim.x} * kWarpSize) {
+  for (std::int64_t index = first + thread_in_grid(); index < last; index += std::int64_t{gridDim.x} * kWarpSize) {
     const std::int64_t list = sdk::list_of(job->lists, index);
     const sdk::Item item{index, list, index - sdk::list_start(job->lists, list)};
     for (int k = 0; k < job->instruction_count; ++k) {
@@ -47,8 +46,7 @@ void evaluate_slowly(Context& context, const serrate_program& program, const std
   const sdk::Plan plan(program);
   Evaluation job{.instruction_count = program.instruction_count,
                  .output_count = static_cast<int>(outputs.size()),
-                 .lists = plan.uses_lists ? program.lists : serrate_lists{nullptr, 1},
-                 .length = program.length};
+                 .lists = plan.uses_lists ? program.lists : serrate_lists{nullptr, 1}};
   std::copy_n(program.instructions, program.instruction_count, job.instructions);
   std::copy_n(plan.slot, program.instruction_count, job.slots);
   std::copy_n(program.inputs, program.input_count, job.inputs);
@@ -58,8 +56,10 @@ void evaluate_slowly(Context& context, const serrate_program& program, const std
   upload(context, uploaded.get(), &job, sizeof job);
   const std::int64_t blocks =
       std::min<std::int64_t>(divide_up(program.length, kWarpSize), kSpansPerProcessor * context.processors());
-  launch(context, evaluate_items, {blocks, kWarpSize, plan.slot_count * kWarpSize * sizeof(std::uint64_t)},
-         uploaded.get());
+  const Grid grid{blocks, kWarpSize, plan.slot_count * kWarpSize * sizeof(std::uint64_t)};
+  in_slices(context, program, program.length, 1, [&](std::int64_t first, std::int64_t last) {
+    launch(context, evaluate_items, grid, uploaded.get(), first, last);
+  });
 }
 
 }  // namespace serrate::cuda

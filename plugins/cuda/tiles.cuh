@@ -40,14 +40,14 @@ struct Spans {
     size = kTile * static_cast<int>(tiles < 1 ? 1 : tiles > most_tiles ? most_tiles : tiles);
   }
 
-  std::int64_t blocks(int warps) const { return (length + size * warps - 1) / (size * warps); }
+  std::int64_t blocks(int warps) const { return (length - first + size * warps - 1) / (size * warps); }
 
   /// Calls body(tile, cursor) for this warp's tiles. The cursor is for warp_locate.
   template <class Body>
   SERRATE_DEVICE void for_each_tile(const Body& body) const {
     std::int64_t cursor = kUnknownList;
     int left = size;
-    for (std::int64_t begin = warp_in_grid() * size; begin < length;) {
+    for (std::int64_t begin = first + warp_in_grid() * size; begin < length;) {
       body(Tile{begin, clamp_to(length - begin, kTile)}, cursor);
       begin += kTile;
       left -= kTile;
@@ -59,6 +59,7 @@ struct Spans {
     }
   }
 
+  std::int64_t first = 0;  ///< The items before it are left out. A multiple of kTile.
   std::int64_t length;
   int size;
 };

@@ -38,6 +38,14 @@ inline constexpr int kSpansPerProcessor = 128;
 /// Beyond this many lists in a tile, nearly all empty, bisecting them is quicker than reading them.
 inline constexpr int kMostListsToRead = 1024;
 
+// ---- Cancellation
+
+/// The instructions, summed over items, that may be queued at once. Most run in 10 ms and the slowest in under a
+/// second.
+inline constexpr std::int64_t kMostQueuedWork = std::int64_t{1} << 33;
+/// What an item costs beside its instructions.
+inline constexpr int kWorkPerItem = 4;
+
 // ---- Compiled programs
 
 /// Below this a launch takes longer than interpreting does.

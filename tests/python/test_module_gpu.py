@@ -147,6 +147,53 @@ def test_loans_leave_device_memory_flat(peer):
     assert sr.memory_use("cuda").in_use == before
 
 
+@pytest.mark.parametrize("compiling", ["never", "always"])
+def test_jobs_that_are_launched_in_slices_give_the_bits_of_the_cpu(compiling):
+    code = """
+        import numpy as np, serrate as sr
+        counts = np.random.default_rng(1).poisson(50, 3_000_000)
+        counts[1_000_000] = 70_000_000
+        values = np.random.default_rng(2).random(counts.sum(), np.float32)
+        def digests(backend):
+            x = sr.unflatten(sr.Array(values, backend=backend), sr.Array(counts, backend=backend))
+            def long():
+                y = x + sr.local_index(x)
+                for _ in range(40):
+                    y = y * 0.5 + x
+                return y
+            results = (
+                long(), sr.sum(long(), axis=1), sr.argmax(long(), axis=1), long()[x > 0.9],
+                sr.cumsum(sr.values_astype(long(), "int64"), axis=None), sr.histogram(long(), bins=50, range=(0, 2)),
+            )
+            return [sr.digest(result) for result in results]
+        print(digests("cuda") == digests("cpu"))
+    """
+    assert run_python(code, env={"SERRATE_CUDA_COMPILE": compiling}).stdout == "True\n"
+
+
+def test_ten_thousand_queries_leave_the_drivers_free_memory_flat():
+    code = """
+        import ctypes, numpy as np, serrate as sr
+        driver, free, total = ctypes.CDLL("libcuda.so.1"), ctypes.c_size_t(), ctypes.c_size_t()
+        random = np.random.default_rng(1)
+        counts = random.poisson(4, 200_000)
+        x = sr.unflatten(sr.Array(random.random(counts.sum())), sr.Array(counts))
+        queries = [
+            "a, b = unzip(combinations(x, 2))\\nhistogram((a + b)[a > b], bins=20, range=(0, 2), weights=0.1)",
+            "sum(x[argsort(x)[:, :2]], axis=1)[num(x) > 1]",
+            "searchsorted(unique(x, axis=None), cumsum(x))",
+        ]
+        for number in range(1, 10_001):
+            sr.materialize(sr.query(queries[number % 3], x=x[: random.integers(1, len(x)) if number > 3 else None]))
+            if number % 1000 == 0:
+                assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+                print(total.value - free.value)
+    """
+    used = run_python(code, env={"SERRATE_BACKEND": "cuda"}).stdout.split()
+    print("Bytes in use after each thousand:", *used)
+    assert max(map(int, used)) == int(used[0])
+
+
 def test_exit_is_clean_with_live_arrays_and_loans(peer):
     code = """
         import builtins, importlib, sys

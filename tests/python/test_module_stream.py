@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import serrate as sr
 from conftest import run_python
+from serrate._cluster import count_gpus
 
 FILES, ROWS, GROUP = 4, 1000, 50
 SKIM = "events[num(events.pt) > 2]"
@@ -181,25 +182,15 @@ def test_mixed_workers_give_the_same_bits_though_one_is_killed(start_cluster, ba
         sr.stream("events.pt[:, 0]", **options)
 
 
-def test_a_worker_with_a_gpu_uses_it(cuda, folder):
-    from serrate import _cluster
-
-    assert _cluster.count_gpus() > 0
-    assert _cluster.worker_backend().startswith("cuda")
-
-    class Client:
-        """Runs tasks at once, since a machine with a GPU may lack Dask."""
-
-        def nthreads(self):
-            return {"here": 1}
-
-        def submit(self, function, *arguments, **options):
-            value = function(*(given.result() if hasattr(given, "result") else given for given in arguments))
-            return type("Future", (), {"result": lambda self: value, "release": lambda self: None})()
-
-    report = sr.explain(sr.stream, MIXED, events=folder, table=TABLE, client=Client(), part_rows=ROWS)
-    assert any(name.startswith("cuda") for name in report.backends)
-    assert sr.digest(report.result) == in_memory(MIXED, folder)
+def test_workers_take_a_gpu_unasked_and_agree_with_the_others(cuda, start_cluster, folder):
+    client = start_cluster(None, None, "cpu")
+    expected = in_memory(MIXED, folder)
+    options = {"events": folder, "table": TABLE, "client": client, "part_rows": GROUP}
+    for _ in range(20):
+        assert sr.digest(sr.stream(MIXED, **options)) == expected
+        if len(busy_backends(client)) == 3:
+            break
+    assert busy_backends(client) == ["cpu", "cuda", "cuda:1" if count_gpus() > 1 else "cuda"]
 
 
 def test_gpu_workers_on_one_machine_take_different_devices(tmp_path):

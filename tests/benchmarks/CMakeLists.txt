@@ -3,10 +3,14 @@
 # Apart from the rest, so that it does not get the ABI's floating-point flags.
 add_library(serrate_plain_loops STATIC plain_loops.cpp)
 
-add_executable(serrate-bench main.cpp parallel_copy.cpp)
-target_link_libraries(serrate-bench PRIVATE serrate::serrate serrate_plain_loops benchmark::benchmark)
+add_executable(serrate-bench main.cpp bandwidth.cpp)
+target_link_libraries(serrate-bench PRIVATE serrate_internals serrate_plain_loops benchmark::benchmark)
 install(TARGETS serrate-bench)
-add_custom_target(serrate_benchmarks DEPENDS serrate-bench)
+
+add_library(serrate_cpu_peers MODULE parallel_copy.cpp)
+set_target_properties(serrate_cpu_peers PROPERTIES PREFIX "")
+target_link_libraries(serrate_cpu_peers PRIVATE Threads::Threads)
+add_custom_target(serrate_benchmarks DEPENDS serrate-bench serrate_cpu_peers)
 
 if(SERRATE_HAVE_CUDA)
   add_library(serrate_gpu_peers MODULE EXCLUDE_FROM_ALL gpu_peers.cu)

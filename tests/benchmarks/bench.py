@@ -33,6 +33,7 @@ def gpu_parts(report: Report, options: argparse.Namespace) -> Parts:
     peers = ctypes.CDLL(str(options.build / "lib" / "serrate_gpu_peers.so"))
     return {
         "operations": lambda: gpu_operations.operations(report, peers),
+        "cpp": lambda: gpu_operations.from_cpp(report, options.build / "bin" / "serrate-bench"),
         "starting": lambda: gpu_operations.starting(report),
         "queries": lambda: gpu_queries.queries(report, peers, options.kokkos, not options.without_awkward),
     }
@@ -43,11 +44,12 @@ def cpu_parts(report: Report, options: argparse.Namespace, threads: int) -> Part
     import cpu_queries
 
     program = options.build / "bin" / "serrate-bench"
+    peers = ctypes.CDLL(str(options.build / "lib" / "serrate_cpu_peers.so"))
     return {
         "operations": lambda: cpu_operations.eight_operations(report),
         "queries": lambda: cpu_queries.queries(report, threads, options.kokkos),
         "file": lambda: cpu_queries.from_file(report),
-        "bandwidth": lambda: cpu_operations.bandwidth(report, threads, program),
+        "bandwidth": lambda: cpu_operations.bandwidth(report, threads, peers),
         "cpp": lambda: cpu_operations.from_cpp(report, program),
         "growth": lambda: cpu_queries.growth(report),
     }

@@ -1,9 +1,9 @@
 """Single operations on the CPU: against Awkward, Polars, plain loops and a parallel copy."""
 
-import json
+import ctypes
 import os
-import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,18 @@ import awkward as ak
 import numpy as np
 import serrate as sr
 from report import Report, figure, milliseconds, percent, row, times
-from timing import geometric_mean, in_new_process, measure, measure_peer, ratios, require
+from timing import (
+    computing,
+    geometric_mean,
+    in_alternation,
+    in_new_process,
+    measure,
+    measure_peer,
+    ratios,
+    require,
+    run_cpp,
+    turn,
+)
 from workloads import OPERATIONS, draw_offsets, draw_values, evaluator, lists_of
 
 # bench.py sets this, so that it reaches every process.
@@ -92,25 +103,22 @@ def eight_operations(report: Report) -> None:
     )
 
 
-def run_cpp(program: Path, pattern: str) -> dict[tuple[str, ...], dict[str, Any]]:
-    """The medians of serrate-bench's cases, by the first two parts of their names."""
-    command = [str(program), "--benchmark_format=json", f"--benchmark_filter={pattern}"]
-    runs = json.loads(subprocess.check_output(command, text=True))["benchmarks"]
-    for run in runs:
-        require(not run.get("error_occurred"), run["name"])
-    return {tuple(run["name"].split("/")[:2]): run for run in runs if run.get("aggregate_name") == "median"}
-
-
-def time_both(text: str, build: Callable[[str], dict[str, Any]]) -> tuple[float, float, Any]:
-    """On one thread and on all, and the result."""
-    one, every = (measure(evaluator(text, "serrate", build(backend)), backend) for backend in (ONE_THREAD, ALL_THREADS))
+def time_against_copy(
+    text: str, build: Callable[[str], dict[str, Any]], copies: list[Callable[[], float]]
+) -> tuple[float, float, float, Any]:
+    """The seconds on one thread and on all, the faster copy's bytes a second, and the result."""
+    works = {backend: evaluator(text, "serrate", build(backend)) for backend in (ONE_THREAD, ALL_THREADS)}
+    one, every = (measure(work, backend) for backend, work in works.items())
     require(sr.digest(one.result) == sr.digest(every.result), f"{text} on one thread and on all")
-    return one.seconds, every.seconds, every.result
+    seconds, *per_byte = in_alternation(turn(computing(works[ALL_THREADS], ALL_THREADS)), *copies)
+    require(min(per_byte) > 0, "a copy and its source")
+    return one.seconds, seconds, 1 / min(per_byte), every.result
 
 
-def bandwidth(report: Report, threads: int, program: Path) -> None:
+def bandwidth(report: Report, threads: int, peers: ctypes.CDLL) -> None:
     x, y = draw_values(STREAMED_ITEMS, 2), draw_values(STREAMED_ITEMS, 3)
-    limit = max(run["bytes_per_second"] for run in run_cpp(program, "^copy/").values())
+    peers.time_copy.restype = ctypes.c_double
+    copies: list[Callable[[], float]] = [partial(peers.time_copy, threads, past_caches) for past_caches in (0, 1)]
     long = draw_offsets("mean 10,000", STREAMED_ITEMS)
     short = draw_offsets("mean 5", AROUND_GIANT)
     middle = len(short) // 2
@@ -119,17 +127,18 @@ def bandwidth(report: Report, threads: int, program: Path) -> None:
     for name, offsets in [("elementwise", long), ("sum", long), ("sum", giant), ("filter", giant), ("sort", giant)]:
         items, lists = int(offsets[-1]), len(offsets)
         columns = {"x": x[:items], "y": y[:items]}
-        one, every, result = time_both(OPERATIONS[name], lambda on, o=offsets, c=columns: lists_of(o, on, **c))
+        one, every, limit, result = time_against_copy(OPERATIONS[name], partial(lists_of, offsets, **columns), copies)
         moved = {"elementwise": 12 * items, "sum": 4 * items + 12 * lists, "sort": 8 * items + 8 * lists}.get(name)
         moved = moved or 4 * items + 16 * lists + 4 * int(sr.sum(sr.num(result)))
         label = f"{name}, {'giant' if offsets is giant else 'long lists'}"
         shares[label], gains[label] = moved / every / limit, one / every
-        rows.append([label, milliseconds(one), milliseconds(every), times(gains[label]), percent(shares[label])])
+        cells = milliseconds(one), milliseconds(every), times(gains[label]), figure(limit / 1e9), percent(shares[label])
+        rows.append([label, *cells])
     report.table(
         f"Long lists hold {STREAMED_ITEMS // 10**6} million items at mean length 10,000. The giant has"
-        f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. A copy on all"
-        f" threads moves {figure(limit / 1e9)} GB/s, by the faster of `memcpy` and non-temporal stores.",
-        ["1 thread, ms", "All threads, ms", "Gain", "Share of the copy"],
+        f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. The copy is on all"
+        " threads, by the faster of `memcpy` and non-temporal stores.",
+        ["1 thread, ms", "All threads, ms", "Gain", "Copy, GB/s", "Share of the copy"],
         rows,
     )
     lowest = min(share for label, share in shares.items() if "long" in label)
@@ -147,7 +156,7 @@ def bandwidth(report: Report, threads: int, program: Path) -> None:
 
 
 def from_cpp(report: Report, program: Path) -> None:
-    seconds = {name: run["real_time"] / 1e9 for name, run in run_cpp(program, "-^copy/").items()}
+    seconds = {name: run["real_time"] / 1e9 for name, run in run_cpp(program, "-^bandwidth/", "cpu").items()}
     loops = {"length": "`sqrt(x*x + y*y)`", "sine": "`sin(x)`"}
     plain, ours = ({name: seconds[side, name] for name in loops} for side in ("plain", "one_thread"))
     report.table(

@@ -10,11 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import awkward as ak
-import numpy as np
 import serrate as sr
 from cpu_operations import ALL_THREADS, ITEMS, ONE_THREAD, short_lists
 from report import Report, megabytes, row, times
-from timing import Timing, geometric_mean, in_new_process, measure, measure_peer, ratios, require
+from timing import (
+    Timing,
+    computing,
+    geometric_mean,
+    in_alternation,
+    in_new_process,
+    measure,
+    measure_peer,
+    ratios,
+    require,
+    turn,
+)
 from workloads import OPERATIONS, QUERIES, counts_of, draw_events, evaluator, query_text, test_data
 
 EVENTS = 4_000_000
@@ -42,9 +52,9 @@ COLUMNS = {
 }
 
 
-def time_queries(events: Any, backend: str, names: list[str] = QUERIES) -> dict[str, Timing]:
+def time_queries(events: Any, backend: str) -> dict[str, Timing]:
     inputs = {"events": sr.materialize(sr.to_backend(events, backend))}
-    return {name: measure(evaluator(query_text(name), "serrate", inputs), backend) for name in names}
+    return {name: measure(evaluator(query_text(name), "serrate", inputs), backend) for name in QUERIES}
 
 
 def seconds_of(timings: dict[str, Timing]) -> dict[str, float]:
@@ -157,23 +167,24 @@ def from_file(report: Report) -> None:
 
 
 def growth(report: Report) -> None:
-    def costs(scale: int) -> dict[str, tuple[float, int]]:
-        found = {}
-        inputs = short_lists(scale * ITEMS, ALL_THREADS)
-        for name, text in OPERATIONS.items():
-            timing = measure(evaluator(text, "serrate", inputs), ALL_THREADS)
-            found[name] = timing.seconds, timing.peak_bytes
-        del inputs, timing
-        timings = time_queries(draw_events(scale * GROWN_EVENTS, ALL_THREADS), ALL_THREADS, GROWN_QUERIES)
-        return found | {name: (timing.seconds, timing.peak_bytes) for name, timing in timings.items()}
+    time, memory = {}, {}
 
-    small, large = costs(1), costs(10)
-    time, memory = ({name: float(np.divide(large[name][k], small[name][k])) for name in small} for k in (0, 1))
+    def compare(texts: dict[str, str], draw: Callable[[int], dict[str, Any]]) -> None:
+        sizes = [draw(1), draw(10)]
+        for name, text in texts.items():
+            works = [evaluator(text, "serrate", inputs) for inputs in sizes]
+            small_peak, large_peak = (measure(work, ALL_THREADS).peak_bytes for work in works)
+            small, large = in_alternation(*(turn(computing(work, ALL_THREADS)) for work in works))
+            time[name], memory[name] = large / small, large_peak / small_peak
+
+    compare(OPERATIONS, lambda scale: short_lists(scale * ITEMS, ALL_THREADS))
+    texts = {name: query_text(name) for name in GROWN_QUERIES}
+    compare(texts, lambda scale: {"events": draw_events(scale * GROWN_EVENTS, ALL_THREADS)})
     report.table(
         f"Ten times the data, on all threads: from {ITEMS // 5 // 10**6} million lists, and from"
         f" {GROWN_EVENTS // 10**6} million events for the queries whose data is beyond the caches by then.",
-        list(small),
-        [row("Time", time, small, times), row("Peak memory", memory, small, times)],
+        list(time),
+        [row("Time", time, time, times), row("Peak memory", memory, time, times)],
     )
     report.target(
         "Ten times the data",

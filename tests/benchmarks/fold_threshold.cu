@@ -3,7 +3,7 @@
 #include <random>
 
 #include "context.hpp"
-#include "device.hpp"
+#include "device_memory.hpp"
 #include "reduce_plain.cuh"
 
 namespace {

@@ -4,13 +4,14 @@ import ctypes
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cupy
 import numpy as np
 import serrate as sr
 from report import Report, figure, milliseconds, percent, row, times
-from timing import geometric_mean, in_new_process, measure, measure_peer, ratios, require
+from timing import geometric_mean, in_new_process, measure, measure_peer, ratios, require, run_cpp
 from workloads import BROADCAST, OPERATIONS, SHAPES, draw_offsets, draw_values, evaluator, lists_of
 
 ITEMS = 200_000_000
@@ -173,6 +174,27 @@ def operations(report: Report, peers: ctypes.CDLL) -> None:
         f"{times(0.7)} on each shape, {times(1.5)} in the mean",
         f"{times(min(speeds))}, {times(geometric_mean(speeds))}",
         min(speeds) >= 0.7 and geometric_mean(speeds) >= 1.5,
+    )
+
+
+def from_cpp(report: Report, program: Path) -> None:
+    runs = {name: run for (_, name), run in run_cpp(program, "^bandwidth/", "cuda").items()}
+    shares = {name: run["bytes_per_second"] / runs["copy"]["bytes_per_second"] for name, run in runs.items()}
+    labels = {"copy": "A copy", "length": "`sqrt(x*x + y*y)`", "sum": "`sum` at mean 5"}
+    report.table(
+        f"From C++, with Google Benchmark, on {ITEMS // 10**6} million float32 items.",
+        list(labels.values()),
+        [
+            row("Milliseconds", {name: run["real_time"] / 1e9 for name, run in runs.items()}, labels),
+            row("Share of the copy", shares, labels, percent),
+            row("Kernels", {name: run["kernels"] for name, run in runs.items()}, labels, "{:g}".format),
+        ],
+    )
+    report.target(
+        "From C++: elementwise in one kernel, and `sum` at mean 5",
+        "80% and 70% of a copy",
+        f"{percent(shares['length'])}, {percent(shares['sum'])}",
+        runs["length"]["kernels"] == 1 and shares["length"] >= 0.8 and shares["sum"] >= 0.7,
     )
 
 

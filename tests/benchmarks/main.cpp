@@ -2,31 +2,17 @@
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>
-#include <random>
 #include <serrate/io.hpp>
 #include <serrate/operations.hpp>
 
+#include "inputs.hpp"
 #include "plain_loops.hpp"
 
 namespace serrate::bench {
 namespace {
 
-constexpr std::int64_t kItems = 200'000'000;
-
 using PlainLoop = void (*)(const float*, const float*, float*, std::int64_t);
 using Expression = Array (*)(const Array&, const Array&);
-
-HostBuffer random_floats(int seed) {
-  std::mt19937_64 random(seed);
-  std::vector<float> values(kItems);
-  for (float& value : values) value = static_cast<float>(random() >> 40) * 0x1p-21F - 4;
-  return host_buffer(std::move(values));
-}
-
-const HostBuffer& input(int which) {
-  static const HostBuffer inputs[] = {random_floats(1), random_floats(2)};
-  return inputs[which];
-}
 
 void run_plainly(PlainLoop loop, std::vector<float>& out) {
   loop(static_cast<const float*>(input(0).data.get()), static_cast<const float*>(input(1).data.get()), out.data(),

@@ -1,12 +1,11 @@
 // The ceiling of the CPU's bandwidth figures.
-#include <benchmark/benchmark.h>
-
+#include <algorithm>
 #include <atomic>
 #include <barrier>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-#include <serrate/backend.hpp>
 #include <thread>
 #include <vector>
 
@@ -43,18 +42,18 @@ auto huge_pages(int filling) {
   return memory;
 }
 
-// The number in the cpu plugin's description.
-int thread_count() {
-  for (const PluginInfo& plugin : backends()) {
-    if (plugin.name == "cpu") return std::stoi(plugin.detail.substr(plugin.detail.find_first_of("123456789")));
-  }
-  return 1;
-}
+}  // namespace
 
-void copy(benchmark::State& state, void (*copy_piece)(char*, const char*)) {
-  const auto from = huge_pages(1);
-  const auto to = huge_pages(2);
-  const int threads = thread_count();
+/// The seconds for each byte that is read or written, as the median of a few copies after a first. Negative if the copy
+/// is wrong.
+extern "C" double time_copy(int threads, int past_caches) {
+  constexpr int kCopies = 6;
+  static const auto from = huge_pages(1);
+  static const auto to = huge_pages(2);
+  static char mark = 0;
+  ++mark;
+  for (std::size_t at = kPiece - 1; at < kBytes; at += kPiece) from.get()[at] = mark;
+  const auto copy_piece = past_caches != 0 ? copy_past_caches : copy_plainly;
   std::atomic<std::size_t> next{0};
   std::barrier meeting(threads);
   const auto take_pieces = [&] {
@@ -65,21 +64,21 @@ void copy(benchmark::State& state, void (*copy_piece)(char*, const char*)) {
   std::vector<std::jthread> helpers;
   for (int k = 1; k < threads; ++k) {
     helpers.emplace_back([&] {
-      for (auto left = state.max_iterations; left > 0; --left) take_pieces();
+      for (int copy = 0; copy < kCopies; ++copy) take_pieces();
     });
   }
-  while (state.KeepRunning()) {
+  double seconds[kCopies];
+  for (double& taken : seconds) {
+    const auto start = std::chrono::steady_clock::now();
     next = 0;
     take_pieces();
+    taken = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
-  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(2 * kBytes));
-  if (std::memcmp(to.get(), from.get(), kBytes) != 0) state.SkipWithError("the copy differs");
+  for (std::size_t at = 0; at < kBytes; at += kPiece) {
+    if (to.get()[at] != 1 || to.get()[at + kPiece - 1] != mark) return -1;
+  }
+  std::sort(seconds + 1, seconds + kCopies);
+  return seconds[kCopies / 2] / (2 * kBytes);
 }
 
-// NOLINTBEGIN: the macros define and register statics.
-BENCHMARK_CAPTURE(copy, plainly, copy_plainly)->UseRealTime()->Iterations(10)->Repetitions(3);
-BENCHMARK_CAPTURE(copy, past_caches, copy_past_caches)->UseRealTime()->Iterations(10)->Repetitions(3);
-// NOLINTEND
-
-}  // namespace
 }  // namespace serrate::bench

@@ -1,9 +1,11 @@
 """How every figure is taken."""
 
+import json
 import math
 import multiprocessing
 import os
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +19,8 @@ import serrate as sr
 FEWEST_RUNS = 5
 SHORTEST = 0.2
 LONG_ENOUGH = 2.0
+ROUNDS = 9
+SHORTEST_TURN = 0.1
 # More than the cuda plugin needs to call a program hot.
 WARMING_RUNS = 6
 
@@ -42,6 +46,25 @@ def median_seconds(work: Callable[[], Any]) -> float:
     while sum(times) < LONG_ENOUGH and (len(times) < FEWEST_RUNS or sum(times) < SHORTEST):
         times.append(timed(work)[0])
     return statistics.median(times)
+
+
+def turn(work: Callable[[], Any]) -> Callable[[], float]:
+    """A turn for in_alternation: one run that wakes the threads, and then the median of a few."""
+
+    def take() -> float:
+        work()
+        times: list[float] = []
+        while sum(times) < SHORTEST_TURN:
+            times.append(timed(work)[0])
+        return statistics.median(times)
+
+    return take
+
+
+def in_alternation(*turns: Callable[[], float]) -> list[float]:
+    """The median of each side's seconds. They take turns, so that a host whose speed drifts treats them alike."""
+    rounds = [[take() for take in turns] for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def measure_peer(work: Callable[[], Any], *, compiles: bool = False) -> tuple[float, Any]:
@@ -71,6 +94,14 @@ class Timing:
     synchronizations: int
     peak_bytes: int
     result: Any
+
+
+def computing(work: Callable[[], Any], backend: str) -> Callable[[], Any]:
+    def run() -> Any:
+        with sr.default_backend(backend):
+            return sr.materialize(work())
+
+    return run
 
 
 def measure(work: Callable[[], Any], backend: str) -> Timing:
@@ -108,6 +139,16 @@ def in_new_process(function: Callable[..., Any], *arguments: Any, **environment:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+def run_cpp(program: Path, pattern: str, backend: str) -> dict[tuple[str, ...], dict[str, Any]]:
+    """The medians of serrate-bench's cases, by the first two parts of their names."""
+    command = [str(program), "--benchmark_format=json", f"--benchmark_filter={pattern}"]
+    output = subprocess.check_output(command, text=True, env=os.environ | {"SERRATE_BACKEND": backend})
+    runs = json.loads(output)["benchmarks"]
+    for run in runs:
+        require(not run.get("error_occurred"), run["name"])
+    return {tuple(run["name"].split("/")[:2]): run for run in runs if run.get("aggregate_name") == "median"}
 
 
 def ratios(numerators: dict[str, float], denominators: dict[str, float]) -> dict[str, float]:

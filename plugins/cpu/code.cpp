@@ -12,6 +12,8 @@ namespace {
 // Smaller tiles spend more on dispatch. Larger ones leave the first-level cache, and read memory in bursts too long to
 // overlap with computing.
 constexpr int kTile = 512;
+// So small that the processor overlaps one tile's reads with the writes of the one before.
+constexpr int kStreamedTile = 128;
 // Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.
 constexpr int64_t kTaskWork = 1 << 18;
 
@@ -36,6 +38,13 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
   tile_ = std::max(kTile, smallest_tile);
   grain_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(kTaskWork / (step_count_ + 1)), kLargestTile, kLightGrain);
   if (program.length < tile_) tile_ = std::max<int>(kBlock, std::bit_ceil<unsigned>(program.length));
+}
+
+void Code::suit_streaming() {
+  if (step_count_ <= kShortProgram && !uses_lists_ && home_counts_[static_cast<int>(Home::Kind::located)] == 0) {
+    tile_ = kStreamedTile;
+    has_quick_tiles_ = true;
+  }
 }
 
 void Code::translate(int value, bool bits_show) {

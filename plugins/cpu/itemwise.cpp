@@ -12,17 +12,10 @@ void map(Context& context, const serrate_map_args& args) {
   // A smaller output may still be in the cache when the next kernel reads it.
   constexpr int64_t kLeastStreamedBytes = 32 << 20;
   const serrate_program& program = *args.program;
-  const Code code(context.loops, program, args.outputs);
+  Code code(context.loops, program, args.outputs);
   int64_t bytes = 0;
   for (int r = 0; r < program.result_count; ++r) bytes += program.length * sdk::item_size(args.outputs[r].dtype);
-  const auto stream_tile = [&](Machine& machine, int64_t begin, int count) {
-    machine.run(begin, count);
-    for (int r = 0; r < program.result_count; ++r) {
-      const int64_t size = sdk::item_size(args.outputs[r].dtype);
-      context.loops.stream(static_cast<std::byte*>(args.outputs[r].data) + begin * size, machine.result(r),
-                           count * size);
-    }
-  };
+  if (bytes >= kLeastStreamedBytes) code.suit_streaming();
   context.share(program.length, code.grain(), [&](Tasks& tasks) {
     Machine machine(code, context.pool);
     while (const auto task = tasks.next()) {
@@ -30,8 +23,7 @@ void map(Context& context, const serrate_map_args& args) {
         for_each_tile(*task, code.tile(),
                       [&](int64_t begin, int count) { machine.run_into(args.outputs, begin, count); });
       } else {
-        for_each_tile(*task, code.tile(), [&](int64_t begin, int count) { stream_tile(machine, begin, count); });
-        context.loops.finish_streams();
+        machine.stream_into(args.outputs, *task);
       }
     }
   });

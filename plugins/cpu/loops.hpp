@@ -21,6 +21,10 @@ inline constexpr int kTileBits = 11;
 inline constexpr int kLargestTile = 1 << kTileBits;
 /// How many items past a tile's last block may be read, by loads that start inside it.
 inline constexpr int kOverhang = 16;
+/// The most items that a reducer takes straight from an input at once.
+inline constexpr int64_t kLongestPiece = 32768;
+/// Memory serves one core faster from this many places at once than from one.
+inline constexpr int kStreams = 4;
 
 /// A processor that does not let loads pass stores of unknown address, as in many virtual machines, would run a loop of
 /// scattered stores one latency at a time. Such loops load this many addresses before they store to any.
@@ -81,6 +85,8 @@ struct Reducer {
   void (*lists)(const Run& run, const int64_t* offsets, int64_t count, void* output);
   /// Reduces part of a long list that starts on a chunk, leaving a NaN as the hardware gave it.
   Partial (*piece)(const Run& run);
+  /// Null, or the results of kStreams whole lists at once. None has absent items or more than kLongestPiece.
+  void (*pieces)(const Run* runs, Partial* results) = nullptr;
 };
 
 /// The present items of a tile.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <serrate/sdk/types.hpp>
 
+#include "kernels.hpp"
 #include "lists.hpp"
 
 namespace serrate::cpu {
@@ -10,8 +11,8 @@ namespace {
 
 constexpr std::size_t kBlockBytes = kBlock * sizeof(uint64_t);
 
-// With this few steps a tile takes less time than memory needs to answer, so input is asked for two tiles ahead.
-constexpr int kShortProgram = 8;
+// How many items ahead a quick tile asks for input.
+constexpr int64_t kQuickAhead = 512;
 
 // A Located is only as long as the tile needs.
 std::size_t located_bytes(int tile) { return offsetof(Located, lane) + tile * sizeof(std::int32_t); }
@@ -109,14 +110,15 @@ void Machine::run(int64_t begin, int count) {
   run_steps(count, left);
 }
 
-// Asking for all of a later tile's input at once would stall until most had arrived, so a part goes before each of the
-// first steps.
+// A short program asks for its input two tiles ahead. Asking for all of a tile at once would stall until most had
+// arrived, so a part goes before each of the first steps.
 void Machine::run_steps(int count, int64_t left) {
   // A cache line of 32-bit items.
   constexpr int64_t kLeastPart = 16;
-  const int64_t ahead = std::min<int64_t>(code_.step_count_ <= kShortProgram ? 2 * count : count, left);
+  const int64_t ahead = std::min<int64_t>(code_.step_count_ <= Code::kShortProgram ? 2 * count : count, left);
   const int64_t wanted = std::min<int64_t>(count, left - ahead);
-  const int64_t part = divide_up(wanted, std::clamp(code_.step_count_, 1, kShortProgram) * kLeastPart) * kLeastPart;
+  const int64_t part =
+      divide_up(wanted, std::clamp(code_.step_count_, 1, Code::kShortProgram) * kLeastPart) * kLeastPart;
   const Step* step = code_.steps_;
   const Step* const end = step + code_.step_count_;
   for (int64_t done = 0; done < wanted; done += part) {
@@ -146,6 +148,31 @@ void Machine::run_into(const serrate_output* outputs, int64_t begin, int count) 
   for (int r = 0; r < result_count; ++r) {
     if (result(r) != target(r)) std::memcpy(target(r), result(r), count * sdk::item_size(outputs[r].dtype));
   }
+}
+
+// A whole tile that is far from the end, of a program that uses no lists.
+inline void Machine::run_quickly(int64_t begin) {
+  frame_.begin = begin;
+  frame_.blocks = code_.tile_ / kBlock;
+  for (const Code::View& view : std::span(code_.views_, code_.view_count_)) {
+    const std::byte* first = frame_.at[view.place] = const_cast<std::byte*>(view.data) + begin * view.item_size;
+    prefetch(first + kQuickAhead * view.item_size, code_.tile_ * view.item_size);
+  }
+  for (const Step& step : std::span(code_.steps_, code_.step_count_)) step.run(step, frame_);
+}
+
+void Machine::stream_into(const serrate_output* outputs, Range items) {
+  const int result_count = code_.program_.result_count;
+  int64_t sizes[SERRATE_MAX_RESULTS];
+  for (int r = 0; r < result_count; ++r) sizes[r] = sdk::item_size(outputs[r].dtype);
+  const int64_t quick_end = code_.has_quick_tiles_ ? code_.program_.length - kQuickAhead - code_.tile_ : 0;
+  for_each_tile(items, code_.tile_, [&](int64_t begin, int count) {
+    begin < quick_end ? run_quickly(begin) : run(begin, count);
+    for (int r = 0; r < result_count; ++r) {
+      code_.loops_.stream(static_cast<std::byte*>(outputs[r].data) + begin * sizes[r], result(r), count * sizes[r]);
+    }
+  });
+  code_.loops_.finish_streams();
 }
 
 const std::uint8_t* Machine::present() const {

@@ -14,12 +14,17 @@ class Code {
   Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs = nullptr,
        int smallest_tile = kBlock);
 
+  /// For results that go straight to memory: shrinks the tile if the program is limited by memory's speed.
+  void suit_streaming();
+
   int tile() const { return tile_; }
   /// How many items make a task: a power of two, and a whole number of tiles.
   int64_t grain() const { return grain_; }
 
  private:
   friend class Machine;
+  /// With this few steps a tile takes less time than memory needs to answer.
+  static constexpr int kShortProgram = 8;
   static constexpr int kMostSteps = 2 * SERRATE_MAX_INSTRUCTIONS + SERRATE_MAX_RESULTS + 2;
 
   /// Where a register's memory is.
@@ -49,6 +54,7 @@ class Code {
   int tile_ = 0;
   int64_t grain_ = 0;
   bool uses_lists_ = false;
+  bool has_quick_tiles_ = false;
   int register_count_ = 0;
   int home_counts_[3] = {};
   int view_count_ = 0;
@@ -72,6 +78,9 @@ class Machine {
   /// The same, writing the results to their place in the outputs.
   void run_into(const serrate_output* outputs, int64_t begin, int count);
 
+  /// Computes any number of items, and writes their results past the caches.
+  void stream_into(const serrate_output* outputs, Range items);
+
   /// Of the last run: readable to the end of its last block, and kOverhang items beyond.
   const void* result(int which = 0) const { return frame_.at[code_.results_[which]]; }
   const std::uint8_t* present() const;
@@ -86,6 +95,7 @@ class Machine {
   static std::size_t total_bytes(const Code& code);
   std::byte* home(int place) const;
   void find_lists(int64_t begin, int64_t end);
+  void run_quickly(int64_t begin);
   void run_steps(int count, int64_t left);
 
   const Code& code_;

@@ -14,6 +14,10 @@ namespace {
 constexpr int kSmallestTile = std::bit_ceil<unsigned>(std::max(sdk::kFoldChunk, sdk::kShortList));
 static_assert(kSmallestTile <= kLargestTile && std::has_single_bit<unsigned>(sdk::kFoldChunk));
 
+// A large call has longer tasks, which hold enough long lists to take them side by side.
+constexpr int64_t kTasksPerThread = 64;
+constexpr int64_t kMostMergedTasks = 16;
+
 // These two join the partial results of one list, which arrive in order.
 template <class Fold>
 struct Total {
@@ -69,7 +73,9 @@ class Reduction {
   void run() {
     Giants giants(context_, lists_);
     const bool only_giant = lists_.count == 1 && giants.set_aside(0, args_.program->length);
-    context_.share(only_giant ? 0 : lists_.work(), code_.grain(), [&](Tasks& tasks) {
+    const int64_t merged = lists_.work() / (code_.grain() * context_.threads * kTasksPerThread);
+    const int64_t grain = code_.grain() * std::clamp<int64_t>(merged, 1, kMostMergedTasks);
+    context_.share(only_giant ? 0 : lists_.work(), grain, [&](Tasks& tasks) {
       Machine machine(code_, context_.pool);
       while (const auto task = tasks.next()) reduce_lists(machine, lists_.starting_in(*task), giants);
     });
@@ -104,6 +110,10 @@ class Reduction {
     const int64_t* offsets = lists_.offsets;
     for (int64_t list = own.begin; list < own.end;) {
       const int64_t stop = advance(offsets, list, own.end, offsets[list] + code_.tile());
+      if (stop == list && own.end - list >= kStreams && reduce_side_by_side(list)) {
+        list += kStreams;
+        continue;
+      }
       if (stop == list) {
         const Range items = lists_.items(list);
         if (!giants.set_aside(list, items.size())) write(list, reduce_long(machine, items));
@@ -129,9 +139,25 @@ class Reduction {
     return fits ? static_cast<const std::byte*>(input.data) : nullptr;
   }
 
+  // Returns whether the kStreams lists from `first` were fit for that.
+  bool reduce_side_by_side(int64_t first) const {
+    const std::byte* input = plain_input(lists_.items(first + kStreams - 1));
+    if (input == nullptr || reducer_.pieces == nullptr) return false;
+    Run runs[kStreams];
+    for (int k = 0; k < kStreams; ++k) {
+      const Range items = lists_.items(first + k);
+      if (items.size() <= kSmallestTile || items.size() > kLongestPiece) return false;
+      runs[k] = {input + items.begin * sdk::item_size(dtype_), nullptr, static_cast<int>(items.size()), nullptr};
+    }
+    Partial results[kStreams];
+    reducer_.pieces(runs, results);
+    for (int k = 0; k < kStreams; ++k) write(first + k, results[k]);
+    return true;
+  }
+
   Partial reduce_long(Machine& machine, Range items) const {
     if (const std::byte* input = plain_input(items)) {
-      return join_(items, kLightGrain, [this, input](Range piece) {
+      return join_(items, kLongestPiece, [this, input](Range piece) {
         const std::byte* first = input + piece.begin * sdk::item_size(result_type(*args_.program));
         return reducer_.piece({first, nullptr, static_cast<int>(piece.size()), nullptr});
       });

@@ -25,11 +25,12 @@ SERRATE_FN void transpose(V* rows, std::integer_sequence<int, Lane...> lanes) {
 }
 
 // A long list is read faster than the processor's own prefetching brings it.
-template <int Bytes>
+constexpr int kAhead = 4096;
+
+template <int Bytes, int Ahead = kAhead>
 SERRATE_FN void prefetch_after(const void* items) {
-  constexpr std::uintptr_t kAhead = 4096;
   for (int line = 0; line < Bytes; line += 64) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(items) + kAhead + line));
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(items) + Ahead + line));
   }
 }
 
@@ -81,34 +82,99 @@ struct Folding {
     return true;
   }
 
+  // The lanes of one chunk.
+  struct Lanes {
+    static constexpr int kVectors = sdk::kFoldLanes / kLanes<T>;
+    Vector<T> vectors[kVectors];
+
+    SERRATE_FN Lanes() {
+#pragma GCC unroll 16
+      for (Vector<T>& vector : vectors) vector = splat(Fold::identity());
+    }
+
+    template <int Ahead = kAhead>
+    SERRATE_FN void add_row(const T* row) {
+      prefetch_after<sdk::kFoldLanes * sizeof(T), Ahead>(row);
+#pragma GCC unroll 16
+      for (int k = 0; k < kVectors; ++k) vectors[k] = combine(vectors[k], load(row + k * kLanes<T>));
+    }
+
+    SERRATE_FN T total() {
+      for (int step = kVectors / 2; step > 0; step /= 2) {
+        for (int k = 0; k < step; ++k) vectors[k] = combine(vectors[k], vectors[k + step]);
+      }
+      T last[kLanes<T>];
+      store(last, vectors[0]);
+      for (int step = kLanes<T> / 2; step > 0; step /= 2) {
+        for (int k = 0; k < step; ++k) last[k] = Fold::combine(last[k], last[k + step]);
+      }
+      return last[0];
+    }
+  };
+
   static SERRATE_FN T fold_chunk(const T* chunk, int64_t count) {
-    constexpr int kVectors = sdk::kFoldLanes / kLanes<T>;
-    Vector<T> lanes[kVectors];
-    for (Vector<T>& vector : lanes) vector = splat(Fold::identity());
+    Lanes lanes;
     int64_t done = 0;
-    for (; done + sdk::kFoldLanes <= count; done += sdk::kFoldLanes) {
-      prefetch_after<sdk::kFoldLanes * sizeof(T)>(chunk + done);
-      for (int k = 0; k < kVectors; ++k) lanes[k] = combine(lanes[k], load(chunk + done + k * kLanes<T>));
-    }
-    for (int k = 0; k < kVectors && done < count; ++k, done += kLanes<T>) {
+    for (; done + sdk::kFoldLanes <= count; done += sdk::kFoldLanes) lanes.add_row(chunk + done);
+    for (int k = 0; k < Lanes::kVectors && done < count; ++k, done += kLanes<T>) {
       const auto inside = lane_numbers<Signed<T>>() < static_cast<Signed<T>>(count - done);
-      lanes[k] = combine(lanes[k], inside ? load(chunk + done) : splat(Fold::identity()));
+      lanes.vectors[k] = combine(lanes.vectors[k], inside ? load(chunk + done) : splat(Fold::identity()));
     }
-    for (int step = kVectors / 2; step > 0; step /= 2) {
-      for (int k = 0; k < step; ++k) lanes[k] = combine(lanes[k], lanes[k + step]);
+    return lanes.total();
+  }
+
+  using Tree = sdk::PairTree<Fold>;
+  using ChunkTotals = T[kStreams][kLongestPiece / sdk::kFoldChunk];
+
+  // Folds that many chunks from each start, side by side.
+  static void fold_streams(const T* const* starts, int64_t chunks, ChunkTotals& totals) {
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+      Lanes lanes[kStreams];
+      for (int64_t row = 0; row < sdk::kFoldChunk; row += sdk::kFoldLanes) {
+#pragma GCC unroll 4
+        for (int k = 0; k < kStreams; ++k) {
+          lanes[k].template add_row<kAhead / kStreams>(starts[k] + chunk * sdk::kFoldChunk + row);
+        }
+      }
+#pragma GCC unroll 4
+      for (int k = 0; k < kStreams; ++k) totals[k][chunk] = lanes[k].total();
     }
-    T last[kLanes<T>];
-    store(last, lanes[0]);
-    for (int step = kLanes<T> / 2; step > 0; step /= 2) {
-      for (int k = 0; k < step; ++k) last[k] = Fold::combine(last[k], last[k + step]);
+  }
+
+  static SERRATE_FN Partial fold_rest(Tree& tree, const T* items, int64_t done, int64_t count) {
+    for (; done < count; done += sdk::kFoldChunk) {
+      tree.add(fold_chunk(items + done, smaller(sdk::kFoldChunk, count - done)));
     }
-    return last[0];
+    return {sdk::to_word(tree.result()), 0};
+  }
+
+  static void pieces(const Run* runs, Partial* results) {
+    const T* starts[kStreams];
+    int64_t chunks = kLongestPiece;
+    for (int k = 0; k < kStreams; ++k) {
+      starts[k] = static_cast<const T*>(runs[k].values);
+      chunks = smaller(chunks, runs[k].count / sdk::kFoldChunk);
+    }
+    ChunkTotals totals;
+    fold_streams(starts, chunks, totals);
+    for (int k = 0; k < kStreams; ++k) {
+      Tree tree;
+      for (int64_t chunk = 0; chunk < chunks; ++chunk) tree.add(totals[k][chunk]);
+      results[k] = fold_rest(tree, starts[k], chunks * sdk::kFoldChunk, runs[k].count);
+      results[k].word = sdk::to_word(sdk::settle(sdk::from_word<T>(results[k].word)));
+    }
   }
 
   Partial along(int64_t start, int64_t count) const {
-    sdk::PairTree<Fold> tree;
-    for (int64_t done = 0; done < count; done += sdk::kFoldChunk) {
-      tree.add(fold_chunk(values + start + done, smaller(sdk::kFoldChunk, count - done)));
+    Tree tree;
+    if (count != kLongestPiece) return fold_rest(tree, values + start, 0, count);
+    constexpr int64_t kPart = kLongestPiece / kStreams;
+    const T* starts[kStreams];
+    for (int k = 0; k < kStreams; ++k) starts[k] = values + start + k * kPart;
+    ChunkTotals totals;
+    fold_streams(starts, kPart / sdk::kFoldChunk, totals);
+    for (const auto& stream : totals) {
+      for (int64_t chunk = 0; chunk < kPart / sdk::kFoldChunk; ++chunk) tree.add(stream[chunk]);
     }
     return {sdk::to_word(tree.result()), 0};
   }
@@ -281,6 +347,9 @@ void sum_integer_lists(const Run& run, const int64_t* offsets, int64_t count, vo
 template <class Rule>
 constexpr Reducer kReducer = {reduce_lists<Rule>, reduce_piece<Rule>};
 
+template <class Fold>
+constexpr Reducer kFolder = {reduce_lists<Folding<Fold>>, reduce_piece<Folding<Fold>>, Folding<Fold>::pieces};
+
 template <class T, bool Largest>
 constexpr Reducer kRankReducer = {reduce_lists<Extremum<T, Largest, true>>, reduce_piece<Extremum<T, Largest, false>>};
 
@@ -290,12 +359,12 @@ Reducer choose_for_type(int reducer) {
   switch (reducer) {
     case SERRATE_REDUCE_SUM:
       if constexpr (sdk::kIsFloat<T>) {
-        return kReducer<Folding<sdk::Sum<T>>>;
+        return kFolder<sdk::Sum<T>>;
       } else {
-        return {sum_integer_lists, reduce_piece<Folding<sdk::Sum<Wrapping>>>};
+        return {sum_integer_lists, kFolder<sdk::Sum<Wrapping>>.piece, kFolder<sdk::Sum<Wrapping>>.pieces};
       }
     case SERRATE_REDUCE_PRODUCT:
-      return kReducer<Folding<sdk::Product<Wrapping>>>;
+      return kFolder<sdk::Product<Wrapping>>;
     case SERRATE_REDUCE_MIN:
       return kReducer<Extremum<T, false, false>>;
     case SERRATE_REDUCE_MAX:

@@ -13,6 +13,11 @@ void stream(void* to, const void* from, std::size_t bytes) {
     for (const std::byte* end = source + bytes; source != end; source += kLine, target += kLine) {
 #if defined(__AVX512F__)
       _mm512_stream_si512(reinterpret_cast<__m512i*>(target), _mm512_loadu_si512(source));
+#elif defined(__AVX__)
+      for (std::size_t at = 0; at < kLine; at += sizeof(__m256i)) {
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(target + at),
+                            _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source + at)));
+      }
 #else
       for (std::size_t at = 0; at < kLine; at += sizeof(__m128i)) {
         _mm_stream_si128(reinterpret_cast<__m128i*>(target + at),

@@ -76,6 +76,13 @@ void check_reduce(Trial& trial, const Lists& lists) {
   compare(trial, "first flagged index", reduce_call(first, lists, SERRATE_REDUCE_MIN));
 }
 
+// Mostly lists of several chunks, one after another, which a backend may take side by side.
+void check_long_neighbours(Trial& trial) {
+  std::vector<int64_t> counts(30);
+  for (int64_t& count : counts) count = trial.random.between(trial.random.chance(0.1) ? 0 : 513, 2600);
+  check_reduce(trial, Lists(shape_of_counts(counts)));
+}
+
 void check_scan(Trial& trial, const Lists& lists) {
   for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_FLOAT32, SERRATE_FLOAT64, SERRATE_INT8}) {
     for (const Values kind : {Values::ordinary, Values::awkward}) {
@@ -163,6 +170,7 @@ void check_scatter(Trial& trial) {
 const bool kRegistered = add_shape_cases("reduce", check_reduce) && add_shape_cases("scan", check_scan) &&
                          add_shape_cases("compact", check_compact) && add_shape_cases("sort", check_sort) &&
                          add_shape_cases("search", check_search) &&
+                         add_case({.cell = "reduce", .part = "long_neighbours", .body = check_long_neighbours}) &&
                          add_case({.cell = "scatter", .part = "random", .body = check_scatter});
 
 }  // namespace

@@ -186,6 +186,11 @@ void check_large_outputs(Trial& trial) {
     Program program = flat_program(length);
     const int index = program.position(SERRATE_OP_INDEX);
     program.results.assign(8, program.apply(SERRATE_OP_MULTIPLY, index, index));
+    const int x = program.load(share(make_values(trial.random, SERRATE_INT64, length)));
+    const int narrow = program.load(share(make_values(trial.random, SERRATE_INT8, length)));
+    program.results[2] = x;
+    program.results[3] = program.apply(SERRATE_OP_ADD, x, narrow);
+    program.results[4] = program.integer(7);
     std::vector dtypes(8, SERRATE_INT64);
     dtypes[1] = SERRATE_INT8;
     compare(trial, fmt::format("{} items", length), map_call(program, dtypes));

@@ -9,6 +9,9 @@
 namespace serrate::kokkos {
 namespace {
 
+// The short lists of one work item. On a host they usually fit in a chunk.
+constexpr int64_t kListGroup = kOnHost ? 64 : 1;
+
 template <class T>
 struct Items {
   const T* values;
@@ -105,6 +108,30 @@ Progress progress_at(Context& context, const Lists& lists, const Pieces& chunks,
   return read_value(found);
 }
 
+// A host would mispredict the end of nearly every short list. Integers add up in any order, so it takes differences of
+// one running total instead. Returns whether it could, for all of these lists.
+template <class Rule>
+KOKKOS_INLINE_FUNCTION bool subtract_totals([[maybe_unused]] const serrate_reduce_args& args,
+                                            [[maybe_unused]] const Lists& lists,
+                                            [[maybe_unused]] const Items<typename Rule::Value>& items,
+                                            [[maybe_unused]] int64_t first, [[maybe_unused]] int64_t last) {
+  if constexpr (kOnHost && std::is_same_v<Rule, FoldRule<sdk::Sum<uint64_t>>>) {
+    const int64_t* offsets = lists.lists.offsets;
+    if (offsets == nullptr || offsets[last] - offsets[first] > sdk::kFoldChunk) return false;
+    const int64_t begin = offsets[first];
+    const int64_t count = offsets[last] - begin;
+    uint64_t totals[sdk::kFoldChunk + 1];
+    uint64_t total = totals[0] = 0;
+    for (int64_t k = 0; k < count; ++k) totals[k + 1] = total += Rule::item(items, begin + k);
+    for (int64_t list = first; list < last; ++list) {
+      Rule::write(args, list, totals[offsets[list + 1] - begin] - totals[offsets[list] - begin]);
+    }
+    return true;
+  } else {
+    return false;
+  }
+}
+
 // Finishes the short lists, and leaves the states of the chunks, from one Progress to another.
 template <class Rule>
 void reduce_slab(Context& context, const serrate_reduce_args& args, const Lists& lists, const Piece* chunk,
@@ -113,10 +140,15 @@ void reduce_slab(Context& context, const serrate_reduce_args& args, const Lists&
   const Columns columns(context, *args.program, {slab.begin, lesser(slab.end + sdk::kFoldChunk, lists.length)});
   const Items<typename Rule::Value> items{columns.result<typename Rule::Value>(), columns.present(), slab.begin};
   for_each(
-      context, "serrate::reduce::short", to.lists - from.lists, kListsPerSpan, KOKKOS_LAMBDA(int64_t k) {
-        const int64_t list = from.lists + k;
-        const int64_t size = lists.size(list);
-        if (size <= sdk::kShortList) Rule::write(args, list, Rule::of_list(items, lists.start(list), size));
+      context, "serrate::reduce::short", divide_up(to.lists - from.lists, kListGroup), kListsPerSpan / kListGroup,
+      KOKKOS_LAMBDA(int64_t group) {
+        const int64_t first = from.lists + group * kListGroup;
+        const int64_t last = lesser(first + kListGroup, to.lists);
+        if (subtract_totals<Rule>(args, lists, items, first, last)) return;
+        for (int64_t list = first; list < last; ++list) {
+          const int64_t size = lists.size(list);
+          if (size <= sdk::kShortList) Rule::write(args, list, Rule::of_list(items, lists.start(list), size));
+        }
       });
   for_each(
       context, "serrate::reduce::chunks", to.chunks - from.chunks, kPiecesPerSpan,

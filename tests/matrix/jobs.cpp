@@ -57,7 +57,9 @@ void run_side_by_side(std::span<Trial> trials, const Case& tested, const std::st
   }
   threads.clear();
   const std::int64_t leaked = engine_bytes() - before;
-  if (leaked != 0) trials.front().fail({backend}, fmt::format("{} bytes were not released", leaked));
+  if (leaked == 0) return;
+  const std::string problem = fmt::format("{} bytes were not released, by all seeds together", leaked);
+  ADD_FAILURE() << failure_text(backend, problem, trials.front().repeat_flags);
 }
 
 void run_job(const Job& job, const Lanes& lanes, const Subject& reference, const Options& options) {

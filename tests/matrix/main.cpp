@@ -101,7 +101,8 @@ int main(int argc, char** argv) {
   app.add_option("--seed", options.seed, "Seed of the random inputs")->capture_default_str();
   app.add_option("--repeat", options.repeat, "Run this many seeds, counting up")->check(CLI::Range(1, 100000));
   app.add_option("--jobs", options.jobs, "Run this many of those seeds side by side, on threads")
-      ->check(CLI::Range(1, 256));
+      ->check(CLI::Range(1, 256))
+      ->needs("--repeat");
   app.add_flag("--list", options.list, "Print the cases instead of running them");
   app.add_flag("--full", options.full, "Use large sizes, and add cases beyond 2^31 items");
   app.add_option("--junit", options.junit, "Write the results as JUnit XML")->type_name("FILE");

@@ -27,7 +27,8 @@ Ending supervise(const Options& options, const std::function<void(const Send&)>&
     body(receive);
     return {};
   }
-  Worker worker(body, options.timeout);
+  // The seeds of a job share the machine, or take turns.
+  Worker worker(body, options.timeout * std::min(options.jobs, options.repeat));
   while (const std::optional<Message> message = worker.receive()) receive(*message);
   return {worker.problem(), worker.hung()};
 }

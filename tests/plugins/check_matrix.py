@@ -165,6 +165,11 @@ class Runner(MatrixTest):
         seed, difference = re.search(r"faulty: seed (\d): (.*\n.*\n.*)", together).groups()
         self.assertIn(difference, self.matrix("libm_sine", f"--filter map/sin --seed {seed}", 1))
 
+    def test_each_seed_of_a_job_adds_to_its_time_limit(self):
+        flags = "--filter scatter/known_values --repeat 3 --jobs 2 --timeout 1"
+        self.assertIn("hung: no result after 2 s", self.matrix("hang", flags, 1))
+        self.assertIn("--jobs requires --repeat", self.matrix("", "--jobs 2", 2))
+
     def test_a_leak_is_found_among_seeds_side_by_side(self):
         for case in ("scatter/random", "sort/*/mixed"):
             self.assertIn("bytes were not released", self.matrix("leak", f"--filter {case} --repeat 2 --jobs 2", 1))

@@ -3,6 +3,9 @@
 add_library(serrate_headers INTERFACE)
 target_include_directories(serrate_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
 
+add_library(serrate_system INTERFACE)
+target_include_directories(serrate_system INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/system")
+
 # A library that links this throws a std::bad_alloc that names the size asked for.
 add_library(serrate_allocation OBJECT allocation/wrapped_new.cpp)
 target_link_options(serrate_allocation INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam)
@@ -35,7 +38,7 @@ serrate_add_layer(runtime serrate::abi serrate_headers fmt::fmt Boost::headers T
 serrate_add_layer(layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
 serrate_add_layer(ops serrate_layout)
 serrate_add_layer(io serrate_ops simdjson::simdjson ZLIB::ZLIB)
-serrate_add_layer(query serrate_io)
+serrate_add_layer(query serrate_io serrate_system)
 add_subdirectory(io/files)
 add_subdirectory(cli)
 

@@ -53,6 +53,7 @@ class LoggedSource final : public ColumnSource {
   std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
   bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
   void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
+  void use_threads(int count) const override { source_->use_threads(count); }
   std::vector<std::int64_t> groups() const override { return source_->groups(); }
 
   std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {

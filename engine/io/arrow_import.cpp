@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "arrow_notes.hpp"
+#include "backend_name.hpp"
 #include "expression.hpp"
 #include "leaf_cache.hpp"
 #include "merge.hpp"
@@ -308,6 +309,7 @@ Array from_arrow(ArrowSchema* schema, ArrowArray* array, const Backend& backend)
 }
 
 Array from_columns(const std::shared_ptr<const ColumnSource>& source, const Backend& backend) {
+  if (const int threads = parse_backend_name(backend.name()).threads; threads > 0) source->use_threads(threads);
   ArrowData table;
   source->schema(&table.schema);
   const Notes notes = read_notes(table.schema);

@@ -92,14 +92,18 @@ class Reader {
   void add(std::string_view part, Builder& builder) {
     const std::size_t opener = part.empty() ? std::string_view::npos : std::string_view("[{").find(part.front());
     const bool is_cut = opener != std::string_view::npos && part.back() != "]}"[opener];
-    const std::string_view hint = is_cut ? "; the text may be truncated" : "";
+    std::string_view hint = is_cut ? "; the text may be truncated" : "";
     const simdjson::error_code unreadable = scanner_.scan(part);
     if (unreadable != simdjson::SUCCESS) fail(part, first_bad_line(part), describe(unreadable).append(hint));
     ondemand::document& document = scanner_.document();
     try {
       int count = 0;
       for (auto value : document.get_array()) {
-        if (++count > 1) refuse(is_cut ? "it ends before its closing bracket" : "another value follows the first");
+        if (++count > 1 && is_cut && scanner_.offset() >= part.size()) refuse("it ends before its closing bracket");
+        if (count > 1) {
+          hint = "";
+          refuse(is_cut ? "more text follows the value" : "another value follows the first");
+        }
         add_value(value.value(), builder, 0);
       }
       if (count == 0) refuse("it is empty");
@@ -138,8 +142,6 @@ class Reader {
         return "a number is malformed or too large";
       case simdjson::CAPACITY:
         return "one value is larger than 4 GB; use JSON Lines";
-      case simdjson::MEMALLOC:
-        throw std::bad_alloc();
       default:
         return "a comma, colon, quote or bracket is missing or out of place";
     }

@@ -9,6 +9,7 @@
 #include <string>
 #include <thread>
 
+#include "../allocation/failed_allocation.hpp"
 #include "running.hpp"
 
 namespace serrate {
@@ -59,7 +60,11 @@ class JsonScanner {
 
   struct State {
     simdjson::error_code index() {
-      return parser.iterate(text.data(), text.size() - simdjson::SIMDJSON_PADDING, text.size()).get(document);
+      const auto code =
+          parser.iterate(text.data(), text.size() - simdjson::SIMDJSON_PADDING, text.size()).get(document);
+      // simdjson takes four bytes of index for each of the text's, and five thirds for strings.
+      if (code == simdjson::MEMALLOC) throw FailedAllocation(text.size() * 17 / 3);
+      return code;
     }
 
     std::string text;

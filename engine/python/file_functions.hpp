@@ -12,6 +12,7 @@ struct FileFunctions {
   static constexpr const char* kCapsuleName = "serrate._files.functions";
 
   void (*set_interrupt_check)(void (*)());
+  void (*wait_for_tasks)();
   decltype(&serrate::open_parquet) open_parquet;
   /// Opens any format that the program reads.
   FileOpener (*any_opener)();

@@ -24,6 +24,7 @@ class ReportingSource final : public ColumnSource {
   std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
   void schema(ArrowSchema* schema) const override { source_->schema(schema); }
   void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
+  void use_threads(int count) const override { source_->use_threads(count); }
   bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
 
   std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
@@ -58,7 +59,7 @@ class ReportingSource final : public ColumnSource {
   std::shared_ptr<const ColumnSource> source_;
 };
 
-// A row group at a time, so that Ctrl-C stops it soon and before the file is replaced.
+// A few row groups at a time, so that a virtual array is never computed whole.
 void write_in_groups(const Array& array, TableWriter& writer) {
   constexpr std::int64_t kGroupRows = 1 << 20;
   const std::int64_t length = array.length();
@@ -81,6 +82,7 @@ const FileFunctions& file_functions() {
     const nb::object capsule = nb::module_::import_("serrate._arrow_libraries").attr("file_functions")();
     functions = static_cast<const FileFunctions*>(nb::borrow<nb::capsule>(capsule).data(FileFunctions::kCapsuleName));
     functions->set_interrupt_check(check_cancelled);
+    wait_before_fork(functions->wait_for_tasks);
   }
   return *functions;
 }

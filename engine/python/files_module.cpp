@@ -10,6 +10,7 @@ namespace serrate::python {
 namespace {
 
 FileFunctions functions{.set_interrupt_check = files::set_interrupt_check,
+                        .wait_for_tasks = files::wait_for_tasks,
                         .open_parquet = open_parquet,
                         .any_opener = [] { return cli::opener_for("", std::make_shared<cli::ReadLog>()); },
                         .file_output = cli::file_output,

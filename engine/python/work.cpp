@@ -164,6 +164,17 @@ void start_work(nb::module_& module) {
   Py_AtExit(at_exit);
 }
 
+// Arrow's own hook locks its threads' queue, after which a working thread could never finish.
+void wait_before_fork(void (*wait)()) {
+  static void (*const wait_for_others)() = wait;
+  wait();
+  const auto prepare = [] {
+    before_fork();
+    if (threads_working == 0) wait_for_others();
+  };
+  pthread_atfork(prepare, nullptr, nullptr);
+}
+
 void run_work(void (*body)(const void*), const void* closure) {
   if (stranded) {
     throw Error(ErrorKind::backend,

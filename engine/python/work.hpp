@@ -56,6 +56,10 @@ void release_with_gil(void (*release)(void*), void* object) noexcept;
 /// A reference that any thread may drop.
 std::shared_ptr<PyObject> share(nb::object object);
 
+/// Has fork() wait for the engine's threads and then call `wait`, ahead of the hooks that are installed by then. `wait`
+/// is also called now. Call this once.
+void wait_before_fork(void (*wait)());
+
 /// Whether the engine's locks may be held by threads that a fork left behind.
 bool is_stranded() noexcept;
 

@@ -6,10 +6,12 @@
 #include <future>
 #include <serrate/stream.hpp>
 
+#include "backend_name.hpp"
 #include "call.hpp"
 #include "evaluator.hpp"
 #include "merge.hpp"
 #include "parser.hpp"
+#include "resources.hpp"
 #include "splitting.hpp"
 #include "text.hpp"
 
@@ -90,10 +92,9 @@ class Combiner {
 };
 
 int default_parts_at_once() {
-  const long wanted = std::clamp(std::thread::hardware_concurrency() / 2, 3U, 8U);
-  const char* variable = std::getenv("SERRATE_THREADS");
-  const long limit = variable == nullptr ? 0 : std::strtol(variable, nullptr, 10);
-  return static_cast<int>(limit > 0 ? std::min(limit, wanted) : wanted);
+  const int wanted = std::clamp(resources::usable_cores() / 2, 3, 8);
+  const int named = parse_backend_name(Backend().name()).threads;
+  return std::min(wanted, named > 0 ? named : resources::chosen_threads().value_or(wanted));
 }
 
 Result run_part(const SplitQuery& query, const Dataset& dataset, const Part& part) {

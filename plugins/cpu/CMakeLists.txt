@@ -1,15 +1,15 @@
 serrate_require(TBB ${SERRATE_LOWEST_TBB} libtbb-dev)
 
 serrate_add_plugin(cpu
-  code.cpp compact.cpp context.cpp histogram.cpp itemwise.cpp machine.cpp plugin.cpp pool.cpp reduce.cpp scan.cpp
-  sort.cpp system.cpp)
-target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb)
+  code.cpp compact.cpp context.cpp histogram.cpp itemwise.cpp machine.cpp plugin.cpp pool.cpp ranges.cpp reduce.cpp
+  scan.cpp sort.cpp variants.cpp)
+target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb serrate_system)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O2, GCC otherwise leaves scalar every loop whose length it does not know.
   target_compile_options(serrate_plugin_cpu PRIVATE -fvect-cost-model=dynamic)
 endif()
 
-# Compiles the folder vector/ for one instruction set. system.cpp must check for every extension named here.
+# Compiles the folder vector/ for one instruction set. variants.cpp must check for every extension named here.
 function(serrate_add_cpu_variant name)
   set(target serrate_cpu_${name})
   add_library(${target} OBJECT

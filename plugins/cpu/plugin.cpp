@@ -5,7 +5,8 @@
 #include <string>
 
 #include "kernels.hpp"
-#include "system.hpp"
+#include "resources.hpp"
+#include "variants.hpp"
 
 struct serrate_context : serrate::cpu::Context {
   using Context::Context;
@@ -14,8 +15,15 @@ struct serrate_context : serrate::cpu::Context {
 namespace serrate::cpu {
 namespace {
 
-// Far beyond any machine, and well below what would exhaust the process.
-constexpr int kMostThreads = 4096;
+using resources::kMostThreads;
+
+int default_thread_count() {
+  if (!resources::thread_setting().empty() && !resources::chosen_threads()) {
+    throw std::invalid_argument("SERRATE_THREADS is \"" + std::string(resources::thread_setting()) +
+                                "\", which is not a positive number up to " + std::to_string(kMostThreads));
+  }
+  return resources::default_threads();
+}
 
 std::string variant_names() {
   std::string names;

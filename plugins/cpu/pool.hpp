@@ -2,16 +2,16 @@
 #pragma once
 
 #include <cstddef>
-#include <list>
 #include <mutex>
 #include <serrate/sdk/boundary.hpp>
+
+#include "ranges.hpp"
 
 namespace serrate::cpu {
 
 class Pool {
  public:
   Pool();
-  ~Pool() { empty(); }
 
   /// Throws std::bad_alloc.
   void* allocate(std::size_t bytes);
@@ -20,19 +20,16 @@ class Pool {
   void report(serrate_memory_stats& stats);
 
  private:
-  struct Block {
-    void* memory;
-    std::size_t size;
-  };
-
-  void* reuse(std::size_t size);
+  void* try_allocating(std::size_t bytes);
+  FreeRanges& ranges_for(std::size_t bytes);
   void empty();
 
   sdk::MemoryMeter meter_;
   std::size_t limit_;
   std::mutex mutex_;
-  std::list<Block> kept_;  // The most recently released first.
-  std::size_t kept_bytes_ = 0;
+  /// Apart, so that a small block that lives long splits no large range and holds no huge page.
+  FreeRanges small_{false};
+  FreeRanges large_{true};
 };
 
 /// Uninitialised items that a kernel borrows, aligned to a cache line.

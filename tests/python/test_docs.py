@@ -1,6 +1,8 @@
 """Runs the examples in docs/operations.md, and checks that the docs agree with the code."""
 
 import re
+import subprocess
+import sys
 
 import differences
 import pytest
@@ -14,6 +16,15 @@ EXAMPLES = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", PAGE, re.MULTILINE)
 @pytest.mark.parametrize(("example", "result"), EXAMPLES)
 def test_an_example_gives_its_result(serrate, example, result):
     assert serrate.query(SETUP + example, "--format", "json") == result + "\n"
+
+
+def test_the_demo_says_what_it_simulates_and_compares_the_backends(serrate, backends, tmp_path):
+    (tmp_path / "bin").symlink_to(serrate.prefix / "bin")
+    output = subprocess.check_output([sys.executable, ROOT / "docs/examples/demo.py", tmp_path], text=True)
+    assert "simulated, not measured" in output
+    digests = dict(re.findall(r"^  (\w+) +[\d.]+ s  (.+)", output, re.MULTILINE))
+    assert set(backends) <= set(digests)
+    assert len(set(digests.values())) == 1
 
 
 def test_every_function_has_an_example(serrate):

@@ -27,11 +27,13 @@ count = 20_000_000
 x, items = sr.Array(np.ones(count)), [1.5] * count
 assert sr.sum(x) == count
 text = "[" + "1.5," * count + "1]"
+shorter = b"[" + b"[]," * (count // 2) + b"[]]"
 cap(100 << 20)
 for work in (
     lambda: sr.materialize(x + 1),
     lambda: sr.Array(items),
     lambda: sr.from_json(text),
+    lambda: sr.from_json(shorter),
     lambda: sr.to_json(x),
     lambda: x.to_list(),
     lambda: sr.histogram(x, bins=2**26, range=(0, 1)),
@@ -55,7 +57,7 @@ print(json.dumps(sr.stream(query, x=folder).counts.tolist()))
 
 def test_running_out_of_memory_names_the_size_and_leaves_arrays_usable():
     messages = run_python(CAP + TOO_LARGE, env=ENVIRONMENT).stdout.splitlines()
-    assert len(messages) == 6
+    assert len(messages) == 7
     for message in messages:
         assert "out of host memory" in message
         assert re.search(r"\d (bytes|MB)", message), message

@@ -139,8 +139,9 @@ def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
         ("import gzip; text = gzip.compress(b'[]\\n' * 10**7) * 100", "sr.from_json(text)"),
         ("x = sr.Array(np.random.rand(10**7))", "sr.to_json(x, path)"),
         ("x = sr.Array(np.broadcast_to(np.random.rand(10**4), (4000, 10**4)).ravel())", "sr.to_parquet(x, path)"),
+        ("x = sr.from_regular(sr.Array(np.random.rand(60_000, 1000)))", "sr.to_parquet(x, path)"),
     ],
-    ids=["lines", "one value", "gzip", "to_json", "to_parquet"],
+    ids=["lines", "one value", "gzip", "to_json", "to_parquet", "long rows"],
 )
 def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, prepare, work):
     (path := tmp_path / "old").write_text("old")
@@ -246,6 +247,53 @@ def test_a_forked_child_works_after_and_beside_parallel_work(backends, tmp_path)
     assert done.stdout == "{0}\n"
 
 
+@pytest.fixture
+def many_columns(tmp_path):
+    values = np.random.default_rng(1).integers(0, 99, 10**6).astype(float)
+    options = {"compression": "gzip", "compression_level": 1, "use_dictionary": False, "row_group_size": 70_000}
+    pq.write_table(pa.table(dict.fromkeys("abcdefgh", values)), tmp_path / "a.parquet", **options)
+    return tmp_path / "a.parquet"
+
+
+FORKED_SUMS = """
+    def total(x):
+        return sr.sum(sum(sr.unzip(x)))
+    def in_child(x):
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            os._exit(int(total(x) != expected))
+        return os.waitpid(child, 0)[1]
+    expected = total(sr.from_parquet(sys.argv[1]))
+"""
+
+
+def test_a_child_forked_right_after_ctrl_c_reads_the_same_file(many_columns):
+    code = """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    statuses = []
+    for _ in range(10):
+        x = sr.from_parquet(sys.argv[1])
+        try:
+            threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+            total(x), time.sleep(60)
+        except KeyboardInterrupt:
+            statuses.append(in_child(x))
+    print(statuses)
+    """
+    assert run(FORKED_SUMS + code, many_columns, env={"SERRATE_THREADS": "2"}).stdout == f"{[0] * 10}\n"
+
+
+def test_a_fork_waits_for_another_thread_that_is_decoding(many_columns):
+    code = """
+    def busy():
+        while True:
+            total(sr.from_parquet(sys.argv[1]))
+    threading.Thread(target=busy, daemon=True).start()
+    print([in_child(sr.from_parquet(sys.argv[1])) for _ in range(10) if not time.sleep(0.02)])
+    """
+    assert run(FORKED_SUMS + code, many_columns, env={"SERRATE_THREADS": "2"}).stdout == f"{[0] * 10}\n"
+
+
 def test_a_child_forked_during_another_threads_generator_gets_an_error():
     done = run("""
         entered, forked = threading.Event(), threading.Event()
@@ -310,6 +358,49 @@ def test_a_million_small_operations_leave_memory_flat():
     growth, last = done.stdout.split()
     assert last == "130001.0"
     assert int(growth) < 2**20
+
+
+@pytest.mark.parametrize(
+    ("backend_name", "variables", "on_one_core", "uses_others"),
+    [
+        ("cpu:threads=1", {}, False, False),
+        ("cpu", {"SERRATE_THREADS": "1"}, False, False),
+        ("cpu", {"SERRATE_THREADS": "", "OMP_NUM_THREADS": "32"}, True, False),
+        ("cpu:threads=2", {"SERRATE_THREADS": "1", "OMP_NUM_THREADS": "1"}, False, True),
+    ],
+)
+def test_decoding_uses_the_backends_thread_count(tmp_path, backend_name, variables, on_one_core, uses_others):
+    pq.write_table(pa.table({"a": np.arange(4e6)}), tmp_path / "a.parquet", row_group_size=10**5, compression="zstd")
+    done = run(
+        f"""
+        if {on_one_core}:
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        x = sr.from_parquet(sys.argv[1], backend=sys.argv[2])
+        everyone, caller = time.process_time(), time.thread_time()
+        sr.materialize(x)
+        print((time.thread_time() - caller) / (time.process_time() - everyone) < 0.7)
+        """,
+        tmp_path / "a.parquet",
+        backend_name,
+        env=variables | {"OPENBLAS_NUM_THREADS": "1"},
+    )
+    assert done.stdout == f"{uses_others}\n"
+
+
+def test_freed_memory_serves_arrays_of_other_sizes():
+    done = run("""
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+        x = sr.Array(np.arange(2e7), backend="cpu")
+        sr.materialize(x + 1)
+        before = peak()
+        for count in (2, 3, 5, 7, 11, 1):
+            parts = [sr.materialize(x[: len(x) // count - 512] + k) for k in range(count)]
+            assert [part[1] for part in parts] == list(range(1, count + 1))
+            del parts
+        print(peak() - before)
+    """)
+    assert int(done.stdout) < 16e6
 
 
 def test_importing_loads_neither_arrow_nor_a_plugin():

@@ -69,6 +69,11 @@ def test_one_compressed_line_is_still_one_row(serrate, tmp_path):
         (gzip.compress(LINES.encode())[:-9], ": its gzip data is truncated"),
         (gzip.compress(LINES.encode())[:-8] + bytes(8), ": its gzip data is damaged"),
         (b"[1,\n]", ":2: not valid JSON: a comma or colon has no value after it"),
+        (b"[1,\n2]\nx", ":3: not valid JSON: more text follows the value"),
+        pytest.param(b"[" + b"[1],\n" * 2 * 10**6 + b"2 3]", ":2000001: not valid JSON: a comma", id="10 MB"),
+        pytest.param(
+            b"[" + b"[1],\n" * 2 * 10**6 + b'"\xff"]', ":2000001: not valid JSON: the text is not", id="bytes"
+        ),
         (b"// rows\n[1]", ":1: not valid JSON: JSON has no comments"),
         (bz2.compress(b"[1]"), " is compressed with bzip2"),
         (lzma.compress(b"[1]"), " is compressed with xz"),

@@ -13,7 +13,7 @@ namespace serrate {
 
 /// Opens a Parquet file and reads its footer. Once the file's size or modification time changes, or another file
 /// takes its name, every read fails. Lists and strings are read with 64-bit offsets. Row groups and leaves are decoded
-/// on SERRATE_THREADS threads, or one for each core.
+/// on as many threads as the cpu backend has.
 std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);
 
 /// The same for Arrow's IPC file format, also called Feather 2. The format has no access to single leaves, so a read

@@ -52,6 +52,9 @@ class ColumnSource {
   /// goes wrong with one is reported when it is read.
   virtual void read_ahead(std::span<const std::int64_t> /*leaves*/) const {}
 
+  /// Says how many threads later reads may use. from_columns() calls this for a backend such as "cpu:threads=2".
+  virtual void use_threads(int /*count*/) const {}
+
   /// The number of rows in each of the groups that can be read apart, such as Parquet's row groups.
   virtual std::vector<std::int64_t> groups() const { return {rows()}; }
 

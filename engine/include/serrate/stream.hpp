@@ -44,7 +44,7 @@ struct StreamOptions {
   /// Called on the caller's thread after each part, and at least ten times a second. It may throw to stop the run.
   std::function<void(const Progress&)> progress = nullptr;
   /// Each has a thread, so that one is decoded while another is uploaded or computed. Memory grows in proportion. By
-  /// default one for every two cores, from 3 to 8, and no more than SERRATE_THREADS.
+  /// default one for every two cores, from 3 to 8, and no more than `threads=` or SERRATE_THREADS.
   std::optional<int> parts_at_once = std::nullopt;
 };
 

@@ -10,4 +10,5 @@ add_library(serrate::arrow_files ALIAS serrate_arrow_files)
 set_target_properties(serrate_arrow_files PROPERTIES EXPORT_NAME arrow_files VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(serrate_arrow_files PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>" "$<INSTALL_INTERFACE:include>")
-target_link_libraries(serrate_arrow_files PRIVATE serrate_arrow "$<BUILD_INTERFACE:serrate_allocation>")
+target_link_libraries(serrate_arrow_files PRIVATE
+  serrate_arrow "$<BUILD_INTERFACE:serrate_allocation>" "$<BUILD_INTERFACE:serrate_system>")

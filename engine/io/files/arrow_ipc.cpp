@@ -5,6 +5,7 @@
 #include <serrate/arrow_files.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <optional>
@@ -34,7 +35,7 @@ struct IpcFile {
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.included_fields = std::move(columns);
     options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
-    options.use_threads = !has_thread_limit();
+    options.use_threads = allows_arrows_threads();
     const auto bytes = std::make_shared<Reopening>(input, footer_end() - std::ssize(footer), footer);
     return check(arrow::ipc::RecordBatchFileReader::Open(bytes, options));
   }
@@ -67,6 +68,7 @@ class IpcSource final : public ColumnSource {
   std::string name() const override { return file_->input.name(); }
   std::int64_t rows() const override { return batches_.rows; }
   std::vector<std::int64_t> groups() const override { return batches_.sizes; }
+  void use_threads(int count) const override { threads_ = count; }
 
   std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
     return trying_to("read", name(), [&] {
@@ -89,6 +91,7 @@ class IpcSource final : public ColumnSource {
   }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
+    const ThreadCount scope(threads_);
     const auto batch = reading(file_->input, [&] {
       const LeafPath& path = file_->leaves.path(leaf);
       const arrow::Field& column = *file_->schema->field(path[0]);
@@ -148,6 +151,7 @@ class IpcSource final : public ColumnSource {
 
   std::shared_ptr<const IpcFile> file_;
   GroupRange batches_;
+  mutable std::atomic<int> threads_ = 0;
   std::int64_t bytes_;
   mutable std::mutex mutex_;
   mutable std::vector<Column> columns_;

@@ -7,11 +7,13 @@
 #include <serrate/arrow_files.hpp>
 
 #include <algorithm>
+#include <atomic>
 
 #include "decoding.hpp"
 #include "ipc_metadata.hpp"
 #include "leaves.hpp"
 #include "reopening.hpp"
+#include "tasks.hpp"
 
 namespace serrate {
 namespace files {
@@ -101,6 +103,7 @@ class ParquetSource final : public ColumnSource {
   std::int64_t rows() const override { return groups_.rows; }
   std::vector<std::int64_t> groups() const override { return groups_.sizes; }
   bool has_empty_missing_lists() const override { return true; }
+  void use_threads(int count) const override { threads_ = count; }
 
   std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
     return trying_to("read", name(), [&] { return std::make_shared<ParquetSource>(file_, groups_.part(first, last)); });
@@ -122,9 +125,13 @@ class ParquetSource final : public ColumnSource {
     });
   }
 
-  void read_ahead(std::span<const std::int64_t> leaves) const override { decoder_.begin(leaves); }
+  void read_ahead(std::span<const std::int64_t> leaves) const override {
+    const ThreadCount scope(threads_);
+    decoder_.begin(leaves);
+  }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
+    const ThreadCount scope(threads_);
     const auto batch = reading(file_->input, [&] {
       auto joined = decoder_.read(leaf);
       if (joined->num_rows() != rows())
@@ -137,6 +144,7 @@ class ParquetSource final : public ColumnSource {
  private:
   std::shared_ptr<const ParquetFile> file_;
   GroupRange groups_;
+  mutable std::atomic<int> threads_ = 0;
   mutable LeafDecoder decoder_;
 };
 

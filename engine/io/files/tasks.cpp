@@ -2,39 +2,64 @@
 
 #include <arrow/util/thread_pool.h>
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <cstdlib>
+#include <map>
 #include <mutex>
+#include <utility>
+
+#include "resources.hpp"
 
 namespace serrate::files {
 namespace {
 
 std::atomic<void (*)()> interrupt_check{nullptr};
 
-// The cpu backend is what reports a value that is not a positive number.
-int thread_limit() {
-  const char* variable = std::getenv("SERRATE_THREADS");
-  return variable == nullptr ? 0 : static_cast<int>(std::clamp(std::strtol(variable, nullptr, 10), 0L, 4096L));
+thread_local int scoped_count = 0;
+
+int thread_count() {
+  static const int by_default = resources::default_threads();
+  return scoped_count > 0 ? scoped_count : by_default;
+}
+
+std::mutex pools_mutex;
+
+/// By their number of threads. At exit these stop their threads, which must happen before Arrow's own objects end.
+auto& pools() {
+  static std::map<int, std::shared_ptr<arrow::internal::ThreadPool>> all;
+  return all;
 }
 
 /// Null if the caller's thread is the only one.
-arrow::internal::ThreadPool* pool() {
+arrow::internal::ThreadPool* current_pool() {
   using arrow::internal::ThreadPool;
-  static const int threads = has_thread_limit() ? thread_limit() : ThreadPool::DefaultCapacity();
-  static const auto instance = threads > 1 ? ThreadPool::MakeEternal(threads).ValueOr(nullptr) : nullptr;
-  return instance.get();
+  const int threads = thread_count();
+  if (threads == 1) return nullptr;
+  const std::scoped_lock lock(pools_mutex);
+  std::shared_ptr<ThreadPool>& pool = pools()[threads];
+  if (!pool) pool = ThreadPool::MakeEternal(threads).ValueOr(nullptr);
+  return pool.get();
 }
 
 }  // namespace
 
-bool has_thread_limit() { return thread_limit() > 0; }
+ThreadCount::ThreadCount(int count) : previous_(std::exchange(scoped_count, count)) {}
+ThreadCount::~ThreadCount() { scoped_count = previous_; }
+
+bool allows_arrows_threads() { return thread_count() > 1 && arrow::GetCpuThreadPoolCapacity() <= thread_count(); }
 
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 void check_interrupt() {
   if (const auto check = interrupt_check.load(std::memory_order_relaxed)) check();
+}
+
+void wait_for_tasks() {
+  arrow::internal::GetCpuThreadPool();
+  const std::scoped_lock lock(pools_mutex);
+  for (const auto& [threads, pool] : pools()) {
+    if (pool) pool->WaitForIdle();
+  }
 }
 
 struct Tasks::State {
@@ -74,11 +99,12 @@ Tasks::Tasks(int count, std::function<void(int)> work, bool is_urgent) : state_(
   state_->failures.resize(count);
   state_->count = count;
   // A lone task that is wanted now is not worth waking a thread for.
-  has_threads_ = pool() != nullptr && (count > 1 || !is_urgent);
+  arrow::internal::ThreadPool* const pool = current_pool();
+  has_threads_ = pool != nullptr && (count > 1 || !is_urgent);
   try {
     for (int index = 0; index < count && has_threads_; ++index) {
       const arrow::internal::TaskHints hints{.priority = is_urgent ? 0 : 1};
-      has_threads_ = pool()->Spawn(hints, [state = state_] { state->run_next(); }).ok();
+      has_threads_ = pool->Spawn(hints, [state = state_] { state->run_next(); }).ok();
     }
   } catch (const std::exception&) {
     // The system has no thread to give, so finish() does the work.

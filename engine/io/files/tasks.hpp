@@ -3,16 +3,31 @@
 #include <functional>
 #include <memory>
 
-/// The threads that decode files: SERRATE_THREADS of them, or one for each core.
+/// The threads that decode files.
 namespace serrate::files {
 
-/// Whether SERRATE_THREADS is set, so that Arrow must not use threads of its own.
-bool has_thread_limit();
+/// While it lives, the Tasks that this thread starts use that many threads, or with 0 the process's default.
+class ThreadCount {
+ public:
+  explicit ThreadCount(int count);
+  ThreadCount(const ThreadCount&) = delete;
+  ThreadCount& operator=(const ThreadCount&) = delete;
+  ~ThreadCount();
+
+ private:
+  int previous_;
+};
+
+/// Whether Arrow's own threads are few enough to be used.
+bool allows_arrows_threads();
 
 /// Sets the function that check_interrupt() calls, from any thread. It throws to stop the reading of files.
 void set_interrupt_check(void (*check)());
 /// For loops that can take long.
 void check_interrupt();
+
+/// Waits until the threads have nothing to do. After the first call, Arrow has installed its hooks for fork().
+void wait_for_tasks();
 
 /// Calls of `work`, one for each index below `count`, which start at once. `work` must not itself wait for Tasks.
 class Tasks {

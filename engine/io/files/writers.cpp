@@ -4,12 +4,16 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/byte_size.h>
 #include <parquet/arrow/writer.h>
 #include <serrate/arrow_files.hpp>
 
+#include <algorithm>
 #include <optional>
+#include <tuple>
 
 #include "failures.hpp"
+#include "tasks.hpp"
 
 namespace serrate {
 namespace files {
@@ -37,6 +41,17 @@ std::shared_ptr<arrow::ipc::RecordBatchWriter> start_arrow_ipc(const Schema& sch
   return check(arrow::ipc::MakeFileWriter(stream, schema, options));
 }
 
+/// Parquet's writer is slow and cannot be interrupted, so it gets a few megabytes at a time. It joins them into groups.
+std::int64_t rows_per_call(const parquet::arrow::FileWriter& /*writer*/, const arrow::RecordBatch& batch) {
+  constexpr std::int64_t bytes_per_call = 8 << 20;
+  const std::int64_t calls = arrow::util::TotalBufferSize(batch) / bytes_per_call + 1;
+  return std::clamp<std::int64_t>(batch.num_rows() / calls, 1, rows_per_group);
+}
+
+std::int64_t rows_per_call(const arrow::ipc::RecordBatchWriter& /*writer*/, const arrow::RecordBatch& /*batch*/) {
+  return rows_per_group;
+}
+
 /// Takes over both structs, even if it throws.
 std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray* array) {
   auto batch = arrow::ImportRecordBatch(array, schema);
@@ -50,6 +65,12 @@ template <auto Start>
 class Writer final : public TableWriter {
  public:
   explicit Writer(std::filesystem::path path) : path_(std::move(path)) {}
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  /// Otherwise an abandoned writer would first write all that it holds.
+  ~Writer() override {
+    if (stream_) std::ignore = stream_->Close();
+  }
 
   void open() {
     trying_to("write", path_.string(), [&] {
@@ -65,8 +86,10 @@ class Writer final : public TableWriter {
       if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
         throw std::runtime_error("its batches have different types");
       }
-      for (std::int64_t row = 0; row < batch->num_rows(); row += rows_per_group) {
-        check(writer_->WriteRecordBatch(*batch->Slice(row, rows_per_group)));
+      const std::int64_t step = rows_per_call(*writer_, *batch);
+      for (std::int64_t row = 0; row < batch->num_rows(); row += step) {
+        check_interrupt();
+        check(writer_->WriteRecordBatch(*batch->Slice(row, step)));
       }
     });
   }

@@ -3,7 +3,6 @@
 import importlib
 import sys
 import tempfile
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,6 +22,7 @@ from timing import (
     measure_peer,
     ratios,
     require,
+    resident_peak,
     turn,
 )
 from workloads import OPERATIONS, QUERIES, counts_of, draw_events, evaluator, query_text, test_data
@@ -75,15 +75,6 @@ def time_kokkos(plugin: str) -> dict[str, tuple[float, str]]:
     return {name: (timing.seconds, sr.digest(timing.result)) for name, timing in timings.items()}
 
 
-def traced_peak(work: Callable[[], Any]) -> int:
-    """NumPy reports its arrays to tracemalloc."""
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 def queries(report: Report, threads: int, kokkos: str | None) -> None:
     sys.path.append(str(test_data() / "peers"))
     numba_adl = importlib.import_module("numba_adl")
@@ -106,7 +97,7 @@ def queries(report: Report, threads: int, kokkos: str | None) -> None:
     lines["Awkward"] = time_peer("Awkward", in_awkward, one)
     for label, parallel in (("Numba, 1 thread", False), ("Numba, `prange`", True)):
         lines[label] = time_peer(label, lambda name, p=parallel: partial(numba_adl.run, name, buffers, p), one)
-    peaks = {name: traced_peak(in_awkward(name)) for name in ("q6", "q8")}
+    peaks = {name: resident_peak(in_awkward(name)) for name in ("q6", "q8")}
     our_peaks = {name: timing.peak_bytes for name, timing in every.items()}
     report.query_times = lines
     report.table(

@@ -39,7 +39,9 @@ def time_awkward(
     for name in QUERIES:
         work = evaluator(query_text(name), "awkward", inputs)
         try:
-            time, result = measure_peer(work, compiles=backend == "cuda") if expected else timed(work)
+            time, result = (
+                measure_peer(work, compiles=backend == "cuda", once_if_long=True) if expected else timed(work)
+            )
         except Exception as error:
             reason = str(error).strip().partition("\n")[0][:160]
             remarks[name] = f"it fails, and is left out of the mean: `{type(error).__name__}: {reason}`"

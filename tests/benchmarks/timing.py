@@ -1,5 +1,7 @@
 """How every figure is taken."""
 
+import ctypes
+import gc
 import json
 import math
 import multiprocessing
@@ -67,10 +69,26 @@ def in_alternation(*turns: Callable[[], float]) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def measure_peer(work: Callable[[], Any], *, compiles: bool = False) -> tuple[float, Any]:
-    """The time and the result. A first run that is long enough counts, unless it may have compiled something."""
+def measure_peer(work: Callable[[], Any], *, compiles: bool = False, once_if_long: bool = False) -> tuple[float, Any]:
+    """The time and the result. A long first run counts if it is the faster, unless it may have compiled something."""
     first, result = timed(work)
-    return first if first > LONG_ENOUGH and not compiles else median_seconds(work), result
+    if first <= LONG_ENOUGH or compiles:
+        return median_seconds(work), result
+    return first if once_if_long else min(first, median_seconds(work)), result
+
+
+def resident_peak(work: Callable[[], Any]) -> int:
+    """The most memory that the process holds during the work, beyond what it held before."""
+
+    def status(name: str) -> int:
+        return 1024 * int(Path("/proc/self/status").read_text(encoding="utf-8").split(f"{name}:")[1].split()[0])
+
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5", encoding="ascii")  # Resets the peak.
+    before = status("VmRSS")
+    work()
+    return status("VmHWM") - before
 
 
 def is_compiling() -> bool:
@@ -113,8 +131,8 @@ def measure(work: Callable[[], Any], backend: str) -> Timing:
     with sr.default_backend(backend):
         held = sr.memory_use(backend, trim=True).in_use
         with sr.explain() as first:
-            run()
-        peak = sr.memory_use(backend).peak - held
+            resident = resident_peak(run)
+        peak = resident if backend.startswith("cpu") else sr.memory_use(backend).peak - held
         if backend.startswith("cuda"):
             for _ in range(WARMING_RUNS):
                 run()

@@ -83,7 +83,8 @@ def _awkward_histogram(x: Any, bins: int, range: tuple[float, float]) -> NDArray
 
     flat = x if x.layout.is_numpy and x.ndim == 1 else ak.flatten(x, axis=None)
     if ak.backend(flat) == "cpu":
-        return np.histogram(ak.to_numpy(flat).astype(np.float64, copy=False), bins, range)[0]
+        # With these limits, NumPy bins in float64 without copying the items first.
+        return np.histogram(ak.to_numpy(flat), bins, (np.float64(range[0]), np.float64(range[1])))[0]
     import cupy
 
     return cupy.histogram(ak.to_cupy(flat).astype(np.float64, copy=False), bins, range)[0].get()

@@ -13,8 +13,8 @@ constexpr std::size_t kHugePage = 2 << 20;
 void* pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 // Zero if it fails.
-std::uintptr_t map(std::uintptr_t wish, std::size_t size) {
-  void* memory = mmap(pointer(wish), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+std::uintptr_t map(std::uintptr_t wish, std::size_t size, int access = PROT_READ | PROT_WRITE) {
+  void* memory = mmap(pointer(wish), size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return memory == MAP_FAILED ? 0 : reinterpret_cast<std::uintptr_t>(memory);
 }
 
@@ -22,10 +22,25 @@ void unmap(std::uintptr_t start, std::size_t size) {
   if (size != 0) munmap(pointer(start), size);
 }
 
-std::uintptr_t map_aligned(std::uintptr_t wish, std::size_t size) {
-  const std::uintptr_t first_try = map(wish, size);
-  if (first_try % kHugePage == 0) return first_try;
-  unmap(first_try, size);
+// The middle of a wide gap in the address space, whose upper half the rest of the process fills first. Zero if a limit
+// forbids looking.
+std::uintptr_t find_open_space() {
+  constexpr std::size_t kRoom = std::size_t{64} << 30;
+  const std::uintptr_t gap = map(0, 2 * kRoom, PROT_NONE);
+  if (gap == 0) return 0;
+  unmap(gap, 2 * kRoom);
+  return (gap + kRoom) / kHugePage * kHugePage;
+}
+
+std::uintptr_t map_below(std::uintptr_t end, std::size_t size) {
+  if (end <= size) return 0;
+  const std::uintptr_t start = map(end - size, size);
+  if (start == end - size) return start;
+  if (start != 0) unmap(start, size);
+  return 0;
+}
+
+std::uintptr_t map_anywhere(std::size_t size) {
   const std::uintptr_t wide = map(0, size + kHugePage);
   if (wide == 0) return 0;
   const std::uintptr_t start = (wide + kHugePage) / kHugePage * kHugePage;
@@ -50,7 +65,10 @@ void* FreeRanges::take(std::size_t size) noexcept {
 
 void FreeRanges::grow(std::size_t size) noexcept {
   size = (size + kHugePage - 1) / kHugePage * kHugePage;
-  const std::uintptr_t start = map_aligned(latest_mapping_ > size ? latest_mapping_ - size : 0, size);
+  // Only mappings that touch can merge.
+  std::uintptr_t start = map_below(latest_mapping_, size);
+  if (start == 0) start = map_below(find_open_space(), size);
+  if (start == 0) start = map_anywhere(size);
   if (start == 0) return;
   if (wants_huge_pages_) madvise(pointer(start), size, MADV_HUGEPAGE);
   latest_mapping_ = start;

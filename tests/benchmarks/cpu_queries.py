@@ -157,15 +157,20 @@ def from_file(report: Report) -> None:
     report.target("The queries from a Parquet file", f"{times(2)} Awkward", times(gain), gain >= 2)
 
 
+def peak_from_empty_pool(work: Callable[[], Any]) -> int:
+    sr.memory_use(ALL_THREADS, trim=True)
+    return resident_peak(work)
+
+
 def growth(report: Report) -> None:
     time, memory = {}, {}
 
     def compare(texts: dict[str, str], draw: Callable[[int], dict[str, Any]]) -> None:
         sizes = [draw(1), draw(10)]
         for name, text in texts.items():
-            works = [evaluator(text, "serrate", inputs) for inputs in sizes]
-            small_peak, large_peak = (measure(work, ALL_THREADS).peak_bytes for work in works)
-            small, large = in_alternation(*(turn(computing(work, ALL_THREADS)) for work in works))
+            works = [computing(evaluator(text, "serrate", inputs), ALL_THREADS) for inputs in sizes]
+            small_peak, large_peak = map(peak_from_empty_pool, works)
+            small, large = in_alternation(*map(turn, works))
             time[name], memory[name] = large / small, large_peak / small_peak
 
     compare(OPERATIONS, lambda scale: short_lists(scale * ITEMS, ALL_THREADS))

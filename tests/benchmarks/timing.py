@@ -51,10 +51,11 @@ def median_seconds(work: Callable[[], Any]) -> float:
 
 
 def turn(work: Callable[[], Any]) -> Callable[[], float]:
-    """A turn for in_alternation: one run that wakes the threads, and then the median of a few."""
+    """A turn for in_alternation: one long run, or one that wakes the threads and the median of a few more."""
 
     def take() -> float:
-        work()
+        if (first := timed(work)[0]) > SHORTEST_TURN:
+            return first
         times: list[float] = []
         while sum(times) < SHORTEST_TURN:
             times.append(timed(work)[0])

@@ -130,7 +130,7 @@ def queries(report: Report, threads: int, kokkos: str | None) -> None:
         f"{times(geometric_mean(slower))}, at most {times(max(slower))}; at least {times(min(ahead))}"
         if portable
         else "",
-        geometric_mean(slower) <= 4 and min(ahead) > 1 if portable else None,
+        max(slower) <= 4 and min(ahead) > 1 if portable else None,
     )
 
 

@@ -14,7 +14,7 @@ function(serrate_add_cpu_variant name)
   set(target serrate_cpu_${name})
   add_library(${target} OBJECT
     vector/gathers.cpp vector/operations.cpp vector/positions.cpp vector/rank_sort.cpp vector/reducers.cpp
-    vector/selection.cpp vector/stream.cpp vector/table.cpp)
+    vector/selection.cpp vector/stream.cpp vector/sums_of_products.cpp vector/table.cpp)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_definitions(${target} PRIVATE SERRATE_SDK_TARGET=${name})
   target_compile_options(${target} PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O3>" ${ARGN})

@@ -1,7 +1,8 @@
 // Translates a program into steps.
+#include <algorithm>
 #include <bit>
-#include <serrate/sdk/plan.hpp>
 #include <serrate/sdk/types.hpp>
+#include <tuple>
 #include <utility>
 
 #include "machine.hpp"
@@ -17,17 +18,23 @@ constexpr int kStreamedTile = 128;
 // Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.
 constexpr int64_t kTaskWork = 1 << 18;
 
+bool is_float_sum(const serrate_instruction& instruction) {
+  return (instruction.op == SERRATE_OP_ADD || instruction.op == SERRATE_OP_SUBTRACT) &&
+         (instruction.type == SERRATE_FLOAT32 || instruction.type == SERRATE_FLOAT64);
+}
+
 }  // namespace
 
 Code::Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs, int smallest_tile)
     : loops_(loops), program_(program), register_count_(program.instruction_count) {
-  const sdk::Plan plan(program);
+  sdk::Plan plan(program);
+  absorb_products(plan);
   home_counts_[static_cast<int>(Home::Kind::tile)] = plan.slot_count;
   uses_lists_ = plan.uses_lists;
   if (uses_lists_) add_step(loops.mark_lists, 0, {});
   for (int value = 0; value < program.instruction_count; ++value) {
     homes_[value] = {Home::Kind::tile, plan.slot[value]};
-    translate(value, plan.bits_show[value]);
+    if (!is_absorbed_[value]) translate(value, plan.bits_show[value]);
   }
   for (int r = 0; r < program.result_count; ++r) {
     const int value = program.results[r];
@@ -47,15 +54,31 @@ void Code::suit_streaming() {
   }
 }
 
+// A product that only one sum reads is computed by that sum's step, until which its factors must live.
+void Code::absorb_products(sdk::Plan& plan) {
+  std::bitset<SERRATE_MAX_INSTRUCTIONS> was_read;
+  for (int value = 0; value < program_.instruction_count; ++value) {
+    const serrate_instruction& instruction = program_.instructions[value];
+    for (int which = 0; which < sdk::operand_count(instruction.op); ++which) {
+      const int side = sdk::operand(instruction, which);
+      const serrate_instruction& product = program_.instructions[side];
+      const bool is_only_reader = !was_read[side] && plan.last_use[side] == value;
+      was_read[side] = true;
+      if (!is_only_reader || product.op != SERRATE_OP_MULTIPLY || !is_float_sum(instruction)) continue;
+      is_absorbed_[side] = true;
+      for (const int factor : {product.a, product.b}) {
+        plan.last_use[factor] = std::max(plan.last_use[factor], plan.last_use[side]);
+      }
+    }
+  }
+  if (is_absorbed_.any()) plan.assign_slots(program_);
+}
+
 void Code::translate(int value, bool bits_show) {
   const serrate_instruction& instruction = program_.instructions[value];
-  const auto make_constant = [&] {
-    homes_[value] = {Home::Kind::block,
-                     static_cast<std::uint16_t>(home_counts_[static_cast<int>(Home::Kind::block)]++)};
-  };
   switch (instruction.op) {
     case SERRATE_OP_CONSTANT:
-      return make_constant();
+      return make_constant(value);
     case SERRATE_OP_INDEX:
       add_step(loops_.index, value, {});
       return;
@@ -70,7 +93,7 @@ void Code::translate(int value, bool bits_show) {
     case SERRATE_OP_GATHER: {
       const serrate_input& input = program_.inputs[instruction.immediate];
       const int located = locate(instruction.a, input.length, input.dtype == SERRATE_FLOAT32);
-      if (is_constant(instruction.a)) make_constant();
+      if (is_constant(instruction.a)) make_constant(value);
       Step& step = add_step(loops_.gather(input.dtype), value, {instruction.a, located}, is_constant(value));
       step.data = input.data;
       step.length = input.length;
@@ -79,14 +102,37 @@ void Code::translate(int value, bool bits_show) {
     default:
       break;
   }
+  if (is_float_sum(instruction) && (is_absorbed_[instruction.a] || is_absorbed_[instruction.b])) {
+    return translate_sum_of_products(value, bits_show);
+  }
   const StepFunction run = loops_.operation(instruction, bits_show);
   if (run == nullptr) throw std::invalid_argument("a program has an unknown operation, or one on the wrong type");
   const int count = sdk::operand_count(instruction.op);
   const int a = instruction.a;
   const int b = count > 1 ? instruction.b : a;
   const int c = count > 2 ? instruction.c : a;
-  if (is_constant(a) && is_constant(b) && is_constant(c)) make_constant();
-  add_step(run, value, {a, b, c}, is_constant(value));
+  add_operation(run, value, {a, b, c});
+}
+
+void Code::translate_sum_of_products(int value, bool bits_show) {
+  const auto term_of = [&](int side) -> std::tuple<Term, int, int> {
+    if (!is_absorbed_[side]) return {Term::value, side, side};
+    const serrate_instruction& product = program_.instructions[side];
+    return {product.a == product.b ? Term::square : Term::product, product.a, product.b};
+  };
+  const serrate_instruction& sum = program_.instructions[value];
+  const auto [left, a, b] = term_of(sum.a);
+  const auto [right, c, d] = term_of(sum.b);
+  add_operation(loops_.sum_of_products(sum, left, right, bits_show), value, {a, b, c, d});
+}
+
+void Code::add_operation(StepFunction run, int value, std::initializer_list<int> operands) {
+  if (std::ranges::all_of(operands, [&](int place) { return is_constant(place); })) make_constant(value);
+  add_step(run, value, operands, is_constant(value));
+}
+
+void Code::make_constant(int value) {
+  homes_[value] = {Home::Kind::block, static_cast<std::uint16_t>(home_counts_[static_cast<int>(Home::Kind::block)]++)};
 }
 
 // A view is filled before the first step, so it cannot share its memory with other values as a step's result does.

@@ -51,10 +51,13 @@ struct Step {
   const void* data;  ///< The input of a load or a gather.
   int64_t length;    ///< Its length.
   std::uint16_t out;
-  std::uint16_t in[3];
+  std::uint16_t in[4];
   /// Items from one block of an operand to the next: kBlock, or 0 for a constant, which is a single block.
-  std::uint8_t stride[3];
+  std::uint8_t stride[4];
 };
+
+/// One side of a sum, made of two operands of a step: the first, its square, or the product of both.
+enum class Term : std::uint8_t { value, square, product };
 
 /// What the gathers that share an index, and the length of their inputs, need to know about one tile of it.
 struct Located {
@@ -103,6 +106,8 @@ inline constexpr int kLongestRankSort = 160;
 struct Loops {
   /// For SELECT and everything after it.
   StepFunction (*operation)(const serrate_instruction& instruction, bool bits_show);
+  /// For ADD or SUBTRACT on floats, of which at least one side is not a plain value.
+  StepFunction (*sum_of_products)(const serrate_instruction& sum, Term left, Term right, bool bits_show);
   StepFunction (*widen)(int dtype);
   StepFunction (*shorten)(int dtype);
   /// Reads an index and then its Located.

@@ -1,6 +1,8 @@
 // The interpreter. A program is translated once for a call, and each worker runs it, a tile at a time, on a Machine.
 #pragma once
 
+#include <bitset>
+#include <serrate/sdk/plan.hpp>
 #include <span>
 
 #include "context.hpp"
@@ -41,10 +43,14 @@ class Code {
     const std::byte* data;
   };
 
+  void absorb_products(sdk::Plan& plan);
   void translate(int value, bool bits_show);
+  void translate_sum_of_products(int value, bool bits_show);
   void translate_load(int value, const serrate_input& input);
   int locate(int index, int64_t length, bool reads_floats);
   int deliver(int value, int dtype);
+  void add_operation(StepFunction run, int value, std::initializer_list<int> operands);
+  void make_constant(int value);
   int add_register(Home::Kind kind);
   Step& add_step(StepFunction run, int out, std::initializer_list<int> in, bool once = false);
   bool is_constant(int place) const { return homes_[place].kind == Home::Kind::block; }
@@ -61,6 +67,7 @@ class Code {
   int step_count_ = 0;
   int constant_step_count_ = 0;
   int present_ = SERRATE_NO_VALUE;
+  std::bitset<SERRATE_MAX_INSTRUCTIONS> is_absorbed_;
   int results_[SERRATE_MAX_RESULTS];
   Home homes_[Frame::kRegisters];
   View views_[SERRATE_MAX_INSTRUCTIONS];

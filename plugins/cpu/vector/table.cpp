@@ -5,6 +5,7 @@ namespace serrate::cpu::SERRATE_SDK_TARGET {
 // Constant, so that loading the plugin runs no instruction of this set.
 constinit const Loops kLoops = {
     .operation = choose_operation,
+    .sum_of_products = choose_sum_of_products,
     .widen = choose_widen,
     .shorten = choose_shorten,
     .gather = choose_gather,

@@ -20,6 +20,7 @@
 namespace serrate::cpu::SERRATE_SDK_TARGET {
 
 StepFunction choose_operation(const serrate_instruction& instruction, bool bits_show);
+StepFunction choose_sum_of_products(const serrate_instruction& sum, Term left, Term right, bool bits_show);
 StepFunction choose_widen(int dtype);
 StepFunction choose_shorten(int dtype);
 StepFunction choose_gather(int dtype);

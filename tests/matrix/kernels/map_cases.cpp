@@ -71,6 +71,37 @@ void check_operation(Trial& trial, const Operation& operation) {
   }
 }
 
+// A backend may compute a * b + c in one step. It must still round twice, and keep a and b until then.
+void check_sums_of_products(Trial& trial, serrate_dtype type, serrate_op op) {
+  const int64_t specials = std::ssize(special_values(type));
+  const SharedColumn columns[] = {operand(trial.random, type), operand(trial.random, type, specials),
+                                  operand(trial.random, type, 3), operand(trial.random, type, 7)};
+  constexpr int kForms = 6;
+  for (int left = 0; left < kForms; ++left) {
+    Program program = flat_program();
+    const auto computed = [&](int which) { return program.apply(SERRATE_OP_NEGATE, program.load(columns[which])); };
+    const auto constant = [&] { return program.constant(type, make_values(trial.random, type, 1).bits(0)); };
+    const auto term = [&](int form, int first) {
+      const int a = form == 4 ? constant() : computed(first);
+      if (form == 0) return a;
+      const int b = form == 1 ? a : form == 3 || form == 4 ? constant() : computed(first + 1);
+      const int product = program.apply(SERRATE_OP_MULTIPLY, a, b);
+      if (form == 5 && first == 2) program.results.push_back(product);
+      if (form == 5 && first == 0) program.apply(SERRATE_OP_ABS, product);
+      return product;
+    };
+    for (int right = 0; right < kForms; ++right) {
+      const int shown = term(left, 0);
+      program.results.push_back(program.apply(op, shown, term(right, 2)));
+      const int hidden = term(left, 0);
+      program.results.push_back(program.apply(SERRATE_OP_NEGATE, program.apply(op, hidden, term(right, 2))));
+    }
+    const int twice = term(left, 0);
+    program.results.push_back(program.apply(op, twice, twice));
+    compare(trial, fmt::format("{}, form {}", dtype_name(type), left), map_call(program));
+  }
+}
+
 void check_loads_and_stores(Trial& trial) {
   for (const serrate_dtype dtype : all_dtypes()) {
     Program program = flat_program();
@@ -232,6 +263,13 @@ const bool kRegistered = [] {
               }});
   }
   add_case({.cell = "map", .part = "load_and_store", .body = check_loads_and_stores});
+  add_case({.cell = "map", .part = "sums_of_products", .body = [](Trial& trial) {
+              for (const serrate_dtype type : {SERRATE_FLOAT32, SERRATE_FLOAT64}) {
+                for (const serrate_op op : {SERRATE_OP_ADD, SERRATE_OP_SUBTRACT}) {
+                  check_sums_of_products(trial, type, op);
+                }
+              }
+            }});
   add_case({.cell = "map", .part = "gather", .body = check_gathers});
   add_case({.cell = "map", .part = "convert", .body = check_conversions});
   add_case({.cell = "map", .part = "select", .body = check_selects});

@@ -35,6 +35,19 @@ struct Plan {
     assign_slots(program);
   }
 
+  /// Call it again after changing last_use.
+  void assign_slots(const serrate_program& program) {
+    std::int16_t busy_until[SERRATE_MAX_INSTRUCTIONS];
+    slot_count = 0;
+    for (int k = 0; k < program.instruction_count; ++k) {
+      int free = 0;
+      while (free < slot_count && busy_until[free] >= k) ++free;
+      if (free == slot_count) ++slot_count;
+      busy_until[free] = last_use[k];
+      slot[k] = static_cast<std::uint8_t>(free);
+    }
+  }
+
  private:
   void find_uses(const serrate_program& program) {
     const int count = program.instruction_count;
@@ -54,17 +67,6 @@ struct Plan {
   void use(int value, int reader, bool shows) {
     last_use[value] = static_cast<std::int16_t>(reader);
     bits_show[value] |= shows;
-  }
-
-  void assign_slots(const serrate_program& program) {
-    std::int16_t busy_until[SERRATE_MAX_INSTRUCTIONS];
-    for (int k = 0; k < program.instruction_count; ++k) {
-      int free = 0;
-      while (free < slot_count && busy_until[free] >= k) ++free;
-      if (free == slot_count) ++slot_count;
-      busy_until[free] = last_use[k];
-      slot[k] = static_cast<std::uint8_t>(free);
-    }
   }
 };
 

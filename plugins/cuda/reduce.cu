@@ -4,6 +4,7 @@
 #include "kernels.hpp"
 #include "program.hpp"
 #include "reduce_plain.cuh"
+#include "transfer.hpp"
 
 namespace serrate::cuda {
 namespace {
@@ -95,19 +96,25 @@ __global__ void __launch_bounds__(kCombineThreads) combine_chunks(const Reductio
   }
 }
 
-// The rule is serial, so a thread takes a whole list.
+// The rule is serial, so a thread takes a list. It goes on from the item of rank `done`, and sets `unfinished` if that
+// leaves some for another launch.
 template <class T>
-__global__ void multiply_complex(const serrate_lists lists, std::int64_t length, const T* real, const T* imaginary,
-                                 const sdk::Bool* present, T* real_products, T* imaginary_products) {
+__global__ void multiply_complex(const serrate_lists lists, std::int64_t length, std::int64_t done, const T* real,
+                                 const T* imaginary, const sdk::Bool* present, T* real_products, T* imaginary_products,
+                                 int* unfinished) {
   const std::int64_t list = thread_in_grid();
   if (list >= lists.count) return;
+  const std::int64_t start = sdk::list_start(lists, list) + done;
+  const std::int64_t left = sdk::list_stop(lists, list, length) - start;
+  if (done > 0 && left <= 0) return;
   sdk::ComplexProduct<T> product;
-  const std::int64_t stop = sdk::list_stop(lists, list, length);
-  for (std::int64_t i = sdk::list_start(lists, list); i < stop; ++i) {
+  if (done > 0) product = {real_products[list], imaginary_products[list]};
+  for (std::int64_t i = start; i < start + smaller(left, std::int64_t{kLongestSerialRun}); ++i) {
     if (present == nullptr || present[i] != 0) product.multiply(real[i], imaginary[i]);
   }
   real_products[list] = product.real;
   imaginary_products[list] = product.imaginary;
+  if (left > kLongestSerialRun) atomicOr(unfinished, 1);
 }
 
 template <class T>
@@ -124,9 +131,16 @@ void reduce_complex(Context& context, const serrate_reduce_args& args) {
   program.result_count = masked ? 3 : 2;
   program.present = SERRATE_NO_VALUE;
   map(context, {sizeof(serrate_map_args), &program, outputs});
-  launch(context, multiply_complex<T>, {divide_up(args.lists.count, kBlockThreads), kBlockThreads}, args.lists,
-         program.length, real.get(), imaginary.get(), present.get(), static_cast<T*>(args.output),
-         static_cast<T*>(args.imaginary));
+  const Scratch<int> flag(context, 1);
+  int unfinished = 1;
+  for (std::int64_t done = 0; unfinished != 0; done += kLongestSerialRun) {
+    context.zero(flag.get(), sizeof unfinished);
+    launch(context, multiply_complex<T>, {divide_up(args.lists.count, kBlockThreads), kBlockThreads}, args.lists,
+           program.length, done, real.get(), imaginary.get(), present.get(), static_cast<T*>(args.output),
+           static_cast<T*>(args.imaginary), flag.get());
+    if (done + kLongestSerialRun >= program.length) break;
+    download(context, &unfinished, flag.get(), sizeof unfinished);
+  }
 }
 
 }  // namespace

@@ -45,6 +45,8 @@ inline constexpr int kMostListsToRead = 1024;
 inline constexpr std::int64_t kMostQueuedWork = std::int64_t{1} << 33;
 /// What an item costs beside its instructions.
 inline constexpr int kWorkPerItem = 4;
+/// The most items of one list that a launch multiplies in series: about a tenth of a second.
+inline constexpr std::int64_t kLongestSerialRun = 1 << 19;
 
 // ---- Compiled programs
 

@@ -182,21 +182,34 @@ void reduce_by(Context& context, const serrate_reduce_args& args, const Lists& l
       });
 }
 
-// Its order is strictly left to right, so even a long list is one work item's.
+// Its order is strictly left to right, so even a long list is one work item's. A launch takes only a run of it, about a
+// tenth of a second, so that the work can be cancelled.
 template <class T>
 void multiply_complex(Context& context, const serrate_reduce_args& args, const Lists& lists) {
+  constexpr int64_t kRun = kOnHost ? 1 << 22 : 1 << 19;
   const Columns columns(context, *args.program, {0, lists.length});
   const Items<T> real{columns.result<T>(0), columns.present(), 0};
   const T* imaginary = columns.result<T>(1);
-  for_each(
-      context, "serrate::reduce::complex", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t list) {
-        sdk::ComplexProduct<T> product;
-        for (int64_t i = lists.start(list); i < lists.start(list) + lists.size(list); ++i) {
-          if (real.present(i)) product.multiply(real.value(i), imaginary[i]);
-        }
-        static_cast<T*>(args.output)[list] = product.real;
-        static_cast<T*>(args.imaginary)[list] = product.imaginary;
-      });
+  T* real_products = static_cast<T*>(args.output);
+  T* imaginary_products = static_cast<T*>(args.imaginary);
+  const int64_t runs = lists.length <= kRun ? 1 : std::max<int64_t>(Pieces(context, lists, kRun, kRun).most(), 1);
+  for (int64_t done = 0; done < runs * kRun; done += kRun) {
+    for_each(
+        context, "serrate::reduce::complex", lists.lists.count, kListsPerSpan, KOKKOS_LAMBDA(int64_t list) {
+          const int64_t start = lists.start(list) + done;
+          const int64_t count = lesser(lists.size(list) - done, kRun);
+          if (done > 0 && count <= 0) return;
+          sdk::ComplexProduct<T> product;
+          if (done > 0) product = {real_products[list], imaginary_products[list]};
+          for (int64_t i = start; i < start + count; ++i) {
+            if (real.present(i)) product.multiply(real.value(i), imaginary[i]);
+          }
+          real_products[list] = product.real;
+          imaginary_products[list] = product.imaginary;
+        });
+    // A device would otherwise queue every run at once.
+    if (runs > 1) Execution().fence();
+  }
 }
 
 template <class T>

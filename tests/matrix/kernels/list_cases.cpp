@@ -83,6 +83,16 @@ void check_long_neighbours(Trial& trial) {
   check_reduce(trial, Lists(shape_of_counts(counts)));
 }
 
+// So long that a backend may take them in several runs, between which it can be cancelled.
+void check_giant_complex_products(Trial& trial) {
+  const Lists lists(shape_of_counts({3, (1 << 22) + 1, 0, 1 << 19, (1 << 19) + 1, 5}));
+  Program turns(lists);
+  const int index = turns.convert(SERRATE_OP_CAST, SERRATE_FLOAT64, turns.position(SERRATE_OP_INDEX));
+  turns.results = {turns.constant(SERRATE_FLOAT64, sdk::to_word(1.0)),
+                   turns.apply(SERRATE_OP_MULTIPLY, index, turns.constant(SERRATE_FLOAT64, sdk::to_word(1e-10)))};
+  compare(trial, "small turns", reduce_call(turns, lists, SERRATE_REDUCE_COMPLEX_PRODUCT));
+}
+
 void check_scan(Trial& trial, const Lists& lists) {
   for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_FLOAT32, SERRATE_FLOAT64, SERRATE_INT8}) {
     for (const Values kind : {Values::ordinary, Values::awkward}) {
@@ -171,6 +181,7 @@ const bool kRegistered = add_shape_cases("reduce", check_reduce) && add_shape_ca
                          add_shape_cases("compact", check_compact) && add_shape_cases("sort", check_sort) &&
                          add_shape_cases("search", check_search) &&
                          add_case({.cell = "reduce", .part = "long_neighbours", .body = check_long_neighbours}) &&
+                         add_case({.cell = "reduce", .part = "giant_complex", .body = check_giant_complex_products}) &&
                          add_case({.cell = "scatter", .part = "random", .body = check_scatter});
 
 }  // namespace

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <memory>
 #include <serrate/error.hpp>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "../allocation/failed_allocation.hpp"
 #include "running.hpp"
 #include "text.hpp"
 
@@ -20,12 +22,19 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 
+// zlib's allocator, which notes the size in the std::size_t at `last_size`.
+void* allocate_for_zlib(void* last_size, uInt count, uInt item_size) {
+  return std::malloc(*static_cast<std::size_t*>(last_size) = std::size_t{count} * item_size);
+}
+
 // Several members, as `cat a.gz b.gz` makes, are one text.
 std::string gunzip(std::string_view bytes, std::string_view name) {
   constexpr int kWithGzipHeader = 16 + MAX_WBITS;
   constexpr std::size_t kBlock = 1 << 16;
-  z_stream stream{};
-  if (inflateInit2(&stream, kWithGzipHeader) != Z_OK) throw std::bad_alloc();
+  std::size_t last_size = 0;
+  z_stream stream{
+      .zalloc = allocate_for_zlib, .zfree = [](void*, void* memory) { std::free(memory); }, .opaque = &last_size};
+  if (inflateInit2(&stream, kWithGzipHeader) != Z_OK) throw FailedAllocation(last_size);
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
   std::string text;
   std::string block(kBlock, '\0');
@@ -43,7 +52,7 @@ std::string gunzip(std::string_view bytes, std::string_view name) {
       if (bytes.find_first_not_of('\0') == std::string_view::npos) return text;
       inflateReset(&stream);
     } else if (status == Z_MEM_ERROR) {
-      throw std::bad_alloc();
+      throw FailedAllocation(last_size);
     } else if (status != Z_OK) {
       throw Error(ErrorKind::value, fmt::format("{}: its gzip data is {}", printable(name),
                                                 status == Z_BUF_ERROR ? "truncated" : "damaged"));

@@ -1,11 +1,13 @@
 #include "host_content.hpp"
 
 #include <fmt/format.h>
+#define XXH_STATIC_LINKING_ONLY  // For the size of its state.
 #include <xxhash.h>
 
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
+#include "../allocation/failed_allocation.hpp"
 #include "expression.hpp"
 #include "running.hpp"
 #include "take.hpp"
@@ -77,6 +79,16 @@ Value number_at(const HostContent& host, int64_t index) {
   return dtype.is_unsigned() ? Value(word) : Value(static_cast<int64_t>(word));
 }
 
+Value::List moved_from(std::span<Value> items) {
+  Value::List list;
+  list.reserve(items.size());
+  for (Value& item : items) {
+    check_cancelled();
+    list.push_back(std::move(item));
+  }
+  return list;
+}
+
 Value::List lists_to_values(const HostContent& host) {
   const auto size = host.like.list()->lists->size();
   const auto offset = [&](int64_t list) { return size ? list * *size : host.items.as<int64_t>()[list]; };
@@ -96,8 +108,7 @@ Value::List lists_to_values(const HostContent& host) {
       std::string text(bytes + offset(i), bytes + offset(i + 1));
       values.push_back(is_text ? Value(std::move(text)) : Value(Value::Bytes{std::move(text)}));
     } else {
-      values.emplace_back(Value::List(std::make_move_iterator(items.begin() + offset(i)),
-                                      std::make_move_iterator(items.begin() + offset(i + 1))));
+      values.emplace_back(moved_from(std::span(items).subspan(offset(i), offset(i + 1) - offset(i))));
     }
   }
   return values;
@@ -159,7 +170,7 @@ Value::List to_values(const HostContent& host) {
 
 std::string digest_of(const HostContent& host, const std::string& type) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
-  if (!state) throw std::bad_alloc();
+  if (!state) throw FailedAllocation(sizeof(XXH3_state_t));
   XXH3_128bits_reset(state.get());
   XXH3_128bits_update(state.get(), type.c_str(), type.size() + 1);
   hash(host, state.get());

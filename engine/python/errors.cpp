@@ -80,7 +80,7 @@ void raise_current_exception() noexcept {
   } catch (const std::bad_alloc& error) {
     PyErr_SetString(PyExc_MemoryError, error.what());
   } catch (const std::length_error&) {
-    PyErr_NoMemory();
+    PyErr_SetString(PyExc_MemoryError, "out of host memory, asking for more than 2^63 bytes");
   } catch (const std::exception& error) {
     set_error(PyExc_RuntimeError, error.what());
   }

@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp kernels/*.cpp operations/*.cpp)
 # The reports are written as the program's files are, but without linking Arrow.
-add_executable(serrate-conformance ${sources} "${PROJECT_SOURCE_DIR}/engine/io/files/disk.cpp")
+set(files "${PROJECT_SOURCE_DIR}/engine/io/files")
+add_executable(serrate-conformance ${sources} "${files}/disk.cpp" "${files}/interrupt_check.cpp")
 target_include_directories(serrate-conformance PRIVATE .)
 target_link_libraries(serrate-conformance PRIVATE serrate_internals CLI11::CLI11 GTest::gtest Threads::Threads)
 # The time goes to the backends, so more optimisation would only slow the build.

@@ -6,10 +6,14 @@ foreach(fault wrong_version no_export)
 endforeach()
 target_compile_definitions(serrate_test_no_export PRIVATE SERRATE_NO_EXPORT)
 
-add_library(serrate_test_arrow_echo MODULE arrow_echo.cpp)
-set_target_properties(serrate_test_arrow_echo PROPERTIES
-  PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" INSTALL_RPATH "$ORIGIN/..")
+# Parts of the C++ interface, for ctypes.
+foreach(name arrow_echo parquet_writer)
+  add_library(serrate_test_${name} MODULE ${name}.cpp)
+  set_target_properties(serrate_test_${name} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" INSTALL_RPATH "$ORIGIN/..")
+endforeach()
 target_link_libraries(serrate_test_arrow_echo PRIVATE serrate::serrate)
+target_link_libraries(serrate_test_parquet_writer PRIVATE serrate::arrow_files)
 
 set(backends reference,cpu)
 if(TARGET serrate_plugin_kokkos)

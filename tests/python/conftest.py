@@ -38,6 +38,13 @@ def skip_without_gpu(reason):
     pytest.skip(reason)
 
 
+def require_nameless_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no O_TMPFILE")
+
+
 def run_python(code, *arguments, status=0, env=None, timeout=120):
     """Runs a script in a process of its own, which must end in time, with that status."""
     command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]

@@ -1,17 +1,20 @@
 """Interruptions, full disks, changing files, limits and large inputs, as the program meets them."""
 
+import contextlib
 import json
 import os
 import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
+from conftest import require_nameless_files
 
 SUFFIXES = ["parquet", "arrow", "json", "jsonl"]
 # Hours of work in little memory.
@@ -27,6 +30,14 @@ def start(serrate, *arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=hear_signals)
 
 
+def is_writing(process, folder):
+    """Whether it has a temporary file open there, with a name or without."""
+    with contextlib.suppress(FileNotFoundError):
+        files = [file.readlink() for file in Path(f"/proc/{process.pid}/fd").iterdir()]
+        return any(file.parent == folder and file.name[0] in "#." for file in files)
+    return False
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -36,14 +47,21 @@ def wait_until(condition):
 
 @pytest.mark.parametrize(
     ("number", "suffix", "flags"),
-    [(signal.SIGINT, "parquet", []), (signal.SIGINT, "jsonl", ["--stream"]), (signal.SIGTERM, "arrow", ["--stream"])],
+    [
+        (signal.SIGINT, "parquet", []),
+        (signal.SIGINT, "jsonl", ["--stream"]),
+        (signal.SIGTERM, "arrow", ["--stream"]),
+        (signal.SIGKILL, "parquet", ["--stream"]),
+    ],
 )
 def test_an_interruption_stops_the_work_and_leaves_the_old_file(serrate, tmp_path, number, suffix, flags):
+    if number == signal.SIGKILL:
+        require_nameless_files(tmp_path)
     pq.write_table(pa.table({"": [np.arange(300.0)] * 20_000}), tmp_path / "x.parquet")
     (out := tmp_path / f"out.{suffix}").write_text("old")
     with start(serrate, "-e", ENDLESS, f"x={tmp_path}/x.parquet", "--output", out, *flags) as process:
         try:
-            wait_until(lambda: len(list(tmp_path.iterdir())) == 3)
+            wait_until(lambda: is_writing(process, tmp_path))
             time.sleep(0.3)
             process.send_signal(number)
             assert process.wait(timeout=2) == -number

@@ -1,5 +1,6 @@
 """Generators, threads, Ctrl-C, fork, exit and memory. What could hang runs in a process with a deadline."""
 
+import signal
 import sys
 import textwrap
 import threading
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import serrate as sr
-from conftest import run_python
+from conftest import require_nameless_files, run_python
 
 PRELUDE = """
 import os, signal, sys, threading, time
@@ -140,8 +141,10 @@ def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
         ("x = sr.Array(np.random.rand(10**7))", "sr.to_json(x, path)"),
         ("x = sr.Array(np.broadcast_to(np.random.rand(10**4), (4000, 10**4)).ravel())", "sr.to_parquet(x, path)"),
         ("x = sr.from_regular(sr.Array(np.random.rand(60_000, 1000)))", "sr.to_parquet(x, path)"),
+        ("x = sr.from_regular(sr.Array(np.random.rand(1, 6 * 10**7)))", "sr.to_parquet(x, path)"),
+        ("x = sr.from_regular(sr.Array(np.random.rand(1, 2 * 10**7)))", "x.to_list()"),
     ],
-    ids=["lines", "one value", "gzip", "to_json", "to_parquet", "long rows"],
+    ids=["lines", "one value", "gzip", "to_json", "to_parquet", "long rows", "giant row", "to_list"],
 )
 def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, prepare, work):
     (path := tmp_path / "old").write_text("old")
@@ -162,6 +165,40 @@ def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, pre
     )
     assert float(done.stdout) < 1
     assert (path.read_text(), sorted(file.name for file in tmp_path.iterdir())) == ("old", ["first", "old"])
+
+
+def test_ctrl_c_stops_a_giant_complex_product(backend):
+    done = run(
+        """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = sr.materialize(sr.Array(np.full(4 * 10**7, 1j, np.complex64), backend=sys.argv[1]))
+        sr.prod(x)
+        start = time.monotonic()
+        sr.prod(x)
+        whole = time.monotonic() - start
+        threading.Timer(whole / 3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start = time.monotonic()
+        try:
+            while True:
+                sr.prod(x)
+        except KeyboardInterrupt:
+            print((time.monotonic() - start) / whole)
+        """,
+        backend,
+    )
+    assert float(done.stdout) < 0.8
+
+
+def test_killing_python_leaves_no_part_of_a_file(tmp_path):
+    require_nameless_files(tmp_path)
+    (path := tmp_path / "old").write_text("old")
+    code = """
+    x = sr.Array(np.arange(4e6))
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    sr.to_parquet(sr.sum(sr.sin(x[:, None] * x[None, :]), axis=1), sys.argv[1])
+    """
+    run(code, path, status=-signal.SIGTERM)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16"], ids=["our decoder", "Arrow's"])

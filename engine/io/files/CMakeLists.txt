@@ -1,7 +1,7 @@
 # Links Arrow and nothing of the engine, so that a host with its own Arrow, such as Python, can do without it.
 add_library(serrate_arrow_files SHARED
-  arrow_ipc.cpp decoding.cpp disk.cpp ipc_metadata.cpp join.cpp leaves.cpp pages.cpp parquet.cpp tasks.cpp text_file.cpp
-  writers.cpp)
+  arrow_ipc.cpp decoding.cpp disk.cpp interrupt_check.cpp ipc_metadata.cpp join.cpp leaves.cpp levels.cpp
+  pages.cpp parquet.cpp tasks.cpp text_file.cpp writers.cpp)
 if(NOT SERRATE_SANITIZE)
   # Its loops over levels must be vectorised.
   set_source_files_properties(pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")

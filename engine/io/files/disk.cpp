@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -12,8 +13,13 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "interrupt_check.hpp"
+
 namespace serrate::files {
 namespace {
+
+// A slow disk takes a tenth of a second for this much.
+constexpr std::int64_t kPieceBytes = 8 << 20;
 
 // The temporary files being written. Any more than fit here are only not removed on a signal.
 std::array<std::atomic<const char*>, 64> partial_files;
@@ -42,6 +48,8 @@ std::filesystem::path destination_of(const std::filesystem::path& path) {
   require_regular(status);
   return std::filesystem::canonical(path);
 }
+
+std::string path_of_descriptor(int number) { return "/proc/self/fd/" + std::to_string(number); }
 
 void replace_partial_file(const char* from, const char* to) {
   for (auto& slot : partial_files) {
@@ -97,30 +105,63 @@ OutputFile::Temporary::Temporary(const std::filesystem::path& destination) {
 OutputFile::Temporary::~Temporary() { replace_partial_file(c_str(), nullptr); }
 
 OutputFile::OutputFile(const std::filesystem::path& path)
-    : destination_(destination_of(path)),
-      temporary_(destination_),
-      descriptor_(checked(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))) {
+    : destination_(destination_of(path)), temporary_(destination_), descriptor_(open()) {
   // Replacing a private file must not make it public. File systems without permissions refuse this, harmlessly.
   struct stat replaced {};
   if (::stat(destination_.c_str(), &replaced) == 0) ::fchmod(descriptor_.number(), replaced.st_mode & 0777);
 }
 
 OutputFile::~OutputFile() {
-  if (!committed_) ::unlink(temporary_.c_str());
+  if (has_name_) ::unlink(temporary_.c_str());
+}
+
+int OutputFile::open() {
+  constexpr mode_t kMode = 0666;
+  const int nameless = ::open(temporary_.folder().c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, kMode);
+  if (nameless >= 0) {
+    // Only /proc can give it a name later.
+    if (::access(path_of_descriptor(nameless).c_str(), F_OK) == 0) return nameless;
+    ::close(nameless);
+  }
+  has_name_ = true;
+  return checked(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kMode));
 }
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_.number(), bytes.data(), bytes.size());
-    if (written >= 0 || errno != EINTR) bytes.remove_prefix(checked(written));
+    check_interrupt();
+    const ssize_t written = ::write(descriptor_.number(), bytes.data(), std::min(std::ssize(bytes), kPieceBytes));
+    if (written < 0 && errno == EINTR) continue;
+    bytes.remove_prefix(checked(written));
+    size_ += written;
   }
+}
+
+// fsync() cannot be interrupted, so it is left little to do.
+void OutputFile::wait_for_disk() const {
+  constexpr std::int64_t kAhead = 4 * kPieceBytes;
+  constexpr unsigned kWholly = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+  const int file = descriptor_.number();
+  for (std::int64_t done = 0; done + kPieceBytes < size_; done += kPieceBytes) {
+    check_interrupt();
+    if (::sync_file_range(file, done, kAhead, SYNC_FILE_RANGE_WRITE) != 0 && errno != EIO && errno != ENOSPC) break;
+    // A failure that shows here would not show again.
+    checked(::sync_file_range(file, done, kPieceBytes, kWholly));
+  }
+  checked(::fsync(file));
 }
 
 void OutputFile::commit() {
   // Without this a crash could keep the new name and lose the data.
-  checked(::fsync(descriptor_.number()));
+  wait_for_disk();
+  check_interrupt();
+  if (!has_name_) {
+    const std::string self = path_of_descriptor(descriptor_.number());
+    checked(::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW));
+    has_name_ = true;
+  }
   checked(::rename(temporary_.c_str(), destination_.c_str()));
-  committed_ = true;
+  has_name_ = false;
 }
 
 }  // namespace serrate::files

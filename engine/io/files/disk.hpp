@@ -60,15 +60,16 @@ class InputFile {
   Version version_;
 };
 
-/// A temporary file beside its destination, which commit() renames and the destructor otherwise removes. So does
-/// remove_partial_files().
+/// A temporary file beside its destination, which commit() renames. Until then it has no name, so that nothing is left
+/// however the process ends. Where the file system needs a name, the destructor and remove_partial_files() remove it.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
   ~OutputFile();
 
-  const Descriptor& descriptor() const { return descriptor_; }
+  std::int64_t size() const { return size_; }
 
+  /// These two can be interrupted.
   void write(std::string_view bytes);
   void commit();
 
@@ -81,16 +82,21 @@ class OutputFile {
     Temporary& operator=(const Temporary&) = delete;
     ~Temporary();
 
+    std::filesystem::path folder() const { return path_.parent_path(); }
     const char* c_str() const { return path_.c_str(); }
 
    private:
     std::filesystem::path path_;
   };
 
+  int open();
+  void wait_for_disk() const;
+
   std::filesystem::path destination_;
   Temporary temporary_;
+  bool has_name_ = false;
   Descriptor descriptor_;
-  bool committed_ = false;
+  std::int64_t size_ = 0;
 };
 
 }  // namespace serrate::files

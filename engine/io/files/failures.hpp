@@ -47,7 +47,8 @@ auto trying_to(const char* verb, const std::string& path, const Work& work) {
     const bool says_more = typeid(error) != typeid(std::bad_alloc);
     throw Error(ErrorKind::memory, prefix() + (says_more ? error.what() : "out of memory"));
   } catch (const parquet::ParquetStatusException& error) {
-    throw Error(error.status().IsOutOfMemory() ? ErrorKind::memory : ErrorKind::io, prefix() + error.what());
+    if (error.status().IsOutOfMemory()) throw Error(ErrorKind::memory, prefix() + error.what());
+    throw Error(ErrorKind::io, prefix() + error.status().message());
   } catch (const std::exception& error) {
     throw Error(ErrorKind::io, prefix() + error.what());
   }

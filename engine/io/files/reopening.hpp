@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "failures.hpp"
-#include "tasks.hpp"
+#include "interrupt_check.hpp"
 
 namespace serrate::files {
 
@@ -22,9 +22,17 @@ class Reopening final : public arrow::io::RandomAccessFile {
   arrow::Result<std::int64_t> GetSize() override { return file_.size(); }
 
   arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t bytes, void* out) override {
-    check_interrupt();
+    // A column of a row group comes in one call, and may be gigabytes.
+    constexpr std::int64_t kPieceBytes = 16 << 20;
     const auto opened = check(arrow::io::ReadableFile::Open(file_.open().duplicate()));
-    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, opened->ReadAt(position, bytes, out));
+    std::int64_t count = 0;
+    std::int64_t piece = 0;
+    do {
+      check_interrupt();
+      const std::int64_t wanted = std::min(bytes - count, kPieceBytes);
+      ARROW_ASSIGN_OR_RAISE(piece, opened->ReadAt(position + count, wanted, static_cast<char*>(out) + count));
+      count += piece;
+    } while (piece == kPieceBytes);
     const std::int64_t first = std::max(position, edit_position_);
     const std::int64_t last = std::min(position + count, edit_position_ + std::ssize(edit_));
     if (first < last) edit_.copy(static_cast<char*>(out) + (first - position), last - first, first - edit_position_);

@@ -2,7 +2,6 @@
 
 #include <arrow/util/thread_pool.h>
 
-#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -12,8 +11,6 @@
 
 namespace serrate::files {
 namespace {
-
-std::atomic<void (*)()> interrupt_check{nullptr};
 
 thread_local int scoped_count = 0;
 
@@ -47,12 +44,6 @@ ThreadCount::ThreadCount(int count) : previous_(std::exchange(scoped_count, coun
 ThreadCount::~ThreadCount() { scoped_count = previous_; }
 
 bool allows_arrows_threads() { return thread_count() > 1 && arrow::GetCpuThreadPoolCapacity() <= thread_count(); }
-
-void set_interrupt_check(void (*check)()) { interrupt_check = check; }
-
-void check_interrupt() {
-  if (const auto check = interrupt_check.load(std::memory_order_relaxed)) check();
-}
 
 void wait_for_tasks() {
   arrow::internal::GetCpuThreadPool();

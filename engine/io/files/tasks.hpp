@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "interrupt_check.hpp"
+
 /// The threads that decode files.
 namespace serrate::files {
 
@@ -20,11 +22,6 @@ class ThreadCount {
 
 /// Whether Arrow's own threads are few enough to be used.
 bool allows_arrows_threads();
-
-/// Sets the function that check_interrupt() calls, from any thread. It throws to stop the reading of files.
-void set_interrupt_check(void (*check)());
-/// For loops that can take long.
-void check_interrupt();
 
 /// Waits until the threads have nothing to do. After the first call, Arrow has installed its hooks for fork().
 void wait_for_tasks();

@@ -1,19 +1,25 @@
 // Writes Parquet and Arrow IPC files.
 #include <arrow/c/bridge.h>
-#include <arrow/io/file.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/base64.h>
 #include <arrow/util/byte_size.h>
-#include <parquet/arrow/writer.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/column_writer.h>
+#include <parquet/file_writer.h>
 #include <serrate/arrow_files.hpp>
 
 #include <algorithm>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include "failures.hpp"
-#include "tasks.hpp"
+#include "file_stream.hpp"
+#include "levels.hpp"
 
 namespace serrate {
 namespace files {
@@ -23,34 +29,88 @@ namespace {
 /// stays small.
 constexpr std::int64_t rows_per_group = 1 << 18;
 
-using Schema = std::shared_ptr<arrow::Schema>;
-using Stream = std::shared_ptr<arrow::io::OutputStream>;
+using Stream = std::shared_ptr<FileStream>;
 
-std::shared_ptr<parquet::arrow::FileWriter> start_parquet(const Schema& schema, const Stream& stream) {
-  parquet::WriterProperties::Builder properties;
-  properties.compression(arrow::Compression::ZSTD)->enable_page_checksum()->max_row_group_length(rows_per_group);
-  // Only the stored schema keeps the fields' metadata and the types that Parquet lacks.
-  const auto arrow_properties = parquet::ArrowWriterProperties::Builder().store_schema()->build();
-  return check(parquet::arrow::FileWriter::Open(*schema, arrow::default_memory_pool(), stream, properties.build(),
-                                                arrow_properties));
-}
+class ParquetFormat {
+ public:
+  ParquetFormat(const arrow::Schema& schema, const Stream& stream) {
+    // With an index of pages, a giant row could not span several.
+    const auto properties = parquet::WriterProperties::Builder()
+                                .compression(arrow::Compression::ZSTD)
+                                ->enable_page_checksum()
+                                ->disable_write_page_index()
+                                ->build();
+    std::shared_ptr<parquet::SchemaDescriptor> columns;
+    check(parquet::arrow::ToParquetSchema(&schema, *properties, *arrow_properties_, &columns));
+    // Only this copy of the schema keeps the fields' metadata and the types that Parquet lacks.
+    const auto notes = schema.metadata() ? schema.metadata()->Copy() : std::make_shared<arrow::KeyValueMetadata>();
+    notes->Append("ARROW:schema", arrow::util::base64_encode(check(arrow::ipc::SerializeSchema(schema))->ToString()));
+    const auto root = std::static_pointer_cast<parquet::schema::GroupNode>(columns->schema_root());
+    file_ = parquet::ParquetFileWriter::Open(stream, root, properties, notes);
+  }
 
-std::shared_ptr<arrow::ipc::RecordBatchWriter> start_arrow_ipc(const Schema& schema, const Stream& stream) {
-  auto options = arrow::ipc::IpcWriteOptions::Defaults();
-  options.allow_64bit = true;
-  return check(arrow::ipc::MakeFileWriter(stream, schema, options));
-}
+  void write(const arrow::RecordBatch& batch) {
+    const std::int64_t row_bytes = arrow::util::TotalBufferSize(batch) / std::max<std::int64_t>(batch.num_rows(), 1);
+    for (std::int64_t row = 0; row < batch.num_rows();) {
+      const std::int64_t left = batch.num_rows() - row;
+      // Small batches join into a group, in memory. Any other goes straight to the file.
+      const bool is_large = left * row_bytes >= kLargeBytes;
+      if (room_ == 0 || is_large) {
+        group_ = is_large || left >= rows_per_group ? file_->AppendRowGroup() : file_->AppendBufferedRowGroup();
+        room_ = rows_per_group;
+      }
+      const std::int64_t count = std::min(left, room_);
+      write_rows(batch, row, row + count);
+      row += count;
+      room_ = group_->buffered() ? room_ - count : 0;
+    }
+  }
 
-/// Parquet's writer is slow and cannot be interrupted, so it gets a few megabytes at a time. It joins them into groups.
-std::int64_t rows_per_call(const parquet::arrow::FileWriter& /*writer*/, const arrow::RecordBatch& batch) {
-  constexpr std::int64_t bytes_per_call = 8 << 20;
-  const std::int64_t calls = arrow::util::TotalBufferSize(batch) / bytes_per_call + 1;
-  return std::clamp<std::int64_t>(batch.num_rows() / calls, 1, rows_per_group);
-}
+  void close() { file_->Close(); }
 
-std::int64_t rows_per_call(const arrow::ipc::RecordBatchWriter& /*writer*/, const arrow::RecordBatch& /*batch*/) {
-  return rows_per_group;
-}
+ private:
+  static constexpr std::int64_t kLargeBytes = 256 << 20;
+
+  void write_rows(const arrow::RecordBatch& batch, std::int64_t first, std::int64_t last) {
+    parquet::ColumnWriter* column = nullptr;
+    int leaf = -1;
+    for_each_level_piece(batch, first, last, [&](const LevelPiece& piece) {
+      if (std::exchange(leaf, piece.leaf) != piece.leaf) {
+        column = group_->buffered() ? group_->column(leaf) : group_->NextColumn();
+      }
+      check(column->WriteArrow(piece.definitions, piece.repetitions, piece.count, piece.items, &context_,
+                               piece.is_nullable));
+    });
+  }
+
+  std::shared_ptr<parquet::ArrowWriterProperties> arrow_properties_ =
+      parquet::ArrowWriterProperties::Builder().store_schema()->build();
+  parquet::ArrowWriteContext context_{arrow::default_memory_pool(), arrow_properties_.get()};
+  std::unique_ptr<parquet::ParquetFileWriter> file_;
+  parquet::RowGroupWriter* group_ = nullptr;
+  /// How many more rows that group takes.
+  std::int64_t room_ = 0;
+};
+
+class IpcFormat {
+ public:
+  IpcFormat(const arrow::Schema& schema, const Stream& stream) {
+    auto options = arrow::ipc::IpcWriteOptions::Defaults();
+    options.allow_64bit = true;
+    file_ = check(arrow::ipc::MakeFileWriter(stream, std::make_shared<arrow::Schema>(schema), options));
+  }
+
+  void write(const arrow::RecordBatch& batch) {
+    for (std::int64_t row = 0; row < batch.num_rows(); row += rows_per_group) {
+      check(file_->WriteRecordBatch(*batch.Slice(row, rows_per_group)));
+    }
+  }
+
+  void close() { check(file_->Close()); }
+
+ private:
+  std::shared_ptr<arrow::ipc::RecordBatchWriter> file_;
+};
 
 /// Takes over both structs, even if it throws.
 std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray* array) {
@@ -60,8 +120,7 @@ std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray
   return check(std::move(batch));
 }
 
-/// `Start` makes the format's own writer, once the first batch has told the schema.
-template <auto Start>
+template <class Format>
 class Writer final : public TableWriter {
  public:
   explicit Writer(std::filesystem::path path) : path_(std::move(path)) {}
@@ -74,7 +133,7 @@ class Writer final : public TableWriter {
 
   void open() {
     trying_to("write", path_.string(), [&] {
-      if (!file_) stream_ = check(arrow::io::FileOutputStream::Open(file_.emplace(path_).descriptor().duplicate()));
+      if (!file_) stream_ = std::make_shared<FileStream>(file_.emplace(path_));
     });
   }
 
@@ -82,23 +141,18 @@ class Writer final : public TableWriter {
     const auto batch = trying_to("write", path_.string(), [&] { return import_batch(schema, array); });
     open();
     trying_to("write", path_.string(), [&] {
-      if (!writer_) writer_ = Start(schema_ = batch->schema(), stream_);
+      if (!format_) format_.emplace(*(schema_ = batch->schema()), stream_);
       if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
         throw std::runtime_error("its batches have different types");
       }
-      const std::int64_t step = rows_per_call(*writer_, *batch);
-      for (std::int64_t row = 0; row < batch->num_rows(); row += step) {
-        check_interrupt();
-        check(writer_->WriteRecordBatch(*batch->Slice(row, step)));
-      }
+      format_->write(*batch);
     });
   }
 
   void commit() override {
     trying_to("write", path_.string(), [&] {
-      if (!file_ || !writer_) throw std::runtime_error("it has no batch to tell its type");
-      check(writer_->Close());
-      check(stream_->Close());
+      if (!file_ || !format_) throw std::runtime_error("it has no batch to tell its type");
+      format_->close();
       file_->commit();
     });
   }
@@ -106,22 +160,23 @@ class Writer final : public TableWriter {
  private:
   std::filesystem::path path_;
   std::optional<OutputFile> file_;
-  Schema schema_;
+  std::shared_ptr<arrow::Schema> schema_;
   Stream stream_;
-  decltype(Start(schema_, stream_)) writer_;
+  /// Made once the first batch has told the schema.
+  std::optional<Format> format_;
 };
 
 /// A path that cannot be written shows now, before any work is done for it.
-template <auto Start>
+template <class Format>
 std::unique_ptr<TableWriter> create(const std::filesystem::path& path) {
-  auto writer = std::make_unique<Writer<Start>>(path);
+  auto writer = std::make_unique<Writer<Format>>(path);
   writer->open();
   return writer;
 }
 
-template <auto Start>
+template <class Format>
 void write_whole(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  Writer<Start> writer(path);
+  Writer<Format> writer(path);
   writer.write(schema, array);
   writer.commit();
 }
@@ -130,19 +185,19 @@ void write_whole(const std::filesystem::path& path, ArrowSchema* schema, ArrowAr
 }  // namespace files
 
 std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path) {
-  return files::create<files::start_parquet>(path);
+  return files::create<files::ParquetFormat>(path);
 }
 
 std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path) {
-  return files::create<files::start_arrow_ipc>(path);
+  return files::create<files::IpcFormat>(path);
 }
 
 void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  files::write_whole<files::start_parquet>(path, schema, array);
+  files::write_whole<files::ParquetFormat>(path, schema, array);
 }
 
 void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  files::write_whole<files::start_arrow_ipc>(path, schema, array);
+  files::write_whole<files::IpcFormat>(path, schema, array);
 }
 
 }  // namespace serrate

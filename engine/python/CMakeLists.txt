@@ -33,7 +33,7 @@ target_include_directories(serrate_python_sources PRIVATE ../cli)
 target_link_libraries(serrate_python_sources PRIVATE "$<TARGET_PROPERTY:serrate_python_core,LINK_LIBRARIES>")
 
 Python_add_library(serrate_python_files MODULE WITH_SOABI files_module.cpp)
-target_link_libraries(serrate_python_files PRIVATE serrate_program_files serrate_allocation)
+target_link_libraries(serrate_python_files PRIVATE serrate_program_files serrate_arrow_formats serrate_allocation)
 set_target_properties(serrate_python_files PROPERTIES OUTPUT_NAME _files)
 
 set_target_properties(serrate_python_core serrate_python_files PROPERTIES

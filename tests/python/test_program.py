@@ -2,7 +2,9 @@
 
 import json
 import os
+import platform
 import shutil
+import subprocess
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -164,3 +166,19 @@ def test_a_wrong_call_has_status_2(serrate, arguments):
 def test_conformance_fails_for_a_required_backend_that_is_missing(serrate):
     assert serrate.run("conformance", "--require", "nowhere", "--filter", "scatter").returncode != 0
     assert " 0 failed" in serrate.output("conformance", "--backend", "reference", "--filter", "scatter*")
+
+
+def test_the_oldest_x86_64_gives_the_same_bits(serrate, events, tmp_path):
+    if platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"):
+        pytest.skip("this needs qemu-x86_64, from the package qemu-user, on x86-64")
+
+    def emulated(*arguments):
+        command = ["qemu-x86_64", "-cpu", "qemu64,-sse3", serrate.prefix / "bin/serrate", "query", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+    (lists := tmp_path / "x.json").write_text(json.dumps([[k / 7 for k in range(n)] for n in range(200)]))
+    query = ["-e", "sum(sort(sqrt(x * x + sin(x)))[x > 2], axis=1)", f"x={lists}", "--backend", "cpu"]
+    assert emulated(*query, "--digest").stdout == serrate.output("query", *query, "--digest")
+    assert emulated(*query, "-o", tmp_path / "out.json").returncode == 0
+    refused = emulated("-e", "x", f"x={events}")
+    assert refused.stderr == f'serrate: cannot read "{events}": Arrow\'s library needs a processor with SSE4.2\n'

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string_view>
 
-/// Parquet and Arrow IPC files. These functions live in the library serrate_arrow_files, the only one that links Arrow.
+/// Parquet and Arrow IPC files. These functions live in the library serrate_arrow_files, which loads Arrow on demand.
 /// A failure is an Error that names the path, of kind `io` unless memory ran out or a leaf does not exist.
 namespace serrate {
 

@@ -1,14 +1,18 @@
-# Links Arrow and nothing of the engine, so that a host with its own Arrow, such as Python, can do without it.
-add_library(serrate_arrow_files SHARED
-  arrow_ipc.cpp decoding.cpp disk.cpp interrupt_check.cpp ipc_metadata.cpp join.cpp leaves.cpp levels.cpp
-  pages.cpp parquet.cpp tasks.cpp text_file.cpp writers.cpp)
-if(NOT SERRATE_SANITIZE)
-  # Its loops over levels must be vectorised.
-  set_source_files_properties(pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
-endif()
+# Neither library links the engine. The first is what programs link; it loads the second, which links Arrow, on demand.
+add_library(serrate_arrow_files SHARED disk.cpp format_loader.cpp interrupt_check.cpp text_file.cpp)
 add_library(serrate::arrow_files ALIAS serrate_arrow_files)
 set_target_properties(serrate_arrow_files PROPERTIES EXPORT_NAME arrow_files VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(serrate_arrow_files PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>" "$<INSTALL_INTERFACE:include>")
-target_link_libraries(serrate_arrow_files PRIVATE
-  serrate_arrow "$<BUILD_INTERFACE:serrate_allocation>" "$<BUILD_INTERFACE:serrate_system>")
+target_link_libraries(serrate_arrow_files PRIVATE "$<BUILD_INTERFACE:serrate_allocation>" ${CMAKE_DL_LIBS})
+
+add_library(serrate_arrow_formats SHARED
+  arrow_ipc.cpp decoding.cpp formats.cpp ipc_metadata.cpp join.cpp leaves.cpp levels.cpp pages.cpp parquet.cpp tasks.cpp
+  writers.cpp)
+if(NOT SERRATE_SANITIZE)
+  # Its loops over levels must be vectorised.
+  set_source_files_properties(pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+endif()
+set_target_properties(serrate_arrow_formats PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+target_link_libraries(serrate_arrow_formats PRIVATE serrate_arrow serrate_arrow_files serrate_allocation serrate_system)
+install(TARGETS serrate_arrow_formats)

@@ -2,7 +2,6 @@
 #include <arrow/c/bridge.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
-#include <serrate/arrow_files.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -11,13 +10,13 @@
 #include <optional>
 #include <set>
 
+#include "formats.hpp"
 #include "ipc_metadata.hpp"
 #include "leaves.hpp"
 #include "reopening.hpp"
 #include "tasks.hpp"
 
-namespace serrate {
-namespace files {
+namespace serrate::files {
 namespace {
 
 constexpr std::string_view magic = "ARROW1";
@@ -158,14 +157,13 @@ class IpcSource final : public ColumnSource {
 };
 
 }  // namespace
-}  // namespace files
 
 std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) {
-  return files::trying_to("read", path.string(), [&] {
-    const auto file = std::make_shared<const files::IpcFile>(path);
-    files::GroupRange batches(files::rows_by_batch(file->input, file->footer));
-    return std::make_shared<files::IpcSource>(file, std::move(batches), file->input.size());
+  return trying_to("read", path.string(), [&] {
+    const auto file = std::make_shared<const IpcFile>(path);
+    GroupRange batches(rows_by_batch(file->input, file->footer));
+    return std::make_shared<IpcSource>(file, std::move(batches), file->input.size());
   });
 }
 
-}  // namespace serrate
+}  // namespace serrate::files

@@ -5,14 +5,13 @@
 #include <parquet/exception.h>
 #include <serrate/error.hpp>
 
-#include <new>
 #include <stdexcept>
 #include <string>
 #include <system_error>
-#include <typeinfo>
 #include <utility>
 
 #include "disk.hpp"
+#include "naming_path.hpp"
 
 /// Turns Arrow's statuses and exceptions into one Error that names the file.
 namespace serrate::files {
@@ -35,23 +34,17 @@ Value check(arrow::Result<Value> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// Runs `work`, reporting a failure as "cannot VERB PATH: reason".
+/// naming_path(), for work that calls Arrow.
 template <class Work>
 auto trying_to(const char* verb, const std::string& path, const Work& work) {
-  const auto prefix = [&] { return std::string("cannot ") + verb + " \"" + path + "\": "; };
-  try {
-    return work();
-  } catch (const Error& error) {
-    throw Error(error.kind(), prefix() + error.what());
-  } catch (const std::bad_alloc& error) {
-    const bool says_more = typeid(error) != typeid(std::bad_alloc);
-    throw Error(ErrorKind::memory, prefix() + (says_more ? error.what() : "out of memory"));
-  } catch (const parquet::ParquetStatusException& error) {
-    if (error.status().IsOutOfMemory()) throw Error(ErrorKind::memory, prefix() + error.what());
-    throw Error(ErrorKind::io, prefix() + error.status().message());
-  } catch (const std::exception& error) {
-    throw Error(ErrorKind::io, prefix() + error.what());
-  }
+  return naming_path(verb, path, [&] {
+    try {
+      return work();
+    } catch (const parquet::ParquetStatusException& error) {
+      if (error.status().IsOutOfMemory()) throw Error(ErrorKind::memory, error.what());
+      throw std::runtime_error(error.status().message());
+    }
+  });
 }
 
 /// Runs `work` and returns its result, provided that the file is unchanged both before and after.

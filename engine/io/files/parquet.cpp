@@ -4,19 +4,18 @@
 #include <arrow/util/base64.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
-#include <serrate/arrow_files.hpp>
 
 #include <algorithm>
 #include <atomic>
 
 #include "decoding.hpp"
+#include "formats.hpp"
 #include "ipc_metadata.hpp"
 #include "leaves.hpp"
 #include "reopening.hpp"
 #include "tasks.hpp"
 
-namespace serrate {
-namespace files {
+namespace serrate::files {
 namespace {
 
 constexpr const char* stored_schema_key = "ARROW:schema";
@@ -149,13 +148,12 @@ class ParquetSource final : public ColumnSource {
 };
 
 }  // namespace
-}  // namespace files
 
 std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path) {
-  return files::trying_to("read", path.string(), [&] {
-    const auto file = std::make_shared<const files::ParquetFile>(path);
-    return std::make_shared<files::ParquetSource>(file, file->all_groups());
+  return trying_to("read", path.string(), [&] {
+    const auto file = std::make_shared<const ParquetFile>(path);
+    return std::make_shared<ParquetSource>(file, file->all_groups());
   });
 }
 
-}  // namespace serrate
+}  // namespace serrate::files

@@ -1,7 +1,7 @@
 #include <serrate/arrow_files.hpp>
 
 #include "disk.hpp"
-#include "failures.hpp"
+#include "naming_path.hpp"
 
 namespace serrate {
 namespace {
@@ -11,11 +11,11 @@ class TextFile final : public TextWriter {
   explicit TextFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {}
 
   void write(std::string_view text) override {
-    files::trying_to("write", name_, [&] { file_.write(text); });
+    files::naming_path("write", name_, [&] { file_.write(text); });
   }
 
   void commit() override {
-    files::trying_to("write", name_, [this] { file_.commit(); });
+    files::naming_path("write", name_, [this] { file_.commit(); });
   }
 
  private:
@@ -26,7 +26,7 @@ class TextFile final : public TextWriter {
 }  // namespace
 
 std::unique_ptr<TextWriter> create_text_file(const std::filesystem::path& path) {
-  return files::trying_to("write", path.string(), [&] { return std::make_unique<TextFile>(path); });
+  return files::naming_path("write", path.string(), [&] { return std::make_unique<TextFile>(path); });
 }
 
 void write_text_file(const std::filesystem::path& path, std::string_view text) {

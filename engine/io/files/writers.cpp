@@ -10,7 +10,6 @@
 #include <parquet/arrow/schema.h>
 #include <parquet/column_writer.h>
 #include <parquet/file_writer.h>
-#include <serrate/arrow_files.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -19,10 +18,10 @@
 
 #include "failures.hpp"
 #include "file_stream.hpp"
+#include "formats.hpp"
 #include "levels.hpp"
 
-namespace serrate {
-namespace files {
+namespace serrate::files {
 namespace {
 
 /// Small enough that a large file decodes on many cores and streams in little memory, and large enough that the footer
@@ -123,24 +122,16 @@ std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray
 template <class Format>
 class Writer final : public TableWriter {
  public:
-  explicit Writer(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit Writer(std::filesystem::path path)
+      : path_(std::move(path)), file_(path_), stream_(std::make_shared<FileStream>(file_)) {}
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   /// Otherwise an abandoned writer would first write all that it holds.
-  ~Writer() override {
-    if (stream_) std::ignore = stream_->Close();
-  }
-
-  void open() {
-    trying_to("write", path_.string(), [&] {
-      if (!file_) stream_ = std::make_shared<FileStream>(file_.emplace(path_));
-    });
-  }
+  ~Writer() override { std::ignore = stream_->Close(); }
 
   void write(ArrowSchema* schema, ArrowArray* array) override {
-    const auto batch = trying_to("write", path_.string(), [&] { return import_batch(schema, array); });
-    open();
     trying_to("write", path_.string(), [&] {
+      const auto batch = import_batch(schema, array);
       if (!format_) format_.emplace(*(schema_ = batch->schema()), stream_);
       if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
         throw std::runtime_error("its batches have different types");
@@ -151,53 +142,29 @@ class Writer final : public TableWriter {
 
   void commit() override {
     trying_to("write", path_.string(), [&] {
-      if (!file_ || !format_) throw std::runtime_error("it has no batch to tell its type");
+      if (!format_) throw std::runtime_error("it has no batch to tell its type");
       format_->close();
-      file_->commit();
+      file_.commit();
     });
   }
 
  private:
   std::filesystem::path path_;
-  std::optional<OutputFile> file_;
+  OutputFile file_;
   std::shared_ptr<arrow::Schema> schema_;
   Stream stream_;
   /// Made once the first batch has told the schema.
   std::optional<Format> format_;
 };
 
-/// A path that cannot be written shows now, before any work is done for it.
-template <class Format>
-std::unique_ptr<TableWriter> create(const std::filesystem::path& path) {
-  auto writer = std::make_unique<Writer<Format>>(path);
-  writer->open();
-  return writer;
-}
-
-template <class Format>
-void write_whole(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  Writer<Format> writer(path);
-  writer.write(schema, array);
-  writer.commit();
-}
-
 }  // namespace
-}  // namespace files
 
 std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path) {
-  return files::create<files::ParquetFormat>(path);
+  return trying_to("write", path.string(), [&] { return std::make_unique<Writer<ParquetFormat>>(path); });
 }
 
 std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path) {
-  return files::create<files::IpcFormat>(path);
+  return trying_to("write", path.string(), [&] { return std::make_unique<Writer<IpcFormat>>(path); });
 }
 
-void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  files::write_whole<files::ParquetFormat>(path, schema, array);
-}
-
-void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
-  files::write_whole<files::IpcFormat>(path, schema, array);
-}
-
-}  // namespace serrate
+}  // namespace serrate::files

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <serrate/arrow_files.hpp>
+
+/// What the library serrate_arrow_formats does for the functions of the same names in arrow_files.hpp. It links Arrow,
+/// and is loaded at the first call of one.
+namespace serrate::files {
+
+std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);
+std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path);
+std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path);
+std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path);
+
+struct Formats {
+  decltype(&files::open_parquet) open_parquet, open_arrow_ipc;
+  decltype(&files::create_parquet) create_parquet, create_arrow_ipc;
+};
+
+extern "C" const Formats serrate_arrow_formats;
+
+}  // namespace serrate::files

@@ -68,8 +68,12 @@ def run(section: str, details: dict[str, str], options: argparse.Namespace) -> N
         setting = f"{host}. {versions('awkward', 'numba', 'polars', 'pyarrow')}."
     if unknown := set(options.only) - set(parts):
         sys.exit(f"{section} has no part {', '.join(sorted(unknown))}; it has {', '.join(parts)}")
-    for name in options.only or parts:
+    done = report.resume(options.resume, setting) if options.resume else []
+    for name in options.only or [name for name in parts if name not in done]:
         parts[name]()
+        done.append(name)
+        if options.resume:
+            report.save(options.resume, setting, done)
     print(report.summary(), end="\n\n")
     if not options.only and not options.without_awkward:
         flags = f" --variant {options.variant}" * bool(options.variant) + " --kokkos PLUGIN" * bool(options.kokkos)
@@ -85,11 +89,12 @@ def main() -> None:
     parser.add_argument("--variant", help="the instruction set of the cpu plugin; by default the best")
     parser.add_argument("--only", action="append", default=[], metavar="PART", help="run this part and write nothing")
     parser.add_argument("--without-awkward", action="store_true", help="for gpu: save minutes and write nothing")
+    parser.add_argument("--resume", type=Path, metavar="FILE", help="keep finished parts here, and skip those it has")
     options = parser.parse_args()
     if "SERRATE_TEST_DATA" not in os.environ:
         parser.error("SERRATE_TEST_DATA must name the folder with events/mixed.parquet and peers/numba_adl.py")
-    if options.section is None and (options.kokkos or options.only):
-        parser.error("--kokkos and --only need a section")
+    if options.section is None and (options.kokkos or options.only or options.resume):
+        parser.error("--kokkos, --only and --resume need a section")
     found = {backend.name: backend for backend in sr.backends()}
     details = {name: backend.detail for name, backend in found.items() if backend.usable}
     if options.variant not in (None, *found["cpu"].variants):

@@ -1,9 +1,10 @@
 """Tables and a chart for one machine, and their place in docs/performance.md."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from workloads import QUERIES, ROOT
@@ -65,6 +66,19 @@ class Report:
     def target(self, work: str, target: str, measured: str, met: bool | None) -> None:
         """`met` is None for what could not be measured."""
         self.targets.append([work, target, measured, {True: "yes", False: "**no**", None: "not measured"}[met]])
+
+    def save(self, path: Path, setting: str, done: list[str]) -> None:
+        path.write_text(json.dumps({"setting": setting, "done": done, "report": asdict(self)}), encoding="utf-8")
+
+    def resume(self, path: Path, setting: str) -> list[str]:
+        """Takes over what was saved there, if anything, and returns the names of its parts."""
+        if not path.exists():
+            return []
+        saved = json.loads(path.read_text(encoding="utf-8"))
+        if saved["setting"] != setting:
+            raise SystemExit(f"{path} holds a run on {saved['setting']}")
+        vars(self).update(saved["report"])
+        return list(saved["done"])
 
     def summary(self) -> str:
         return _table(["Work", "Target", "Measured", "Met"], self.targets, ["---"] * 4)

@@ -12,7 +12,7 @@ namespace {
 
 // Smaller tiles spend more on dispatch. Larger ones leave the first-level cache, and read memory in bursts too long to
 // overlap with computing.
-constexpr int kTile = 512;
+constexpr int kTile = 256;
 // So small that the processor overlaps one tile's reads with the writes of the one before.
 constexpr int kStreamedTile = 128;
 // Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.

@@ -24,10 +24,21 @@ SERRATE_FN void fetch_checked(Value* __restrict out, const int64_t* index, std::
   }
 }
 
+// Most indexes climb, so the next tile will read about this far beyond this one. Each step reads in a short burst,
+// which the processor's own prefetching does not follow.
+SERRATE_FN int64_t climb(const int64_t* index, std::size_t count) { return index[count - 1] - index[0]; }
+
+SERRATE_FN void prefetch(const void* data, int64_t byte) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(data) + byte));
+}
+
 template <int Dtype, class Stored, class Value>
 SERRATE_FN void fetch_inside(Value* __restrict out, const int64_t* index, std::size_t count, const Step& step) {
   const auto* data = static_cast<const Stored*>(step.data);
+  const int64_t ahead = climb(index, count);
   for (std::size_t i = 0; i < count; i += 8) {
+    prefetch(data, (index[i] + ahead) * int64_t{sizeof(Stored)});
+    prefetch(data, (index[i + 4] + ahead) * int64_t{sizeof(Stored)});
     for (std::size_t k = i; k < i + 8; ++k) out[k] = sdk::widen<Dtype, Value>(data[index[k]]);
   }
 }
@@ -104,8 +115,10 @@ void gather_floats(const Step& step, Frame& frame) {
   auto* out = items<float>(frame, step.out);
   const auto* data = static_cast<const float*>(step.data);
   const std::size_t groups = static_cast<std::size_t>(frame.blocks) * (kBlock / kGroup);
+  const int64_t ahead = int64_t{located.base[groups - 1]} - located.base[0] + kWindow;
 #pragma GCC unroll 4
   for (std::size_t group = 0; group < groups; ++group) {
+    prefetch(data, (located.base[group] + ahead) * int64_t{sizeof(float)});
     permute_window(out + group * kGroup, data + located.base[group], located.lane + group * kGroup);
   }
   const auto* index = items<const int64_t>(frame, step.in[0]);

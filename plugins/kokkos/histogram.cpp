@@ -13,11 +13,13 @@ using Counter = unsigned long long;  // The type of a device's own 64-bit atomic
 using Teams = Kokkos::TeamPolicy<Execution>;
 
 // A device's many threads have room only for bytes, and so take no more items than those can count.
-using Tally = std::conditional_t<kOnHost, std::uint16_t, std::uint8_t>;
+using Tally = std::conditional_t<kOnHost, std::uint32_t, std::uint8_t>;
 constexpr int kTeamThreads = kOnHost ? 1 : 128;
-constexpr int64_t kTeamItems = kOnHost ? 1 << 14 : 240 * kTeamThreads;
+constexpr int64_t kTeamItems = kOnHost ? 1 << 15 : 240 * kTeamThreads;
+constexpr int kTalliesPerSlot = kOnHost ? kTallyCopies : kTeamThreads;
+constexpr int kSpareSlots = kOnHost ? 1 : 0;
 // Every space has this much scratch memory.
-constexpr int64_t kMostTeamSlots = (kOnHost ? 8 << 10 : 40 << 10) / (kTeamThreads * sizeof(Tally));
+constexpr int64_t kMostTeamSlots = (kOnHost ? 30 << 10 : 40 << 10) / (kTalliesPerSlot * sizeof(Tally));
 // One for each thread of a large host.
 constexpr int64_t kMostCopies = 128;
 // Copies are padded to whole cache lines.
@@ -40,7 +42,6 @@ struct Samples {
   }
 };
 
-template <bool OnHost>
 struct TeamCounter {
   serrate_histogram_args args;
   Samples samples;
@@ -49,26 +50,23 @@ struct TeamCounter {
 
   KOKKOS_INLINE_FUNCTION void operator()(const Teams::member_type& team) const {
     const auto slot_count = static_cast<int>(args.bins + 2);
-    auto* table = static_cast<Tally*>(team.team_shmem().get_shmem(slot_count * kTeamThreads * sizeof(Tally)));
-    Tally* own = table + team.team_rank();
-    for (int slot = 0; slot < slot_count; ++slot) own[slot * kTeamThreads] = 0;
+    const int tallies = (slot_count + kSpareSlots) * kTalliesPerSlot;
+    auto* table = static_cast<Tally*>(team.team_shmem().get_shmem(tallies * sizeof(Tally)));
+    for (int at = team.team_rank(); at < tallies; at += kTeamThreads) table[at] = 0;
     const int64_t begin = team.league_rank() * kTeamItems;
     const int64_t end = lesser(begin + kTeamItems, samples.length);
-    if constexpr (OnHost) {
-      count_alone(own, begin, end);
-    } else {
-      count_among_others(own, begin + team.team_rank(), end);
-    }
+    count(table + team.team_rank(), begin + team.team_rank(), end);
     team.team_barrier();
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, slot_count), [&](int slot) {
       unsigned sum = 0;
       // Starting at different threads spreads the reads over a device's memory banks.
-      for (int k = 0; k < kTeamThreads; ++k) sum += table[slot * kTeamThreads + (k + 4 * slot) % kTeamThreads];
+      for (int k = 0; k < kTalliesPerSlot; ++k) sum += table[slot * kTalliesPerSlot + (k + 4 * slot) % kTalliesPerSlot];
       sums[slot * int64_t{team.league_size()} + team.league_rank()] = sum;
     });
   }
 
-  KOKKOS_INLINE_FUNCTION void count_among_others(Tally* own, int64_t first, int64_t end) const {
+  // On a device.
+  KOKKOS_INLINE_FUNCTION void count(std::uint8_t* own, int64_t first, int64_t end) const {
     // Finding several slots before counting any lets their loads overlap.
     constexpr int kTogether = 4;
     const Samples local = samples;
@@ -85,21 +83,10 @@ struct TeamCounter {
     }
   }
 
-  void count_alone(Tally* table, int64_t begin, int64_t end) const {
+  // On a host.
+  void count(std::uint32_t* table, int64_t begin, int64_t end) const {
     const sdk::DefaultFloatMode mode;
-    const Samples local = samples;
-    const auto add = [&](int64_t item, int64_t slot) {
-      const bool counts = local.counts(item, slot);
-      table[slot & -int64_t{counts}] += counts ? 1 : 0;
-    };
-    for (; local.type == SERRATE_INT64 && begin < end; ++begin) add(begin, local.slot(begin));
-    for (; begin < end; begin += kHostBatch) {
-      std::int32_t slots[kHostBatch];
-      const auto count = static_cast<int>(lesser(kHostBatch, end - begin));
-      const char* first = static_cast<const char*>(local.values) + begin * sdk::item_size(local.type);
-      loops->find_slots(args, local.type, first, count, slots);
-      for (int k = 0; k < count; ++k) add(begin + k, slots[k]);
-    }
+    loops->tally(args, samples.type, samples.values, samples.present, begin, end, table);
   }
 };
 
@@ -110,9 +97,9 @@ void count_in_teams(Context& context, const serrate_histogram_args& args, const 
   const unsigned* sums = storage.data();
   Teams teams(team_count, kTeamThreads);
   // Scratch memory is handed out aligned.
-  teams.set_scratch_size(0, Kokkos::PerTeam(slot_count * kTeamThreads * sizeof(Tally) + 2 * sizeof(double)));
-  Kokkos::parallel_for("serrate::histogram::count", teams,
-                       TeamCounter<kOnHost>{args, samples, &host_loops(), storage.data()});
+  teams.set_scratch_size(
+      0, Kokkos::PerTeam((slot_count + kSpareSlots) * sizeof(Tally[kTalliesPerSlot]) + 2 * sizeof(double)));
+  Kokkos::parallel_for("serrate::histogram::count", teams, TeamCounter{args, samples, &host_loops(), storage.data()});
   int64_t* output = args.output;
   Kokkos::parallel_for(
       "serrate::histogram::total", Teams(slot_count, kTeamThreads), KOKKOS_LAMBDA(const Teams::member_type& team) {

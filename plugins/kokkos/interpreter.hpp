@@ -15,6 +15,16 @@
 
 namespace serrate::kokkos::SERRATE_SDK_TARGET {
 
+/// For a host. The items need not exist.
+template <class T>
+inline void prefetch_items(const T* data, uint64_t first, int count) {
+  constexpr std::size_t kCacheLine = 64;
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data) + first * sizeof(T);
+  for (std::size_t byte = 0; byte < count * sizeof(T); byte += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address + byte));
+  }
+}
+
 template <int Batch>
 class Interpreter {
   static constexpr int kAlignment = Batch * sizeof(float) < 64 ? Batch * sizeof(float) : 64;
@@ -108,10 +118,30 @@ class Interpreter {
     });
   }
 
+  // A host's way, unless an index is out of bounds. Most indexes climb, which tells what later batches will read.
+  template <int Dtype, class Stored, class Value>
+  static bool gather_inside(const Stored* data, uint64_t length, Value* __restrict out,
+                            const uint64_t* __restrict indexes) {
+    uint64_t signs = 0;
+    for (int k = 0; k < Batch; ++k) signs |= indexes[k] | (length - 1 - indexes[k]);
+    if (signs >> 63 != 0) return false;
+    constexpr int kGroup = 8;
+    const uint64_t ahead = 2 * (indexes[Batch - 1] - indexes[0]);
+    for (int first = 0; first < Batch; first += kGroup) {
+      prefetch_items(data, indexes[first] + ahead, 1);
+      for (int k = first; k < first + kGroup; ++k) out[k] = sdk::widen<Dtype, Value>(data[indexes[k]]);
+    }
+    return true;
+  }
+
   template <int Dtype, class Stored, class Value>
   static SERRATE_FN void read_as(const serrate_input input, Value* __restrict out, const uint64_t* __restrict indexes,
                                  int64_t begin) {
     const auto* __restrict data = static_cast<const Stored*>(input.data);
+    if constexpr (Batch == kHostBatch) {
+      if (indexes == nullptr) prefetch_items(data, begin + 2 * Batch, Batch);
+      if (indexes != nullptr && gather_inside<Dtype>(data, input.length, out, indexes)) return;
+    }
     if (indexes == nullptr && begin + Batch <= input.length) {
       return transform<sdk::widen<Dtype, Value, Stored>>(out, data + begin);
     }

@@ -33,12 +33,17 @@ inline constexpr int kHostBatch = 128;
 inline constexpr int kDeviceBatch = 4;
 inline constexpr int kLandmark = 32 * kDeviceBatch;
 
+/// Neighbours often share a slot. Counting them in separate words keeps each from waiting for the last.
+inline constexpr int kTallyCopies = 4;
+
 /// The loops that host.cpp supplies once for each instruction set.
 struct HostLoops {
   /// Computes the items from `begin` to `end`, and writes them to the program's outputs.
   void (*store)(const Program& program, int64_t begin, int64_t end);
-  /// The histogram slots of FLOAT32 or FLOAT64 values, or -1. There are fewer than 2^31 bins.
-  void (*find_slots)(const serrate_histogram_args& args, int type, const void* values, int count, std::int32_t* slots);
+  /// Counts those values in a table with kTallyCopies words for each slot of the histogram, and for one more slot that
+  /// takes the items with none.
+  void (*tally)(const serrate_histogram_args& args, int type, const void* values, const std::uint8_t* present,
+                int64_t begin, int64_t end, std::uint32_t* table);
 };
 
 namespace generic {

@@ -43,23 +43,18 @@ SERRATE_FN int64_t to_integer(double whole) {
   return sdk::bit_cast<int64_t>(whole + 0x1p52) - sdk::bit_cast<int64_t>(0x1p52);
 }
 
-// Rounding moves an item's position, and the edges, by under 2^-49 of the larger end of the range. So an item that is
-// clearly inside a bin needs no comparison with its edges, and only a block with one that is not takes the full rule.
+// Only a block with an item near an edge takes the full rule.
 template <class T>
 void find_uniform_slots(const serrate_histogram_args& args, const T* values, std::size_t count,
                         int64_t* __restrict slots) {
   const sdk::UniformBins bins(args.bins, args.low, args.high);
   const auto top = static_cast<double>(args.bins);
-  const double margin = 0x1p-46 * larger(sdk::abs(bins.low), sdk::abs(bins.high)) * bins.scale;
-  // Nearer the middle of its bin than this, an item is clearly inside. Subnormal widths are too coarse for the bound.
-  const double clear = bins.width >= 0x1p-1022 ? 0.5 - larger(margin, 0x1p-46) : 0;
+  const sdk::QuickBins quick(bins);
   for (std::size_t first = 0; first < count; first += kBlock, values += kBlock, slots += kBlock) {
     int64_t doubtful = 0;
     for (int i = 0; i < kBlock; ++i) {
-      const double position = (values[i] - bins.low) * bins.scale;
-      const double bin = sdk::floor(position);
-      slots[i] = to_integer(smaller(larger(bin + 1, 0.0), top + 1));
-      doubtful |= sdk::abs(position - bin - 0.5) < clear ? 0 : -1;
+      slots[i] = to_integer(quick.slot_as_float(values[i]));
+      doubtful |= quick.is_sure(values[i]) ? 0 : -1;
     }
     if (doubtful == 0) continue;
     for (int i = 0; i < kBlock; ++i) {

@@ -38,6 +38,34 @@ struct UniformBins {
   SERRATE_FN std::int64_t slot(double x) const { return static_cast<std::int64_t>(slot_as_float(x)); }
 };
 
+/// A shortcut for vector loops. Rounding moves an item's position, and the edges, by under 2^-49 of the larger end of
+/// the range, so an item that is clearly inside a bin needs no comparison with its edges.
+class QuickBins {
+ public:
+  SERRATE_FN explicit QuickBins(const UniformBins& bins)
+      : low_(bins.low), scale_(bins.scale), overflow_(static_cast<double>(bins.count + 1)) {
+    const double far_end = sdk::abs(bins.low) > sdk::abs(bins.high) ? sdk::abs(bins.low) : sdk::abs(bins.high);
+    const double margin = 0x1p-46 * far_end * bins.scale;
+    // Subnormal widths are too coarse for the bound.
+    clear_ = bins.width >= 0x1p-1022 ? 0.5 - (0x1p-46 > margin ? 0x1p-46 : margin) : 0;
+  }
+
+  SERRATE_FN bool is_sure(double x) const { return sdk::abs(position(x) - sdk::floor(position(x)) - 0.5) < clear_; }
+
+  /// That of UniformBins where is_sure(x), and otherwise some slot.
+  SERRATE_FN double slot_as_float(double x) const {
+    const double slot = sdk::floor(position(x)) + 1;
+    const double raised = slot > 0 ? slot : 0;
+    return raised < overflow_ ? raised : overflow_;
+  }
+
+ private:
+  SERRATE_FN double position(double x) const { return (x - low_) * scale_; }
+
+  double low_, scale_, overflow_;
+  double clear_;  // Nearer the middle of its bin than this, an item is clearly inside.
+};
+
 // A slot's limbs: three counts of weights that are not finite, then two fixed-point numbers in base 2^32, least
 // significant limb first. Limbs are signed and carries are left to the reader, so additions commute.
 inline constexpr int kNanLimb = 0;

@@ -6,8 +6,8 @@ foreach(fault wrong_version no_export)
 endforeach()
 target_compile_definitions(serrate_test_no_export PRIVATE SERRATE_NO_EXPORT)
 
-# Parts of the C++ interface, for ctypes.
-foreach(name arrow_echo parquet_writer)
+# Two parts of the C++ interface for ctypes, and a library to preload.
+foreach(name arrow_echo parquet_writer no_tmpfile)
   add_library(serrate_test_${name} MODULE ${name}.cpp)
   set_target_properties(serrate_test_${name} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" INSTALL_RPATH "$ORIGIN/..")

@@ -21,13 +21,14 @@ SUFFIXES = ["parquet", "arrow", "json", "jsonl"]
 ENDLESS = "a, b, c = unzip(combinations(x, 3))\nsum(sin(a * b + c), axis=1)"
 
 
-def start(serrate, *arguments):
+def start(serrate, *arguments, **options):
     def hear_signals():
         for number in (signal.SIGINT, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
 
     command = [serrate.prefix / "bin/serrate", "query", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=hear_signals)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, text=True, preexec_fn=hear_signals, **pipes, **options)
 
 
 def is_writing(process, folder):
@@ -69,6 +70,51 @@ def test_an_interruption_stops_the_work_and_leaves_the_old_file(serrate, tmp_pat
             process.kill()
     assert out.read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"x.parquet", out.name}
+
+
+def test_without_nameless_files_the_hidden_one_is_removed(serrate, tmp_path):
+    env = os.environ | {"LD_PRELOAD": str(serrate.prefix / "lib/test/serrate_test_no_tmpfile.so")}
+    out = tmp_path / "out.parquet"
+    serrate.output("query", "-e", "to_packed([1, 2])", "--output", out, env=env)
+    serrate.error("query", "-e", "to_packed([1, 'a'])", "--output", out, env=env)
+    pq.write_table(pa.table({"": [np.arange(300.0)] * 20_000}), tmp_path / "x.parquet")
+    with start(serrate, "-e", ENDLESS, f"x={tmp_path}/x.parquet", "--output", out, env=env) as process:
+        try:
+            wait_until(lambda: list(tmp_path.glob(".serrate-*.partial")))
+            process.terminate()
+            assert process.wait(timeout=2) == -signal.SIGTERM
+        finally:
+            process.kill()
+    assert serrate.value("x", x=out) == [1, 2]
+    assert {path.name for path in tmp_path.iterdir()} == {"x.parquet", out.name}
+
+
+def test_an_output_follows_links_and_keeps_the_mode_and_owner(serrate, tmp_path):
+    (tmp_path / "far").mkdir()
+    (link := tmp_path / "link.json").symlink_to("far/target.json")
+    target = tmp_path / "far/target.json"
+    serrate.query("[1]", "--output", link)
+    assert (link.is_symlink(), json.loads(target.read_text())) == (True, [1])
+    owner = (12345, 54321) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(target, *owner)
+    target.chmod(0o640)
+    serrate.query("[2]", "--output", link)
+    assert (link.is_symlink(), json.loads(target.read_text())) == (True, [2])
+    assert (target.stat().st_mode & 0o777, target.stat().st_uid, target.stat().st_gid) == (0o640, *owner)
+    (loop := tmp_path / "loop.json").symlink_to("loop.json")
+    assert "symbolic links" in serrate.error("query", "-e", "[1]", "--output", loop)
+
+
+def test_a_read_only_output_is_refused(serrate, tmp_path):
+    (out := tmp_path / "out.json").write_text("old")
+    out.chmod(0o444)
+    # Root would write to any file.
+    plain_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if plain_user and subprocess.run([*plain_user, "true"]).returncode != 0:
+        pytest.skip("root cannot drop its privileges here")
+    command = [*plain_user, serrate.prefix / "bin/serrate", "query", "-e", "[1]", "--output", out]
+    assert "Permission denied" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert out.read_text() == "old"
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

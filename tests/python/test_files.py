@@ -185,12 +185,19 @@ def test_a_written_file_gives_back_the_same_type_and_bits(serrate, tmp_path, suf
     assert serrate.query("x", "--digest", x=path) == serrate.query(query, "--digest")
 
 
+def test_awkward_reads_a_file_of_no_rows(serrate, tmp_path):
+    serrate.query("zip({'a': [[1.5], []]}, depth_limit=1)[:0]", "--output", tmp_path / "none.parquet")
+    assert str(ak.from_parquet(tmp_path / "none.parquet").type) == "0 * {a: var * float64}"
+    assert serrate.type("x", x=tmp_path / "none.parquet") == "0 * {a: var * float64}"
+
+
 def test_a_union_goes_to_arrow_and_a_failed_write_leaves_the_old_file(serrate, tmp_path):
     query = "to_packed([1, 'two', [3], None])"
     serrate.query(query, "--output", tmp_path / "u.arrow")
     assert serrate.query("x", "--digest", x=tmp_path / "u.arrow") == serrate.query(query, "--digest")
     (tmp_path / "u.parquet").write_text("old")
-    assert "union" in serrate.error("query", "-e", query, "--output", tmp_path / "u.parquet")
+    message = serrate.error("query", "-e", query, "--output", tmp_path / "u.parquet")
+    assert "Parquet cannot hold a union; an .arrow file can" in message
     assert (tmp_path / "u.parquet").read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"u.arrow", "u.parquet"}
 

@@ -12,6 +12,7 @@
 #include <serrate/arrow_files.hpp>
 #include <stdexcept>
 #include <system_error>
+#include <tuple>
 
 #include "interrupt_check.hpp"
 
@@ -44,9 +45,16 @@ bool has_bytes_at(const Descriptor& file, std::int64_t position, std::string_vie
 /// The file that writing to `path` replaces, which for a symbolic link is its target.
 std::filesystem::path destination_of(const std::filesystem::path& path) {
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return path;
-  require_regular(status);
-  return std::filesystem::canonical(path);
+  if (::stat(path.c_str(), &status) == 0) {
+    require_regular(status);
+    // Renaming would not ask.
+    checked(::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS));
+    return std::filesystem::canonical(path);
+  }
+  if (errno == ELOOP) checked(-1);
+  std::error_code no_link;
+  const std::filesystem::path target = std::filesystem::read_symlink(path, no_link);
+  return no_link ? path : destination_of(path.parent_path() / target);
 }
 
 std::string path_of_descriptor(int number) { return "/proc/self/fd/" + std::to_string(number); }
@@ -106,9 +114,12 @@ OutputFile::Temporary::~Temporary() { replace_partial_file(c_str(), nullptr); }
 
 OutputFile::OutputFile(const std::filesystem::path& path)
     : destination_(destination_of(path)), temporary_(destination_), descriptor_(open()) {
-  // Replacing a private file must not make it public. File systems without permissions refuse this, harmlessly.
+  // Replacing a private file must not make it public, or lock its owner out. Where that cannot be had, it is let be.
   struct stat replaced {};
-  if (::stat(destination_.c_str(), &replaced) == 0) ::fchmod(descriptor_.number(), replaced.st_mode & 0777);
+  if (::stat(destination_.c_str(), &replaced) != 0) return;
+  ::fchmod(descriptor_.number(), replaced.st_mode & 0777);
+  if (::fchown(descriptor_.number(), replaced.st_uid, replaced.st_gid) == 0) return;
+  std::ignore = ::fchown(descriptor_.number(), static_cast<uid_t>(-1), replaced.st_gid);
 }
 
 OutputFile::~OutputFile() {

@@ -4,6 +4,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/base64.h>
 #include <arrow/util/byte_size.h>
 #include <arrow/util/key_value_metadata.h>
@@ -24,15 +25,38 @@
 namespace serrate::files {
 namespace {
 
-/// Small enough that a large file decodes on many cores and streams in little memory, and large enough that the footer
-/// stays small.
-constexpr std::int64_t rows_per_group = 1 << 18;
+// Small enough that a large file decodes on many cores and streams in little memory, and large enough that the footer
+// stays small.
+constexpr std::int64_t kGroupRows = 1 << 18;
+constexpr std::int64_t kGroupBytes = 64 << 20;
+
+/// On average, and at least 1.
+std::int64_t bytes_in_row(const arrow::RecordBatch& batch) {
+  const std::int64_t bytes = arrow::util::ReferencedBufferSize(batch).ValueOr(arrow::util::TotalBufferSize(batch));
+  return std::max<std::int64_t>(bytes / std::max<std::int64_t>(batch.num_rows(), 1), 1);
+}
+
+std::int64_t rows_in_group(std::int64_t row_bytes) {
+  return std::clamp<std::int64_t>(kGroupBytes / row_bytes, 1, kGroupRows);
+}
 
 using Stream = std::shared_ptr<FileStream>;
+
+void require_parquet_types(const arrow::FieldVector& fields) {
+  for (const auto& field : fields) {
+    const arrow::DataType& type = *field->type();
+    if (arrow::is_union(type.id()) || (type.id() == arrow::Type::STRUCT && type.num_fields() == 0)) {
+      const std::string what = type.id() == arrow::Type::STRUCT ? "a record with no fields" : "a union";
+      throw Error(ErrorKind::type, "Parquet cannot hold " + what + "; an .arrow file can");
+    }
+    require_parquet_types(type.fields());
+  }
+}
 
 class ParquetFormat {
  public:
   ParquetFormat(const arrow::Schema& schema, const Stream& stream) {
+    require_parquet_types(schema.fields());
     // With an index of pages, a giant row could not span several.
     const auto properties = parquet::WriterProperties::Builder()
                                 .compression(arrow::Compression::ZSTD)
@@ -49,26 +73,34 @@ class ParquetFormat {
   }
 
   void write(const arrow::RecordBatch& batch) {
-    const std::int64_t row_bytes = arrow::util::TotalBufferSize(batch) / std::max<std::int64_t>(batch.num_rows(), 1);
+    const std::int64_t row_bytes = bytes_in_row(batch);
     for (std::int64_t row = 0; row < batch.num_rows();) {
-      const std::int64_t left = batch.num_rows() - row;
+      std::int64_t count = std::min(batch.num_rows() - row, rows_in_group(row_bytes));
       // Small batches join into a group, in memory. Any other goes straight to the file.
-      const bool is_large = left * row_bytes >= kLargeBytes;
-      if (room_ == 0 || is_large) {
-        group_ = is_large || left >= rows_per_group ? file_->AppendRowGroup() : file_->AppendBufferedRowGroup();
-        room_ = rows_per_group;
+      if (count == kGroupRows || count * row_bytes >= kHeldBytes) {
+        group_ = file_->AppendRowGroup();
+      } else if (group_ == nullptr || !group_->buffered() || held_rows_ == kGroupRows || held_bytes_ >= kHeldBytes) {
+        group_ = file_->AppendBufferedRowGroup();
+        held_rows_ = held_bytes_ = 0;
       }
-      const std::int64_t count = std::min(left, room_);
+      if (group_->buffered()) {
+        count = std::min(count, kGroupRows - held_rows_);
+        held_rows_ += count;
+        held_bytes_ += count * row_bytes;
+      }
       write_rows(batch, row, row + count);
       row += count;
-      room_ = group_->buffered() ? room_ - count : 0;
     }
   }
 
-  void close() { file_->Close(); }
+  void close() {
+    // Awkward cannot read a file with no group.
+    if (group_ == nullptr) file_->AppendBufferedRowGroup();
+    file_->Close();
+  }
 
  private:
-  static constexpr std::int64_t kLargeBytes = 256 << 20;
+  static constexpr std::int64_t kHeldBytes = 8 << 20;
 
   void write_rows(const arrow::RecordBatch& batch, std::int64_t first, std::int64_t last) {
     parquet::ColumnWriter* column = nullptr;
@@ -87,8 +119,8 @@ class ParquetFormat {
   parquet::ArrowWriteContext context_{arrow::default_memory_pool(), arrow_properties_.get()};
   std::unique_ptr<parquet::ParquetFileWriter> file_;
   parquet::RowGroupWriter* group_ = nullptr;
-  /// How many more rows that group takes.
-  std::int64_t room_ = 0;
+  std::int64_t held_rows_ = 0;
+  std::int64_t held_bytes_ = 0;
 };
 
 class IpcFormat {
@@ -100,8 +132,9 @@ class IpcFormat {
   }
 
   void write(const arrow::RecordBatch& batch) {
-    for (std::int64_t row = 0; row < batch.num_rows(); row += rows_per_group) {
-      check(file_->WriteRecordBatch(*batch.Slice(row, rows_per_group)));
+    const std::int64_t step = rows_in_group(bytes_in_row(batch));
+    for (std::int64_t row = 0; row < batch.num_rows(); row += step) {
+      check(file_->WriteRecordBatch(*batch.Slice(row, step)));
     }
   }
 

@@ -8,6 +8,7 @@ target_include_directories(serrate_system INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}
 
 # A library that links this throws a std::bad_alloc that names the size asked for.
 add_library(serrate_allocation OBJECT allocation/wrapped_new.cpp)
+target_include_directories(serrate_allocation INTERFACE allocation)
 target_link_options(serrate_allocation INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam)
 
 add_library(serrate SHARED)

@@ -6,6 +6,7 @@
 
 #include "call.hpp"
 #include "device.hpp"
+#include "failed_allocation.hpp"
 
 namespace serrate::python {
 namespace {
@@ -14,6 +15,13 @@ namespace {
 nb::object foreign(const char* function) {
   static const nb::handle module = nb::module_::import_("serrate._foreign").release();
   return module.attr(function);
+}
+
+// Python's own MemoryError names no size.
+nb::object allocated(PyObject* result, std::size_t bytes) {
+  if (result != nullptr || PyErr_ExceptionMatches(PyExc_MemoryError) == 0) return checked(result);
+  PyErr_Clear();
+  throw FailedAllocation(bytes);
 }
 
 void check_depth(int depth) {
@@ -146,7 +154,8 @@ Object object_of(nb::handle object, int depth) {
 
 template <class Items, class Convert>
 nb::object sequence_from(const Items& items, bool is_tuple, const Convert& convert) {
-  nb::object sequence = checked((is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)));
+  nb::object sequence =
+      allocated((is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)), items.size() * sizeof(PyObject*));
   PyObject** next = PySequence_Fast_ITEMS(sequence.ptr());
   for (const auto& item : items) {
     attend_to_signals();
@@ -209,8 +218,9 @@ std::string to_text(nb::handle text) {
     throw Error(ErrorKind::type, fmt::format("a string is needed, not {}", Py_TYPE(text.ptr())->tp_name));
   }
   PyErr_Clear();
+  const std::size_t length = nb::len(text);
   const auto escaped =
-      nb::borrow<nb::bytes>(checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
+      nb::borrow<nb::bytes>(allocated(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"), length));
   return {escaped.c_str(), escaped.size()};
 }
 
@@ -227,12 +237,13 @@ std::map<std::string, Array> to_arrays(const nb::dict& named) {
 }
 
 nb::object from_text(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return allocated(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"), text.size());
 }
 
 nb::object from_value(const Value& value) {
-  if (const auto* real = value.get_if<double>()) return nb::float_(*real);
-  if (const auto* integer = value.get_if<std::int64_t>()) return nb::int_(*integer);
+  if (const auto* real = value.get_if<double>()) return allocated(PyFloat_FromDouble(*real), sizeof(PyFloatObject));
+  if (const auto* integer = value.get_if<std::int64_t>())
+    return allocated(PyLong_FromLongLong(*integer), sizeof(PyLongObject));
   if (const auto* list = value.get_if<Value::List>()) return sequence_from(*list, false, from_value);
   if (const auto* flag = value.get_if<bool>()) return nb::bool_(*flag);
   if (const auto* large = value.get_if<std::uint64_t>()) return nb::int_(*large);

@@ -92,7 +92,7 @@ class Combiner {
 };
 
 int default_parts_at_once() {
-  const int wanted = std::clamp(resources::usable_cores() / 2, 3, 8);
+  const int wanted = std::min(std::clamp(resources::usable_cores() / 2, 3, 8), resources::affordable_threads());
   const int named = parse_backend_name(Backend().name()).threads;
   return std::min(wanted, named > 0 ? named : resources::chosen_threads().value_or(wanted));
 }

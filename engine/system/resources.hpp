@@ -1,7 +1,9 @@
 // What the process may use of this machine. The engine, the file readers and the cpu plugin each compile this.
 #pragma once
 
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +52,30 @@ inline double processor_quota() {
   return least;
 }
 
+struct MappedBytes {
+  double all = 0;
+  double data = 0;
+};
+
+// It allocates nothing, since memory may have run out.
+inline MappedBytes mapped_bytes() {
+  char text[128] = {};
+  const int file = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  const bool was_read = ::read(file, text, sizeof text - 1) > 0;
+  ::close(file);
+  double pages[6] = {};
+  char* next = text;
+  for (double& count : pages) count = was_read ? static_cast<double>(std::strtoll(next, &next, 10)) : 0;
+  const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
+  return {pages[0] * page, pages[5] * page};
+}
+
+inline double process_limit(int resource) {
+  rlimit limit{};
+  const bool is_set = getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  return is_set ? static_cast<double>(limit.rlim_cur) : HUGE_VAL;
+}
+
 }  // namespace detail
 
 /// Far beyond any machine, and well below what would exhaust the process.
@@ -80,6 +106,19 @@ inline std::optional<int> chosen_threads() {
 }
 
 inline int default_threads() { return chosen_threads().value_or(usable_cores()); }
+
+/// How many more threads one pool may start now: those that fit in a quarter of what ulimit -d and -v leave.
+inline int affordable_threads() {
+  const double data = detail::process_limit(RLIMIT_DATA);
+  const double all = detail::process_limit(RLIMIT_AS);
+  if (std::isinf(data) && std::isinf(all)) return kMostThreads;
+  // A stack and some allocator's caches. The C library also reserves addresses for a heap of the thread's own.
+  constexpr double kThreadBytes = 10 << 20;
+  constexpr double kHeapAddresses = 64 << 20;
+  const detail::MappedBytes used = detail::mapped_bytes();
+  const double fit = std::min((data - used.data) / kThreadBytes, (all - used.all) / (kThreadBytes + kHeapAddresses));
+  return static_cast<int>(std::clamp<double>(fit / 4, 0, kMostThreads));
+}
 
 /// Physical memory, or a control group's limit if that is lower.
 inline std::int64_t usable_memory() {

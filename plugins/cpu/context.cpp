@@ -6,7 +6,10 @@
 #include <oneapi/tbb/task_arena.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <thread>
+
+#include "resources.hpp"
 
 namespace serrate::cpu {
 
@@ -15,16 +18,48 @@ struct Context::Arena {
     // TBB starts no more threads than there are processors unless it is told to.
     if (threads > tbb::info::default_concurrency())
       allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    start_threads(threads);
+  }
+
+  template <class Work>
+  void run(int64_t count, const Work& work) {
+    arena.execute([&] {
+      // The caller may hold locks, so while it waits it must not pick up another caller's tasks. Nor may the cancelling
+      // of a TBB algorithm that it is part of skip these.
+      tbb::this_task_arena::isolate([&] {
+        tbb::task_group_context group(tbb::task_group_context::isolated);
+        tbb::parallel_for(int64_t{0}, count, work, tbb::simple_partitioner(), group);
+      });
+    });
+  }
+
+  // TBB ends the process if a thread cannot start, so all of them start now, while there is room.
+  void start_threads(int threads) {
+    // The host program may be keeping some for itself.
+    constexpr std::chrono::milliseconds kPatience{20};
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    std::atomic<int> arrived = 0;
+    run(threads, [&](int64_t /*number*/) {
+      for (++arrived; arrived < threads && std::chrono::steady_clock::now() < deadline;) std::this_thread::yield();
+    });
   }
 
   std::optional<tbb::global_control> allowance;
   tbb::task_arena arena;
 };
 
-Context::Context(const Loops& chosen, int thread_count)
-    : loops(chosen), threads(thread_count), arena_(threads > 1 ? std::make_unique<Arena>(threads) : nullptr) {}
+Context::Context(const Loops& chosen, int thread_count) : loops(chosen), threads(thread_count) {}
 
 Context::~Context() = default;
+
+Context::Arena* Context::started_arena() {
+  const std::scoped_lock lock(arena_mutex_);
+  if (!arena_) {
+    const int helpers = std::min(threads - 1, resources::affordable_threads());
+    if (helpers > 0) arena_ = std::make_unique<Arena>(helpers + 1);
+  }
+  return arena_.get();
+}
 
 void Context::run_workers(int64_t count, const std::function<void()>& worker) {
   const auto work = [&worker](int64_t /*number*/) {
@@ -33,15 +68,8 @@ void Context::run_workers(int64_t count, const std::function<void()>& worker) {
   };
   // A fork leaves TBB's threads behind, perhaps with its locks held, so the child works alone.
   static const pid_t threads_process = getpid();
-  if (getpid() != threads_process) return work(0);
-  arena_->arena.execute([&] {
-    // The caller may hold locks, so while it waits it must not pick up another caller's tasks. Nor may the cancelling
-    // of a TBB algorithm that it is part of skip these.
-    tbb::this_task_arena::isolate([&] {
-      tbb::task_group_context group(tbb::task_group_context::isolated);
-      tbb::parallel_for(int64_t{0}, count, work, tbb::simple_partitioner(), group);
-    });
-  });
+  Arena* const arena = getpid() == threads_process ? started_arena() : nullptr;
+  arena != nullptr ? arena->run(count, work) : work(0);
 }
 
 int64_t Relay::wait(int64_t begin) const {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <serrate/sdk/boundary.hpp>
 
@@ -77,8 +78,11 @@ class Context {
   static constexpr int64_t kFewestTasks = 2;
 
   struct Arena;
+  /// Null while a limit on memory leaves no room for another thread.
+  Arena* started_arena();
   void run_workers(int64_t count, const std::function<void()>& worker);
 
+  std::mutex arena_mutex_;
   std::unique_ptr<Arena> arena_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "failed_allocation.hpp"
 #include "resources.hpp"
 
 namespace serrate::cpu {
@@ -31,13 +32,13 @@ void* Pool::try_allocating(std::size_t bytes) {
 }
 
 void* Pool::allocate(std::size_t bytes) {
-  if (bytes > PTRDIFF_MAX / 2) throw std::bad_alloc();
+  if (bytes > PTRDIFF_MAX / 2) throw FailedAllocation(bytes);
   void* memory = try_allocating(bytes);
   if (memory == nullptr) {
     empty();
     memory = try_allocating(bytes);
   }
-  if (memory == nullptr) throw std::bad_alloc();
+  if (memory == nullptr) throw FailedAllocation(bytes);
   meter_.add(bytes);
   return memory;
 }

@@ -7,10 +7,10 @@
 #include <atomic>
 #include <cstring>
 #include <future>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "resources.hpp"
 #include "tuning.hpp"
 
 namespace serrate::cuda {
@@ -61,10 +61,12 @@ void share_out(Context& context, std::size_t bytes, const Work& work) {
     const std::array buffers{context.stages().borrow(), context.stages().borrow()};
     work(pieces, buffers[0].get(), buffers[1].get());
   };
-  const auto threads =
-      std::min<std::size_t>({kMostCopyThreads, std::thread::hardware_concurrency(), bytes / (2 * kStageBytes)});
+  static const int allowed = std::min<int>(kMostCopyThreads, resources::default_threads());
+  const auto threads = std::min<std::size_t>(allowed, bytes / (2 * kStageBytes));
   std::vector<std::future<void>> helpers;
-  for (std::size_t k = 1; k < threads; ++k) helpers.push_back(std::async(std::launch::async, run));
+  // Deferred only if the system has no thread to give.
+  for (std::size_t k = 1; k < threads; ++k)
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, run));
   run();
   for (std::future<void>& helper : helpers) helper.get();
 }

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from conftest import run_python
 
 # Allows the process that many more bytes than it has, thread stacks included.
@@ -31,6 +32,7 @@ shorter = b"[" + b"[]," * (count // 2) + b"[]]"
 cap(100 << 20)
 for work in (
     lambda: sr.materialize(x + 1),
+    lambda: sr.materialize(sr.sort(x[: count // 4])),
     lambda: sr.Array(items),
     lambda: sr.from_json(text),
     lambda: sr.from_json(shorter),
@@ -57,10 +59,35 @@ print(json.dumps(sr.stream(query, x=folder).counts.tolist()))
 
 def test_running_out_of_memory_names_the_size_and_leaves_arrays_usable():
     messages = run_python(CAP + TOO_LARGE, env=ENVIRONMENT).stdout.splitlines()
-    assert len(messages) == 7
+    assert len(messages) == 8
     for message in messages:
         assert "out of host memory" in message
         assert re.search(r"\d (bytes|MB)", message), message
+
+
+@pytest.mark.parametrize("spare", [1, 5, 24, 120])
+@pytest.mark.parametrize("threads", ["2", "16"])
+def test_no_room_for_threads_is_at_worst_an_error(tmp_path, threads, spare):
+    pq.write_table(pa.table({"a": np.arange(4e5)}), tmp_path / "a.parquet", row_group_size=10**5)
+    code = """
+import sys
+import numpy as np
+import serrate as sr
+
+x, y = sr.Array(np.arange(1e7)), sr.from_parquet(sys.argv[1])
+sr.sum(x[:2])
+works = [lambda: sr.max(x + 1), lambda: sr.max(y.a)]
+cap(int(sys.argv[2]) << 20)
+for work in works:
+    try:
+        work()
+    except MemoryError as error:
+        assert any(letter.isdigit() for letter in str(error).split('"')[-1]), error
+cap(1 << 40)
+print(*(work() for work in works))
+"""
+    done = run_python(CAP + code, tmp_path / "a.parquet", spare, env=ENVIRONMENT | {"SERRATE_THREADS": threads})
+    assert done.stdout == "10000000.0 399999.0\n"
 
 
 def test_ten_times_a_memory_cap_streams_under_it(tmp_path):

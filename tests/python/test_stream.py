@@ -158,10 +158,10 @@ def test_the_nine_queries_and_both_jobs_stream(serrate, backends, test_data, tmp
         assert serrate.query(text, "--digest", "--stream", **parts) == serrate.query(text, "--digest", **{name: whole})
 
 
-def run_capped(serrate, cap, *arguments):
+def run_capped(serrate, cap, *arguments, threads="2"):
     """The exit status and the output of a run that may allocate only `cap` bytes, thread stacks included."""
     command = ["sh", "-c", f'ulimit -d {cap // 1024} && exec "$@"', "sh", serrate.prefix / "bin/serrate", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"SERRATE_THREADS": "2"})
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"SERRATE_THREADS": threads})
     return done.returncode, done.stdout + done.stderr
 
 
@@ -194,3 +194,28 @@ def test_ten_times_a_memory_cap_streams_under_it(serrate, tmp_path):
     assert run_capped(serrate, cap, *written, "--output", tmp_path / "out.arrow") == (0, "")
     assert feather.read_table(tmp_path / "out.arrow", memory_map=True).num_rows == rows * copies
     (tmp_path / "out.arrow").unlink()
+
+
+@pytest.mark.parametrize("megabytes", [8, 20, 32])
+def test_no_room_for_arrow_is_an_error_and_no_crash(serrate, tmp_path, megabytes):
+    pq.write_table(pa.table({"a": np.arange(8e6)}), tmp_path / "a.parquet")
+    status, output = run_capped(serrate, megabytes << 20, "query", "-e", "sum(x.a)", f"x={tmp_path}/a.parquet")
+    assert status == 1
+    assert re.search(r"(?i)out of (host )?memory.*\d", output), output
+
+
+@pytest.mark.parametrize("threads", ["2", "64"])
+def test_long_rows_stream_into_parquet_and_back_under_a_cap(serrate, tmp_path, threads):
+    cap, values = 256 << 20, np.random.default_rng(0).random(4_000_000)
+    table = pa.table({"w": pa.LargeListArray.from_arrays(np.arange(0, len(values) + 1, 1000), values)})
+    (folder := tmp_path / "all").mkdir()
+    pq.write_table(table, folder / "0.parquet", row_group_size=500, compression="none", use_dictionary=False)
+    for number in range(1, 12):
+        os.link(folder / "0.parquet", folder / f"{number}.parquet")
+    out, command = tmp_path / "out.parquet", ["query", "--stream", "--backend", "cpu", "-e"]
+    assert run_capped(serrate, cap, *command, "x", f"x={folder}", "--output", out, threads=threads) == (0, "")
+    query = "histogram(x.w, bins=2, range=(0, 1))"
+    status, output = run_capped(serrate, cap, *command, query, f"x={out}", "--format", "json", threads=threads)
+    assert status == 0, output
+    assert json.loads(output)["counts"] == (12 * np.histogram(values, 2, (0, 1))[0]).tolist()
+    out.unlink()

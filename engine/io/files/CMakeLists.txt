@@ -8,7 +8,7 @@ target_link_libraries(serrate_arrow_files PRIVATE "$<BUILD_INTERFACE:serrate_all
 
 add_library(serrate_arrow_formats SHARED
   arrow_ipc.cpp decoding.cpp formats.cpp ipc_metadata.cpp join.cpp leaves.cpp levels.cpp pages.cpp parquet.cpp tasks.cpp
-  writers.cpp)
+  thread_pool.cpp writers.cpp)
 if(NOT SERRATE_SANITIZE)
   # Its loops over levels must be vectorised.
   set_source_files_properties(pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")

@@ -1,8 +1,11 @@
 // Arrow is loaded only when a file needs it, since it is large and does not run on every x86-64 processor.
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <stdexcept>
+#include <utility>
 
+#include "failed_allocation.hpp"
 #include "formats.hpp"
 #include "naming_path.hpp"
 
@@ -19,11 +22,23 @@ std::filesystem::path own_folder() {
 // Found at once, because the loader's path may be relative to a folder that the program leaves.
 const std::filesystem::path kFolder = own_folder();
 
+// If memory runs out while Arrow's allocators start, the process crashes at exit. _arrow_libraries.py does the same.
+void require_room_for_arrow() {
+  constexpr std::pair<std::size_t, int> kNeeds[] = {{96 << 20, PROT_READ}, {24 << 20, PROT_READ | PROT_WRITE}};
+  for (const auto& [bytes, use] : kNeeds) {
+    void* room = ::mmap(nullptr, bytes, use, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) throw FailedAllocation(bytes);
+    ::munmap(room, bytes);
+  }
+}
+
 const files::Formats& load_formats() {
 #if defined(__x86_64__)
   if (!__builtin_cpu_supports("sse4.2")) throw std::runtime_error("Arrow's library needs a processor with SSE4.2");
 #endif
-  void* library = ::dlopen((kFolder / "libserrate_arrow_formats.so").c_str(), RTLD_NOW);
+  const std::filesystem::path path = kFolder / "libserrate_arrow_formats.so";
+  if (::dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD) == nullptr) require_room_for_arrow();
+  void* library = ::dlopen(path.c_str(), RTLD_NOW);
   const void* formats = library == nullptr ? nullptr : ::dlsym(library, "serrate_arrow_formats");
   if (formats == nullptr) throw std::runtime_error(std::string("Arrow's library does not load: ") + ::dlerror());
   return *static_cast<const files::Formats*>(formats);

@@ -1,13 +1,17 @@
 #include "tasks.hpp"
 
+#include <arrow/memory_pool.h>
 #include <arrow/util/thread_pool.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "resources.hpp"
+#include "thread_pool.hpp"
 
 namespace serrate::files {
 namespace {
@@ -21,20 +25,41 @@ int thread_count() {
 
 std::mutex pools_mutex;
 
-/// By their number of threads. At exit these stop their threads, which must happen before Arrow's own objects end.
+/// At exit these stop their threads, which must happen before Arrow's own objects end.
+class Pools {
+ public:
+  Pools() = default;
+  Pools(const Pools&) = delete;
+  Pools& operator=(const Pools&) = delete;
+  ~Pools() { by_thread_count(); }
+
+  std::map<int, std::unique_ptr<ThreadPool>>& by_thread_count() {
+    // A fork leaves the threads behind, so their pools can be neither used nor destroyed.
+    if (std::exchange(process_, getpid()) != getpid()) {
+      for (auto& [threads, pool] : pools_) std::ignore = pool.release();
+    }
+    return pools_;
+  }
+
+ private:
+  pid_t process_ = getpid();
+  std::map<int, std::unique_ptr<ThreadPool>> pools_;
+};
+
 auto& pools() {
-  static std::map<int, std::shared_ptr<arrow::internal::ThreadPool>> all;
-  return all;
+  // Arrow's objects then end after these.
+  std::ignore = arrow::default_memory_pool();
+  static Pools all;
+  return all.by_thread_count();
 }
 
 /// Null if the caller's thread is the only one.
-arrow::internal::ThreadPool* current_pool() {
-  using arrow::internal::ThreadPool;
+ThreadPool* current_pool() {
   const int threads = thread_count();
   if (threads == 1) return nullptr;
   const std::scoped_lock lock(pools_mutex);
-  std::shared_ptr<ThreadPool>& pool = pools()[threads];
-  if (!pool) pool = ThreadPool::MakeEternal(threads).ValueOr(nullptr);
+  std::unique_ptr<ThreadPool>& pool = pools()[threads];
+  if (!pool) pool = std::make_unique<ThreadPool>(threads);
   return pool.get();
 }
 
@@ -43,13 +68,17 @@ arrow::internal::ThreadPool* current_pool() {
 ThreadCount::ThreadCount(int count) : previous_(std::exchange(scoped_count, count)) {}
 ThreadCount::~ThreadCount() { scoped_count = previous_; }
 
-bool allows_arrows_threads() { return thread_count() > 1 && arrow::GetCpuThreadPoolCapacity() <= thread_count(); }
+bool allows_arrows_threads() {
+  // Its pool cannot do without a thread that fails to start, so any limit on memory rules it out.
+  return thread_count() > 1 && resources::affordable_threads() == resources::kMostThreads &&
+         arrow::GetCpuThreadPoolCapacity() <= thread_count();
+}
 
 void wait_for_tasks() {
   arrow::internal::GetCpuThreadPool();
   const std::scoped_lock lock(pools_mutex);
   for (const auto& [threads, pool] : pools()) {
-    if (pool) pool->WaitForIdle();
+    if (pool) pool->wait_until_idle();
   }
 }
 
@@ -90,15 +119,14 @@ Tasks::Tasks(int count, std::function<void(int)> work, bool is_urgent) : state_(
   state_->failures.resize(count);
   state_->count = count;
   // A lone task that is wanted now is not worth waking a thread for.
-  arrow::internal::ThreadPool* const pool = current_pool();
+  ThreadPool* const pool = current_pool();
   has_threads_ = pool != nullptr && (count > 1 || !is_urgent);
   try {
     for (int index = 0; index < count && has_threads_; ++index) {
-      const arrow::internal::TaskHints hints{.priority = is_urgent ? 0 : 1};
-      has_threads_ = pool->Spawn(hints, [state = state_] { state->run_next(); }).ok();
+      has_threads_ = pool->submit([state = state_] { state->run_next(); }, is_urgent);
     }
-  } catch (const std::exception&) {
-    // The system has no thread to give, so finish() does the work.
+  } catch (const std::bad_alloc&) {
+    // As without threads, finish() does the work.
     has_threads_ = false;
   }
 }

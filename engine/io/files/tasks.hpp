@@ -20,7 +20,7 @@ class ThreadCount {
   int previous_;
 };
 
-/// Whether Arrow's own threads are few enough to be used.
+/// Whether Arrow's own threads may be used.
 bool allows_arrows_threads();
 
 /// Waits until the threads have nothing to do. After the first call, Arrow has installed its hooks for fork().

@@ -1,6 +1,8 @@
 """Loads Arrow's C++ libraries from the pyarrow package, when a file is first read or written."""
 
 import ctypes
+import mmap
+import sys
 from importlib import import_module, util
 from pathlib import Path
 
@@ -10,7 +12,18 @@ def folder() -> Path | None:
     return Path(spec.origin).parent if spec is not None and spec.origin is not None else None
 
 
+def _require_room() -> None:
+    """If memory runs out while Arrow's allocators start, the process crashes at exit."""
+    for size, use in ((96 << 20, mmap.PROT_READ), (24 << 20, mmap.PROT_READ | mmap.PROT_WRITE)):
+        try:
+            mmap.mmap(-1, size, mmap.MAP_PRIVATE, use).close()
+        except OSError:
+            raise MemoryError(f"out of host memory, asking for {size} bytes to load Arrow") from None
+
+
 def file_functions() -> object:
+    if "pyarrow" not in sys.modules:
+        _require_room()
     # Importing pyarrow itself would take several times as long.
     if (libraries := folder()) is not None:
         for name in ("libarrow.so.*", "libparquet.so.*"):

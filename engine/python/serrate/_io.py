@@ -1,7 +1,8 @@
 """Parquet and JSON."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import IO, Any
 
@@ -12,6 +13,15 @@ from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_key
 
 PathLike = str | os.PathLike[str]
 JSON_SPELLINGS = dict.fromkeys(["nan_string", "posinf_string", "neginf_string", "complex_record_fields"])
+
+
+@contextmanager
+def _asking_for(size: int) -> Iterator[None]:
+    """Python's own MemoryError names no size."""
+    try:
+        yield
+    except MemoryError:
+        raise MemoryError(f"out of host memory, asking for {size} bytes") from None
 
 
 def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False) -> list[str]:
@@ -90,12 +100,13 @@ def from_json(
     name = "JSON"
     if isinstance(source, os.PathLike):
         name = os.fsdecode(source)
-        with open(name, "rb") as file:
+        with open(name, "rb") as file, _asking_for(os.fstat(file.fileno()).st_size):
             source = file.read()
         if line_delimited is None and name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
             line_delimited = True
     text = source if isinstance(source, str | bytes | bytearray) else source.read()
-    data = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
+    with _asking_for(len(text)):
+        data = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
     return _core.from_json(data, line_delimited, name, findable(backend))
 
 

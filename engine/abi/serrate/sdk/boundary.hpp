@@ -10,6 +10,7 @@
 #include <serrate/sdk/portable.hpp>
 #include <stdexcept>
 #include <string>
+#include <typeinfo>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -70,8 +71,9 @@ serrate_status guarded(serrate_error* error, const Body& body) noexcept {
     return SERRATE_OK;
   } catch (const Failure& failure) {
     return report(failure.status, failure.what());
-  } catch (const std::bad_alloc&) {
-    return report(SERRATE_OUT_OF_MEMORY, "out of host memory");
+  } catch (const std::bad_alloc& failure) {
+    const bool says_more = typeid(failure) != typeid(std::bad_alloc);
+    return report(SERRATE_OUT_OF_MEMORY, says_more ? failure.what() : "out of host memory");
   } catch (const std::exception& exception) {
     return report(SERRATE_FAILED, exception.what());
   } catch (...) {

@@ -72,13 +72,4 @@ void Context::run_workers(int64_t count, const std::function<void()>& worker) {
   arena != nullptr ? arena->run(count, work) : work(0);
 }
 
-int64_t Relay::wait(int64_t begin) const {
-  // The wait is usually far shorter than a system call, unless there are more threads than processors.
-  constexpr int kSpins = 4096;
-  for (int spins = 0; reached_.load(std::memory_order_acquire) != begin; ++spins) {
-    if (spins >= kSpins) std::this_thread::yield();
-  }
-  return total_;
-}
-
 }  // namespace serrate::cpu

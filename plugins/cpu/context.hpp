@@ -89,23 +89,4 @@ class Context {
 /// Items in a task of a kernel that spends a few cycles on each: some tens of microseconds.
 inline constexpr int64_t kLightGrain = 32768;
 
-/// A running total that passes from each task to the next, so that a scan reads its input once. Tasks are claimed in
-/// order, so the one waited for is always running; it must not throw before it has passed the total on.
-class Relay {
- public:
-  /// The total of the items before `begin`, if the tasks that hold them have finished.
-  std::optional<int64_t> peek(int64_t begin) const {
-    return reached_.load(std::memory_order_acquire) == begin ? std::optional(total_) : std::nullopt;
-  }
-  int64_t wait(int64_t begin) const;
-  void pass(int64_t end, int64_t total) {
-    total_ = total;
-    reached_.store(end, std::memory_order_release);
-  }
-
- private:
-  alignas(64) std::atomic<int64_t> reached_{0};
-  int64_t total_ = 0;
-};
-
 }  // namespace serrate::cpu

@@ -2,20 +2,29 @@
 #include <serrate/sdk/fold.hpp>
 
 #include "kernels.hpp"
+#include "ledger.hpp"
 #include "lists.hpp"
 #include "machine.hpp"
 
 namespace serrate::cpu {
 namespace {
 
-// Counts to offsets, in one pass. A task that starts before its carry is known adds it afterwards, still in cache.
+// Counts to offsets, in one pass. A task that starts before its carry is known adds it after the worker's next
+// task, by when the others have finished and its own items are still in cache.
 void scan_all_integers(Context& context, const serrate_program& program, uint64_t* output) {
   const Code code(context.loops, program);
-  Relay relay;
+  Ledger ledger(context, program.length, code.grain());
   context.share(program.length, code.grain(), [&](Tasks& tasks) {
     Machine machine(code, context.pool);
+    Ledger::Reader earlier(ledger);
+    std::optional<Range> owed;
+    const auto settle = [&] {
+      if (!owed) return;
+      const uint64_t carry = earlier.wait(*owed);
+      std::for_each(output + owed->begin, output + owed->end, [=](uint64_t& sum) { sum += carry; });
+    };
     while (const auto task = tasks.next()) {
-      const std::optional<int64_t> known = relay.peek(task->begin);
+      const std::optional<uint64_t> known = owed ? std::nullopt : earlier.peek(*task);
       uint64_t total = known.value_or(0);
       for_each_tile(*task, code.tile(), [&](int64_t begin, int count) {
         machine.run(begin, count);
@@ -25,10 +34,11 @@ void scan_all_integers(Context& context, const serrate_program& program, uint64_
         for (int i = 0; i < count; ++i) output[begin + i] = running += values[i];
         total = running;
       });
-      const uint64_t missing = known ? 0 : relay.wait(task->begin);
-      relay.pass(task->end, static_cast<int64_t>(total + missing));
-      if (missing != 0) std::for_each(output + task->begin, output + task->end, [=](uint64_t& sum) { sum += missing; });
+      ledger.post(*task, total - known.value_or(0));
+      settle();
+      owed = known ? std::nullopt : task;
     }
+    settle();
   });
 }
 

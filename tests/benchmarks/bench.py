@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import hashlib
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ import serrate as sr
 from report import PAGE, Report
 from timing import Disagreement
 
+SECTIONS = ["cpu", "gpu", "stream"]
 Parts = dict[str, Callable[[], None]]
 
 
@@ -24,6 +26,14 @@ def versions(*packages: str) -> str:
 def processor() -> str:
     found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"), re.MULTILINE)
     return re.sub(r"\((R|TM)\)", "", found[1]) if found else "an unnamed processor"
+
+
+def build_digest(options: argparse.Namespace) -> str:
+    files = [
+        *sorted((options.build / "lib").rglob("*serrate*.so")),
+        *([Path(options.kokkos)] if options.kokkos else []),
+    ]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).hexdigest()
 
 
 def gpu_parts(report: Report, options: argparse.Namespace) -> Parts:
@@ -62,28 +72,36 @@ def run(section: str, details: dict[str, str], options: argparse.Namespace) -> N
         report = Report("gpu", "GPU")
         parts = gpu_parts(report, options)
         setting = f"{details['cuda']}, beside {host}. {versions('awkward', 'cuda-cccl', 'cupy-cuda13x', 'torch')}."
+    elif section == "stream":
+        import streaming
+
+        report = Report(f"stream-{threads}", f"Streaming, {threads} cores")
+        parts = {"overlap": lambda: streaming.overlap(report, [name for name in ("cpu", "cuda") if name in details])}
+        setting = f"{details['cuda']}, beside {host}." if "cuda" in details else f"{host}."
     else:
         report = Report(f"cpu-{threads}", f"CPU, {threads} cores")
         parts = cpu_parts(report, options, threads)
         setting = f"{host}. {versions('awkward', 'numba', 'polars', 'pyarrow')}."
     if unknown := set(options.only) - set(parts):
         sys.exit(f"{section} has no part {', '.join(sorted(unknown))}; it has {', '.join(parts)}")
-    done = report.resume(options.resume, setting) if options.resume else []
+    flags = f" --variant {options.variant}" * bool(options.variant) + " --kokkos PLUGIN" * bool(options.kokkos)
+    setting = f"`./dev bench {section}{flags}` on {setting}"
+    identity = f"{setting} {build_digest(options)}"
+    done = report.resume(options.resume, identity) if options.resume else []
     for name in options.only or [name for name in parts if name not in done]:
         parts[name]()
         done.append(name)
         if options.resume:
-            report.save(options.resume, setting, done)
+            report.save(options.resume, identity, done)
     print(report.summary(), end="\n\n")
     if not options.only and not options.without_awkward:
-        flags = f" --variant {options.variant}" * bool(options.variant) + " --kokkos PLUGIN" * bool(options.kokkos)
-        report.write(f"`./dev bench {section}{flags}` on {setting}")
+        report.write(setting)
         print(f"wrote {PAGE}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("section", nargs="?", choices=["cpu", "gpu"], help="by default both, where cuda is usable")
+    parser.add_argument("section", nargs="?", choices=SECTIONS, help="by default all, with gpu where cuda is usable")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--kokkos", metavar="PLUGIN", help="a kokkos plugin: on OpenMP for cpu, on CUDA for gpu")
     parser.add_argument("--variant", help="the instruction set of the cpu plugin; by default the best")
@@ -95,6 +113,8 @@ def main() -> None:
         parser.error("SERRATE_TEST_DATA must name the folder with events/mixed.parquet and peers/numba_adl.py")
     if options.section is None and (options.kokkos or options.only or options.resume):
         parser.error("--kokkos, --only and --resume need a section")
+    if options.resume and (options.only or options.without_awkward):
+        parser.error("--resume is for a whole section")
     found = {backend.name: backend for backend in sr.backends()}
     details = {name: backend.detail for name, backend in found.items() if backend.usable}
     if options.variant not in (None, *found["cpu"].variants):
@@ -105,8 +125,9 @@ def main() -> None:
         sys.exit(f"cuda is not usable: {without_gpu}")
     if without_gpu and options.section is None:
         print(f"Leaving out the GPU: {without_gpu}\n")
+    usable = [section for section in SECTIONS if section != "gpu" or not without_gpu]
     try:
-        for section in [options.section] if options.section else ["cpu"] if without_gpu else ["cpu", "gpu"]:
+        for section in [options.section] if options.section else usable:
             run(section, details, options)
     except Disagreement as error:
         sys.exit(str(error))

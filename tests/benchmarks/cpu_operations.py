@@ -110,9 +110,10 @@ def time_against_copy(
     works = {backend: evaluator(text, "serrate", build(backend)) for backend in (ONE_THREAD, ALL_THREADS)}
     one, every = (measure(work, backend) for backend, work in works.items())
     require(sr.digest(one.result) == sr.digest(every.result), f"{text} on one thread and on all")
-    seconds, *per_byte = in_alternation(turn(computing(works[ALL_THREADS], ALL_THREADS)), *copies)
+    turns = [turn(computing(work, backend)) for backend, work in works.items()]
+    alone, together, *per_byte = in_alternation(*turns, *copies)
     require(min(per_byte) > 0, "a copy and its source")
-    return one.seconds, seconds, 1 / min(per_byte), every.result
+    return alone, together, 1 / min(per_byte), every.result
 
 
 def bandwidth(report: Report, threads: int, peers: ctypes.CDLL) -> None:

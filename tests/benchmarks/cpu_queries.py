@@ -126,8 +126,8 @@ def queries(report: Report, threads: int, kokkos: str | None) -> None:
     slower, ahead = ratios(portable, seconds_of(every)).values(), ratios(lines["Awkward"], portable).values()
     report.target(
         "`kokkos` on OpenMP",
-        f"within {times(4)} of `cpu`; ahead of Awkward",
-        f"{times(geometric_mean(slower))}, at most {times(max(slower))}; at least {times(min(ahead))}"
+        f"each query within {times(4)} of `cpu`, and ahead of Awkward",
+        f"at most {times(max(slower))} (mean {times(geometric_mean(slower))}), and {times(min(ahead))} Awkward or more"
         if portable
         else "",
         max(slower) <= 4 and min(ahead) > 1 if portable else None,

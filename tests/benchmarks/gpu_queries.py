@@ -141,7 +141,7 @@ def queries(report: Report, peers: ctypes.CDLL, kokkos: str | None, with_awkward
     report.target("dimuon's peak memory above its input", f"below {times(2)} the input", times(growth), growth < 2)
     report.target(
         "`kokkos` on CUDA",
-        f"within {times(4)} of `cuda`",
+        f"within {times(4)} of `cuda` in the mean",
         f"{times(geometric_mean(portable))}, at most {times(max(portable))}" if portable else "",
         geometric_mean(portable) <= 4 if portable else None,
     )

@@ -67,16 +67,21 @@ class Report:
         """`met` is None for what could not be measured."""
         self.targets.append([work, target, measured, {True: "yes", False: "**no**", None: "not measured"}[met]])
 
-    def save(self, path: Path, setting: str, done: list[str]) -> None:
-        path.write_text(json.dumps({"setting": setting, "done": done, "report": asdict(self)}), encoding="utf-8")
+    def save(self, path: Path, identity: str, done: list[str]) -> None:
+        draft = path.with_name(path.name + ".new")
+        draft.write_text(json.dumps({"identity": identity, "done": done, "report": asdict(self)}), encoding="utf-8")
+        draft.replace(path)
 
-    def resume(self, path: Path, setting: str) -> list[str]:
+    def resume(self, path: Path, identity: str) -> list[str]:
         """Takes over what was saved there, if anything, and returns the names of its parts."""
         if not path.exists():
             return []
-        saved = json.loads(path.read_text(encoding="utf-8"))
-        if saved["setting"] != setting:
-            raise SystemExit(f"{path} holds a run on {saved['setting']}")
+        try:
+            saved = json.loads(path.read_text(encoding="utf-8"))
+        except ValueError:
+            saved = None
+        if not isinstance(saved, dict) or saved.get("identity") != identity:
+            raise SystemExit(f"{path} does not hold a run of this build, on this machine and with these options")
         vars(self).update(saved["report"])
         return list(saved["done"])
 
@@ -86,10 +91,11 @@ class Report:
     def write(self, setting: str) -> None:
         """Replaces this machine's section of the page, or adds it."""
         chart = Path("figures") / f"{self.key}.svg"
-        self._draw(PAGE.parent / chart)
+        if self.query_times:
+            self._draw(PAGE.parent / chart)
         start, end = f"<!-- {self.key}: written by ./dev bench -->", f"<!-- end of {self.key} -->"
-        picture = f"![The time of each query]({chart.as_posix()})"
-        section = "\n\n".join([start, f"## {self.title}", setting, self.summary(), picture, *self.parts, end])
+        pictures = [f"![The time of each query]({chart.as_posix()})"] if self.query_times else []
+        section = "\n\n".join([start, f"## {self.title}", setting, self.summary(), *pictures, *self.parts, end])
         page = PAGE.read_text(encoding="utf-8")
         page, found = re.subn(f"{re.escape(start)}.*?{re.escape(end)}", lambda _: section, page, flags=re.DOTALL)
         PAGE.write_text(page if found else f"{page}\n{section}\n", encoding="utf-8")

@@ -1,0 +1,51 @@
+"""What a stream gains by decoding some parts while it uploads and computes others."""
+
+import os
+import tempfile
+from functools import partial, reduce
+from operator import add
+from pathlib import Path
+from typing import Any
+
+import serrate as sr
+from report import Report, row, times
+from timing import in_alternation, ratios, require, turn, wait_for_compiler
+from workloads import draw_events, query_text
+
+FILES = 32
+EVENTS_IN_FILE = 1 << 18
+NAMES = ["q5", "q7", "dimuon"]
+
+
+def in_turn(text: str, files: list[Path], backend: str) -> Any:
+    return reduce(
+        add, (sr.materialize(sr.query(text, events=sr.from_parquet(file, backend=backend))) for file in files)
+    )
+
+
+def overlap(report: Report, backends: list[str]) -> None:
+    rows, gains = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{number}.parquet") for number in range(FILES)]
+        sr.to_parquet(draw_events(EVENTS_IN_FILE, "cpu"), files[0])
+        for file in files[1:]:
+            os.link(files[0], file)
+        for backend in backends:
+            apart, streamed = {}, {}
+            for name in NAMES:
+                text = query_text(name)
+                one = partial(in_turn, text, files, backend)
+                other = partial(sr.stream, text, events=folder, backend=backend, progress=False)
+                require(sr.digest(one()) == sr.digest(other()), f"{name} streamed and file by file")
+                wait_for_compiler()
+                apart[name], streamed[name] = in_alternation(turn(one), turn(other))
+            rows += [row(f"`{backend}`, file by file", apart, NAMES), row(f"`{backend}`, streamed", streamed, NAMES)]
+            gains += ratios(apart, streamed).values()
+    report.table(
+        f"{FILES} Parquet files of {EVENTS_IN_FILE:,} events, written by Serrate and in the page cache,"
+        " in milliseconds. File by file, each is decoded, uploaded and computed before the next is opened.",
+        NAMES,
+        rows,
+    )
+    measured = f"{times(min(gains))} to {times(max(gains))}"
+    report.target("Decoding, upload and computing overlap", "faster than file by file", measured, min(gains) > 1)

@@ -111,6 +111,11 @@ class JsonOutput final : public Output {
   bool has_begun_ = false;
 };
 
+int printing_width() {
+  constexpr int kNarrowest = 40;
+  return std::max(terminal_width(STDOUT_FILENO), kNarrowest);
+}
+
 class TextOutput final : public Output {
  public:
   void add_rows(const Array& rows) override {
@@ -129,12 +134,12 @@ class TextOutput final : public Output {
 
   void finish_rows() override {
     if (!ends_) return;
-    std::string text = to_string(Result{*ends_}, terminal_width(STDOUT_FILENO));
+    std::string text = to_string(Result{*ends_}, printing_width());
     const std::size_t length_at = text.rfind("\ntype: ") + 7;
     print(text.replace(length_at, std::to_string(ends_->length()).size(), std::to_string(length_)));
   }
 
-  void write(const Result& result) override { print(to_string(result, terminal_width(STDOUT_FILENO))); }
+  void write(const Result& result) override { print(to_string(result, printing_width())); }
 
  private:
   static Array ends_of(const Array& rows) {
@@ -179,7 +184,7 @@ std::unique_ptr<Output> printed_text() { return std::make_unique<TextOutput>(); 
 int terminal_width(int descriptor) {
   constexpr int kWithoutTerminal = 140;
   winsize size{};
-  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40 ? size.ws_col : kWithoutTerminal;
+  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kWithoutTerminal;
 }
 
 }  // namespace serrate::cli

@@ -7,6 +7,7 @@
 
 #include "convert.hpp"
 #include "file_functions.hpp"
+#include "running.hpp"
 #include "text.hpp"
 
 namespace serrate::python {
@@ -136,12 +137,10 @@ nb::object run_stream(const Stream& stream, nb::handle output, bool shows_bar, n
   const std::optional<std::string> path = output.is_none() ? std::nullopt : std::optional(to_text(output));
   const std::optional<Result> result = work([&, make_bar = file_functions().progress_bar] {
     const Report bar = shows_bar ? make_bar() : nullptr;
-    // Calling back also lets Python see Ctrl-C while parts are being decoded.
-    const auto report = [&](const Progress& done) {
+    const auto report = [&, has_listener = !progress.is_none()](const Progress& done) {
       if (bar) bar(done);
-      call_back([&] {
-        if (!progress.is_none()) progress(done.rows_done, done.rows);
-      });
+      check_cancelled();
+      if (has_listener) call_back([&] { progress(done.rows_done, done.rows); });
     };
     return stream.run(path, report, remote.is_none() ? nullptr : remote.ptr());
   });

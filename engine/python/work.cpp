@@ -17,6 +17,7 @@ namespace {
 constexpr std::chrono::microseconds kPollPeriod{200};
 // How long an ending process waits for its daemon threads to leave the engine.
 constexpr std::chrono::seconds kExitPatience{5};
+constexpr std::chrono::milliseconds kTimeToCancel{300};
 
 // How many threads are running the engine, and how many have called back from it and so may hold its locks.
 std::atomic<int> threads_working{0};
@@ -99,6 +100,7 @@ class Working {
 class CallingBack {
  public:
   CallingBack() : was_working_(this_thread.is_working) {
+    if (Py_IsInitialized() == 0) throw Error(ErrorKind::backend, "Python is ending");
     ++callbacks_open;
     ++this_thread.callbacks_open;
     if (was_working_) leave_engine(this_thread);
@@ -137,8 +139,10 @@ void in_forked_child() {
 
 // The plugins' static objects are about to be destroyed.
 void at_exit() {
-  if (threads_working == 0) return;
+  if (threads_working == 0 && callbacks_open == 0) return;
   set_cancelled(true);
+  // A thread that has called back is stopped for good, and cannot wait for the parts of its stream.
+  if (callbacks_open > 0) std::this_thread::sleep_for(kTimeToCancel);
   const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
   while (threads_working > 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(kPollPeriod);
 }

@@ -78,7 +78,7 @@ class Context {
   static constexpr int64_t kFewestTasks = 2;
 
   struct Arena;
-  /// Null while a limit on memory leaves no room for another thread.
+  /// Null while the process's limits leave no room for another thread.
   Arena* started_arena();
   void run_workers(int64_t count, const std::function<void()>& worker);
 

@@ -1,5 +1,6 @@
 """Generators, threads, Ctrl-C, fork, exit and memory. What could hang runs in a process with a deadline."""
 
+import os
 import signal
 import sys
 import textwrap
@@ -371,6 +372,45 @@ def test_exit_is_clean_with_live_arrays_and_busy_daemon_threads(backend):
     assert done.stderr == ""
 
 
+STREAMING_DAEMON = """
+    def busy():
+        while True:
+            sr.stream("histogram(x.a, bins=2, range=(0, 99))", x=sys.argv[1], part_rows=1, progress=progress)
+    def fork():
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            os._exit(int(sr.sum(sr.from_parquet(sys.argv[1]).b) <= 0))
+        return os.waitpid(child, 0)[1]
+    progress = max if sys.argv[2] == "listened to" else False
+    threading.Thread(target=busy, daemon=True).start()
+    time.sleep(0.15)
+"""
+
+
+@pytest.mark.parametrize("progress", ["silent", "listened to"])
+def test_exit_is_clean_during_a_daemon_threads_stream(many_columns, progress):
+    for _ in range(5):
+        assert run(STREAMING_DAEMON, many_columns, progress, env={"SERRATE_THREADS": "8"}).stderr == ""
+
+
+def test_a_fork_waits_for_another_threads_stream(many_columns):
+    assert run(STREAMING_DAEMON + "    print([fork(), fork()])", many_columns, "silent").stdout == "[0, 0]\n"
+
+
+@pytest.mark.parametrize("room", [0, 3, 9])
+def test_a_limit_on_the_number_of_threads_only_slows_the_work(room):
+    if os.geteuid() != 0:
+        pytest.skip("only root can become a user with no other processes")
+    code = f"""
+    import resource
+    expected = long_work(3000, "cpu:threads=1")
+    os.setuid(54321)
+    resource.setrlimit(resource.RLIMIT_NPROC, ({room} + 1, {room} + 1))
+    print(long_work(3000, "cpu:threads=16") == expected)
+    """
+    assert run(code, env={"OPENBLAS_NUM_THREADS": "1"}).stdout == "True\n"
+
+
 def test_a_million_small_operations_leave_memory_flat():
     done = run("""
         def resident():
@@ -422,6 +462,17 @@ def test_decoding_uses_the_backends_thread_count(tmp_path, backend_name, variabl
         env=variables | {"OPENBLAS_NUM_THREADS": "1"},
     )
     assert done.stdout == f"{uses_others}\n"
+
+
+def test_an_earlier_thread_count_does_not_limit_a_later_one():
+    code = """
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    for count in (2, 6):
+        long_work(3000, f"cpu:threads={count}")
+        print(len(os.listdir("/proc/self/task")))
+    """
+    done = run(code, env={"OPENBLAS_NUM_THREADS": "1"})
+    assert (done.stdout, done.stderr) == ("2\n6\n", "")
 
 
 def test_freed_memory_serves_arrays_of_other_sizes():

@@ -101,6 +101,15 @@ def test_a_column_that_parquet_cannot_hold_is_refused(write, tmp_path, column):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_run_of_long_rows_makes_no_large_group(write, tmp_path):
+    offsets = np.minimum(np.arange(1_000_001), 20_000) * 1000
+    write(pa.record_batch({"x": pa.ListArray.from_arrays(offsets, np.zeros(offsets[-1]))}), tmp_path / "a.parquet")
+    footer = pq.read_metadata(tmp_path / "a.parquet")
+    assert footer.num_rows == 1_000_000
+    assert max(footer.row_group(k).column(0).num_values for k in range(footer.num_row_groups)) * 8 < 70 << 20
+    assert footer.num_row_groups < 10
+
+
 def test_a_giant_row_spans_pages_that_other_programs_read(serrate, write, tmp_path):
     values = np.random.default_rng(0).random(3_000_000)
     pairs = pa.ListArray.from_arrays(np.arange(0, len(values) + 1, 2), pa.array(values, mask=values < 0.1))

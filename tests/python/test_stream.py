@@ -219,3 +219,14 @@ def test_long_rows_stream_into_parquet_and_back_under_a_cap(serrate, tmp_path, t
     assert status == 0, output
     assert json.loads(output)["counts"] == (12 * np.histogram(values, 2, (0, 1))[0]).tolist()
     out.unlink()
+
+
+@pytest.mark.parametrize("megabytes", range(36, 80, 8))
+def test_running_out_of_memory_while_writing_parquet_is_no_crash(serrate, tmp_path, megabytes):
+    pq.write_table(pa.table({"a": (values := np.random.default_rng(0).random(10**6))}), tmp_path / "a.parquet")
+    out = tmp_path / "out.parquet"
+    status, output = run_capped(serrate, megabytes << 20, "query", "-e", "x", f"x={tmp_path}/a.parquet", "-o", out)
+    if status == 0:
+        assert np.array_equal(pq.read_table(out)["a"], values)
+    else:
+        assert (status, out.exists(), "memory" in output) == (1, False, True), output

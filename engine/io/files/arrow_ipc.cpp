@@ -1,5 +1,4 @@
 #include <arrow/array.h>
-#include <arrow/c/bridge.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 
@@ -102,7 +101,7 @@ class IpcSource final : public ColumnSource {
       if (joined->num_rows() != rows()) throw std::runtime_error("a column and its batches disagree on their length");
       return joined;
     });
-    trying_to("read", name(), [&] { check(arrow::ExportRecordBatch(*batch, array, schema)); });
+    trying_to("read", name(), [&] { export_batch(*batch, schema, array); });
   }
 
  private:

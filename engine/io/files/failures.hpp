@@ -1,5 +1,6 @@
 #pragma once
 
+#include <arrow/buffer.h>
 #include <arrow/result.h>
 #include <arrow/util/io_util.h>
 #include <parquet/exception.h>
@@ -33,6 +34,9 @@ Value check(arrow::Result<Value> result) {
   check(result.status());
   return std::move(result).ValueUnsafe();
 }
+
+/// Arrow's C bridge ends the process if it cannot get a few hundred bytes, so call this before it.
+inline void require_spare_memory() { check(arrow::AllocateBuffer(256 << 10)); }
 
 /// naming_path(), for work that calls Arrow.
 template <class Work>

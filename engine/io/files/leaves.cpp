@@ -136,7 +136,13 @@ const LeafPath& Leaves::path(std::int64_t leaf) const {
   return paths_[leaf];
 }
 
+void export_batch(const arrow::RecordBatch& batch, ArrowSchema* schema, ArrowArray* array) {
+  require_spare_memory();
+  check(arrow::ExportRecordBatch(batch, array, schema));
+}
+
 void export_schema(const arrow::Schema& schema, const std::vector<LackingType>& lacking, ArrowSchema* out) {
+  require_spare_memory();
   check(arrow::ExportSchema(schema, out));
   for (const auto& [path, name] : lacking) {
     ArrowSchema* node = out;

@@ -36,6 +36,8 @@ struct LackingType {
 /// Fills `out` as ColumnSource::schema promises.
 void export_schema(const arrow::Schema& schema, const std::vector<LackingType>& lacking, ArrowSchema* out);
 
+void export_batch(const arrow::RecordBatch& batch, ArrowSchema* schema, ArrowArray* array);
+
 /// What lies on `path` of one chunk of a top-level column, with 64-bit offsets, and with fixed-size lists where the
 /// column's type has them. The values stay where they are.
 std::shared_ptr<arrow::ArrayData> cut_leaf(const arrow::Field& column, const arrow::Array& chunk, const LeafPath& path);

@@ -1,4 +1,3 @@
-#include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/base64.h>
@@ -137,7 +136,7 @@ class ParquetSource final : public ColumnSource {
         throw std::runtime_error("a column and the footer disagree on the number of rows");
       return joined;
     });
-    trying_to("read", name(), [&] { check(arrow::ExportRecordBatch(*batch, array, schema)); });
+    trying_to("read", name(), [&] { export_batch(*batch, schema, array); });
   }
 
  private:

@@ -2,6 +2,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
@@ -30,15 +31,39 @@ namespace {
 constexpr std::int64_t kGroupRows = 1 << 18;
 constexpr std::int64_t kGroupBytes = 64 << 20;
 
-/// On average, and at least 1.
-std::int64_t bytes_in_row(const arrow::RecordBatch& batch) {
-  const std::int64_t bytes = arrow::util::ReferencedBufferSize(batch).ValueOr(arrow::util::TotalBufferSize(batch));
-  return std::max<std::int64_t>(bytes / std::max<std::int64_t>(batch.num_rows(), 1), 1);
+struct Rows {
+  std::int64_t count, bytes;
+};
+
+/// As many rows from `first` as fit in a group, and at least one.
+Rows fitting_rows(const arrow::RecordBatch& batch, std::int64_t first) {
+  const auto size_of = [&](std::int64_t count) {
+    const auto exact = arrow::util::ReferencedBufferSize(*batch.Slice(first, count));
+    return exact.ok() ? *exact : arrow::util::TotalBufferSize(batch) / batch.num_rows() * count;
+  };
+  // That of any dictionaries, which fewer rows would not shrink.
+  const std::int64_t fixed = size_of(0);
+  for (std::int64_t count = std::min(batch.num_rows() - first, kGroupRows);;) {
+    const std::int64_t bytes = size_of(count) - fixed;
+    if (bytes <= kGroupBytes || count == 1) return {count, bytes};
+    count = std::clamp<std::int64_t>(count * kGroupBytes / bytes, 1, count * 7 / 8);
+  }
 }
 
-std::int64_t rows_in_group(std::int64_t row_bytes) {
-  return std::clamp<std::int64_t>(kGroupBytes / row_bytes, 1, kGroupRows);
-}
+/// Parquet's writer finishes its file when it is destroyed, and crashes if an earlier call failed halfway. With no
+/// memory it gives up before that.
+class ClosablePool final : public arrow::ProxyMemoryPool {
+ public:
+  ClosablePool() : ProxyMemoryPool(arrow::default_memory_pool()) {}
+
+  arrow::Status Allocate(std::int64_t bytes, std::int64_t alignment, std::uint8_t** memory) override {
+    return is_closed_ ? arrow::Status::Cancelled("") : ProxyMemoryPool::Allocate(bytes, alignment, memory);
+  }
+  void close() { is_closed_ = true; }
+
+ private:
+  bool is_closed_ = false;
+};
 
 using Stream = std::shared_ptr<FileStream>;
 
@@ -62,6 +87,7 @@ class ParquetFormat {
                                 .compression(arrow::Compression::ZSTD)
                                 ->enable_page_checksum()
                                 ->disable_write_page_index()
+                                ->memory_pool(&pool_)
                                 ->build();
     std::shared_ptr<parquet::SchemaDescriptor> columns;
     check(parquet::arrow::ToParquetSchema(&schema, *properties, *arrow_properties_, &columns));
@@ -71,13 +97,15 @@ class ParquetFormat {
     const auto root = std::static_pointer_cast<parquet::schema::GroupNode>(columns->schema_root());
     file_ = parquet::ParquetFileWriter::Open(stream, root, properties, notes);
   }
+  ParquetFormat(const ParquetFormat&) = delete;
+  ParquetFormat& operator=(const ParquetFormat&) = delete;
+  ~ParquetFormat() { pool_.close(); }
 
   void write(const arrow::RecordBatch& batch) {
-    const std::int64_t row_bytes = bytes_in_row(batch);
     for (std::int64_t row = 0; row < batch.num_rows();) {
-      std::int64_t count = std::min(batch.num_rows() - row, rows_in_group(row_bytes));
+      auto [count, bytes] = fitting_rows(batch, row);
       // Small batches join into a group, in memory. Any other goes straight to the file.
-      if (count == kGroupRows || count * row_bytes >= kHeldBytes) {
+      if (count == kGroupRows || bytes >= kHeldBytes) {
         group_ = file_->AppendRowGroup();
       } else if (group_ == nullptr || !group_->buffered() || held_rows_ == kGroupRows || held_bytes_ >= kHeldBytes) {
         group_ = file_->AppendBufferedRowGroup();
@@ -86,7 +114,7 @@ class ParquetFormat {
       if (group_->buffered()) {
         count = std::min(count, kGroupRows - held_rows_);
         held_rows_ += count;
-        held_bytes_ += count * row_bytes;
+        held_bytes_ += bytes;
       }
       write_rows(batch, row, row + count);
       row += count;
@@ -114,6 +142,7 @@ class ParquetFormat {
     });
   }
 
+  ClosablePool pool_;
   std::shared_ptr<parquet::ArrowWriterProperties> arrow_properties_ =
       parquet::ArrowWriterProperties::Builder().store_schema()->build();
   parquet::ArrowWriteContext context_{arrow::default_memory_pool(), arrow_properties_.get()};
@@ -132,9 +161,10 @@ class IpcFormat {
   }
 
   void write(const arrow::RecordBatch& batch) {
-    const std::int64_t step = rows_in_group(bytes_in_row(batch));
-    for (std::int64_t row = 0; row < batch.num_rows(); row += step) {
-      check(file_->WriteRecordBatch(*batch.Slice(row, step)));
+    for (std::int64_t row = 0; row < batch.num_rows();) {
+      const std::int64_t count = fitting_rows(batch, row).count;
+      check(file_->WriteRecordBatch(*batch.Slice(row, count)));
+      row += count;
     }
   }
 

@@ -90,6 +90,25 @@ print(*(work() for work in works))
     assert done.stdout == "10000000.0 399999.0\n"
 
 
+@pytest.mark.parametrize("spare", [20, 80, 90, 97])
+def test_no_room_for_pyarrow_is_an_error_and_no_crash(spare):
+    code = f"""
+    import resource
+    import serrate as sr
+
+    x = sr.materialize(sr.Array([1, 2]) + 1)
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + ({spare} << 20), -1))
+    try:
+        sr.to_arrow(x)
+    except MemoryError as error:
+        print(error)
+    resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    print(sr.to_arrow(x).to_pylist())
+    """
+    assert run_python(code, env=ENVIRONMENT).stdout.endswith("bytes to load Arrow\n[2, 3]\n")
+
+
 def test_ten_times_a_memory_cap_streams_under_it(tmp_path):
     cap, rows = 320 << 20, 1 << 19
     random = np.random.default_rng(0)

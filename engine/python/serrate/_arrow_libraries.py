@@ -12,9 +12,11 @@ def folder() -> Path | None:
     return Path(spec.origin).parent if spec is not None and spec.origin is not None else None
 
 
-def _require_room() -> None:
+def require_room() -> None:
     """If memory runs out while Arrow's allocators start, the process crashes at exit."""
-    for size, use in ((96 << 20, mmap.PROT_READ), (24 << 20, mmap.PROT_READ | mmap.PROT_WRITE)):
+    if "pyarrow" in sys.modules:
+        return
+    for size, use in ((128 << 20, mmap.PROT_READ), (24 << 20, mmap.PROT_READ | mmap.PROT_WRITE)):
         try:
             mmap.mmap(-1, size, mmap.MAP_PRIVATE, use).close()
         except OSError:
@@ -22,8 +24,7 @@ def _require_room() -> None:
 
 
 def file_functions() -> object:
-    if "pyarrow" not in sys.modules:
-        _require_room()
+    require_room()
     # Importing pyarrow itself would take several times as long.
     if (libraries := folder()) is not None:
         for name in ("libarrow.so.*", "libparquet.so.*"):

@@ -6,17 +6,22 @@ target_include_directories(serrate_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR
 add_library(serrate_system INTERFACE)
 target_include_directories(serrate_system INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/system")
 
-# A library that links this throws a std::bad_alloc that names the size asked for.
-add_library(serrate_allocation OBJECT allocation/wrapped_new.cpp)
-target_include_directories(serrate_allocation INTERFACE allocation)
-target_link_options(serrate_allocation INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam)
+# A library that links one of these throws a std::bad_alloc that names the size asked for. Unless it is a plugin, it
+# first has the backends' pools emptied.
+foreach(target serrate_allocation serrate_plugin_allocation)
+  add_library(${target} OBJECT allocation/reserve.cpp allocation/wrapped_new.cpp)
+  target_include_directories(${target} INTERFACE allocation)
+  target_link_options(${target} INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnamRKSt9nothrow_t)
+endforeach()
+target_compile_definitions(serrate_plugin_allocation PRIVATE SERRATE_IN_PLUGIN)
+set(exports "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/allocation/exports.map")
 
 add_library(serrate SHARED)
 add_library(serrate::serrate ALIAS serrate)
 target_include_directories(serrate INTERFACE
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_compile_features(serrate PUBLIC cxx_std_20)
-target_link_options(serrate PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions)
+target_link_options(serrate PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions "${exports}")
 target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_allocation>")
 
 # The library with the headers of its layers, for tests of what is not public.
@@ -27,7 +32,7 @@ target_link_libraries(serrate_internals INTERFACE serrate serrate::abi fmt::fmt)
 function(serrate_add_layer name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
   add_library(serrate_${name} OBJECT ${sources})
-  target_include_directories(serrate_${name} PUBLIC ${name})
+  target_include_directories(serrate_${name} PUBLIC ${name} PRIVATE allocation)
   target_compile_options(serrate_${name} PRIVATE -fno-semantic-interposition)
   target_link_libraries(serrate_${name} PUBLIC ${ARGN})
   target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_${name}>")

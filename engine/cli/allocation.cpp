@@ -6,8 +6,15 @@
 // Sanitizers bring their own.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 void* operator new(std::size_t bytes) {
-  if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
-  throw serrate::FailedAllocation(bytes);
+  while (true) {
+    if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
+    try {
+      const std::new_handler make_room = std::get_new_handler();
+      make_room != nullptr ? make_room() : throw std::bad_alloc();
+    } catch (const std::bad_alloc&) {
+      throw serrate::FailedAllocation(bytes);
+    }
+  }
 }
 
 void operator delete(void* memory) noexcept { std::free(memory); }

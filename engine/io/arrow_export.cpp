@@ -8,6 +8,7 @@
 
 #include "arrow_notes.hpp"
 #include "expression.hpp"
+#include "files/struct_owner.hpp"
 #include "take.hpp"
 #include "traverse.hpp"
 
@@ -125,67 +126,21 @@ Column export_node(const Content& content, const Buffer& live, Notes& notes) {
   return column;
 }
 
-// What an exported struct owns. A consumer may move a child out, which leaves its `release` null.
-template <class Struct>
-struct Owned {
-  Owned() = default;
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() {
-    for (Struct& child : children) {
-      if (child.release != nullptr) child.release(&child);
-    }
-  }
-
-  static void release(Struct* exported) {
-    delete static_cast<Owned*>(exported->private_data);
-    exported->release = nullptr;
-  }
-
-  std::vector<Struct> children;
-  std::vector<Struct*> child_pointers;
-  std::string format, name, metadata;
-  std::vector<HostItems> buffers;
-  std::vector<const void*> buffer_pointers;
-};
-
 void hand_over(const Column& column, const std::string& metadata, ArrowSchema& schema, ArrowArray& array) {
-  auto type = std::make_unique<Owned<ArrowSchema>>();
-  auto data = std::make_unique<Owned<ArrowArray>>();
-  const auto count = std::ssize(column.children);
-  type->children.resize(count);
-  data->children.resize(count);
-  for (int64_t k = 0; k < count; ++k) {
+  auto type = std::make_unique<SchemaOwner>(column.children.size());
+  auto data = std::make_unique<ArrayOwner>(column.children.size());
+  for (std::size_t k = 0; k < column.children.size(); ++k) {
     hand_over(column.children[k], {}, type->children[k], data->children[k]);
-    type->child_pointers.push_back(&type->children[k]);
-    data->child_pointers.push_back(&data->children[k]);
   }
   type->format = column.format;
   type->name = column.name;
   type->metadata = metadata;
-  data->buffers = column.buffers;
-  for (const HostItems& buffer : data->buffers) data->buffer_pointers.push_back(buffer.data.get());
-  schema = {type->format.c_str(),
-            type->name.c_str(),
-            metadata.empty() ? nullptr : type->metadata.data(),
-            column.nullable ? ARROW_FLAG_NULLABLE : 0,
-            count,
-            type->child_pointers.data(),
-            nullptr,
-            Owned<ArrowSchema>::release,
-            nullptr};
-  array = {column.length,
-           column.null_count,
-           0,
-           std::ssize(column.buffers),
-           count,
-           data->buffer_pointers.data(),
-           data->child_pointers.data(),
-           nullptr,
-           Owned<ArrowArray>::release,
-           nullptr};
-  schema.private_data = type.release();
-  array.private_data = data.release();
+  for (const HostItems& buffer : column.buffers) {
+    data->kept.push_back(buffer.data);
+    data->buffers.push_back(buffer.data.get());
+  }
+  schema = make_schema(std::move(type), column.nullable ? ARROW_FLAG_NULLABLE : 0);
+  array = make_array(std::move(data), column.length, column.null_count);
 }
 
 bool is_table(const Content& content) {

@@ -293,9 +293,10 @@ Array without_table(const Content& content, const Notes& notes) {
 }  // namespace
 
 Array from_arrow(ArrowSchema* schema, ArrowArray* array, const Backend& backend) {
-  const auto data = std::make_shared<ArrowData>();
-  if (schema != nullptr) data->schema = std::exchange(*schema, {});
-  if (array != nullptr) data->array = std::exchange(*array, {});
+  ArrowData given;
+  if (schema != nullptr) given.schema = std::exchange(*schema, {});
+  if (array != nullptr) given.array = std::exchange(*array, {});
+  const auto data = std::make_shared<ArrowData>(std::move(given));
   if (data->schema.release == nullptr || data->array.release == nullptr) {
     throw Error(ErrorKind::value, "the Arrow schema or array has been released already");
   }

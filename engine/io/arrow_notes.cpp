@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "form.hpp"
+#include "reserve.hpp"
 
 namespace serrate {
 namespace {
@@ -106,6 +107,7 @@ const Notes& Notes::child(std::size_t index) const {
 }
 
 Notes read_notes(const ArrowSchema& schema) {
+  const MemoryReserve reserve;
   auto entries = metadata_of(schema);
   try {
     Notes notes;
@@ -123,6 +125,7 @@ Notes read_notes(const ArrowSchema& schema) {
 }
 
 std::string write_notes(const Notes& notes) {
+  const MemoryReserve reserve;
   const auto number = [](std::size_t size) {
     const auto value = static_cast<std::int32_t>(size);
     return std::string(reinterpret_cast<const char*>(&value), sizeof value);

@@ -4,6 +4,7 @@
 #include <serrate/arrow_abi.h>
 
 #include <string_view>
+#include <utility>
 
 #include "buffer.hpp"
 
@@ -12,8 +13,9 @@ namespace serrate {
 /// Owns an Arrow schema and array.
 struct ArrowData {
   ArrowData() = default;
-  ArrowData(const ArrowData&) = delete;
-  ArrowData& operator=(const ArrowData&) = delete;
+  ArrowData(ArrowData&& other) noexcept
+      : schema(std::exchange(other.schema, {})), array(std::exchange(other.array, {})) {}
+  ArrowData& operator=(ArrowData&&) = delete;
   ~ArrowData();
 
   ArrowSchema schema{};

@@ -11,7 +11,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "../allocation/failed_allocation.hpp"
+#include "failed_allocation.hpp"
 #include "running.hpp"
 #include "text.hpp"
 

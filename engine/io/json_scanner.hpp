@@ -9,7 +9,8 @@
 #include <string>
 #include <thread>
 
-#include "../allocation/failed_allocation.hpp"
+#include "failed_allocation.hpp"
+#include "reserve.hpp"
 #include "running.hpp"
 
 namespace serrate {
@@ -60,10 +61,12 @@ class JsonScanner {
 
   struct State {
     simdjson::error_code index() {
+      const std::int64_t nulls = null_array_count();
       const auto code =
           parser.iterate(text.data(), text.size() - simdjson::SIMDJSON_PADDING, text.size()).get(document);
-      // simdjson takes four bytes of index for each of the text's, and five thirds for strings.
-      if (code == simdjson::MEMALLOC) throw FailedAllocation(text.size() * 17 / 3);
+      // simdjson takes four bytes of index for each of the text's, and five thirds for strings, which it does not
+      // check that it got.
+      if (code == simdjson::MEMALLOC || null_array_count() != nulls) throw FailedAllocation(text.size() * 17 / 3);
       return code;
     }
 

@@ -9,6 +9,7 @@
 #include "form.hpp"
 #include "generator.hpp"
 #include "merge.hpp"
+#include "reserve.hpp"
 #include "take.hpp"
 #include "text.hpp"
 #include "validate.hpp"
@@ -262,6 +263,7 @@ class FormReader {
 
 Content read_form(const std::string& form, int64_t length, const BufferMap& buffers, Device& device) {
   if (length < 0) throw Error(ErrorKind::value, fmt::format("an array cannot have length {}", length));
+  const MemoryReserve reserve;
   try {
     return FormReader(buffers, device).read(parse(form), length);
   } catch (const Json::exception& failure) {
@@ -276,6 +278,7 @@ Content read_host_buffer(const HostBuffer& items, Device& device) {
 }
 
 Parameters parse_parameters(const std::string& json) {
+  const MemoryReserve reserve;
   try {
     return parameters_from(parse(json));
   } catch (const Json::exception&) {

@@ -7,8 +7,8 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
-#include "../allocation/failed_allocation.hpp"
 #include "expression.hpp"
+#include "failed_allocation.hpp"
 #include "running.hpp"
 #include "take.hpp"
 

@@ -7,6 +7,7 @@
 #include "call.hpp"
 #include "device.hpp"
 #include "failed_allocation.hpp"
+#include "make_room.hpp"
 
 namespace serrate::python {
 namespace {
@@ -17,11 +18,18 @@ nb::object foreign(const char* function) {
   return module.attr(function);
 }
 
-// Python's own MemoryError names no size.
-nb::object allocated(PyObject* result, std::size_t bytes) {
-  if (result != nullptr || PyErr_ExceptionMatches(PyExc_MemoryError) == 0) return checked(result);
-  PyErr_Clear();
-  throw FailedAllocation(bytes);
+// The new reference that make() gives. Python's own MemoryError names no size.
+template <class Make>
+nb::object allocated(std::size_t bytes, const Make& make) {
+  PyObject* const result = with_room([&] {
+    PyObject* const made = make();
+    if (made != nullptr) return made;
+    if (PyErr_ExceptionMatches(PyExc_MemoryError) == 0) throw nb::python_error();
+    PyErr_Clear();
+    return made;
+  });
+  if (result == nullptr) throw FailedAllocation(bytes);
+  return nb::steal(result);
 }
 
 void check_depth(int depth) {
@@ -154,8 +162,8 @@ Object object_of(nb::handle object, int depth) {
 
 template <class Items, class Convert>
 nb::object sequence_from(const Items& items, bool is_tuple, const Convert& convert) {
-  nb::object sequence =
-      allocated((is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)), items.size() * sizeof(PyObject*));
+  nb::object sequence = allocated(items.size() * sizeof(PyObject*),
+                                  [&] { return (is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)); });
   PyObject** next = PySequence_Fast_ITEMS(sequence.ptr());
   for (const auto& item : items) {
     attend_to_signals();
@@ -219,8 +227,8 @@ std::string to_text(nb::handle text) {
   }
   PyErr_Clear();
   const std::size_t length = nb::len(text);
-  const auto escaped =
-      nb::borrow<nb::bytes>(allocated(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"), length));
+  const auto escaped = nb::borrow<nb::bytes>(
+      allocated(length, [&] { return PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"); }));
   return {escaped.c_str(), escaped.size()};
 }
 
@@ -237,24 +245,35 @@ std::map<std::string, Array> to_arrays(const nb::dict& named) {
 }
 
 nb::object from_text(std::string_view text) {
-  return allocated(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"), text.size());
+  return allocated(text.size(), [&] { return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"); });
 }
 
 nb::object from_value(const Value& value) {
-  if (const auto* real = value.get_if<double>()) return allocated(PyFloat_FromDouble(*real), sizeof(PyFloatObject));
+  if (const auto* real = value.get_if<double>())
+    return allocated(sizeof(PyFloatObject), [&] { return PyFloat_FromDouble(*real); });
   if (const auto* integer = value.get_if<std::int64_t>())
-    return allocated(PyLong_FromLongLong(*integer), sizeof(PyLongObject));
+    return allocated(sizeof(PyLongObject), [&] { return PyLong_FromLongLong(*integer); });
   if (const auto* list = value.get_if<Value::List>()) return sequence_from(*list, false, from_value);
   if (const auto* flag = value.get_if<bool>()) return nb::bool_(*flag);
-  if (const auto* large = value.get_if<std::uint64_t>()) return nb::int_(*large);
+  if (const auto* large = value.get_if<std::uint64_t>())
+    return allocated(sizeof(PyLongObject), [&] { return PyLong_FromUnsignedLongLong(*large); });
   if (const auto* text = value.get_if<std::string>()) return from_text(*text);
-  if (const auto* bytes = value.get_if<Value::Bytes>()) return nb::bytes(bytes->data.data(), bytes->data.size());
-  if (const auto* z = value.get_if<std::complex<double>>()) return checked(PyComplex_FromDoubles(z->real(), z->imag()));
+  if (const auto* bytes = value.get_if<Value::Bytes>())
+    return allocated(bytes->data.size(),
+                     [&] { return PyBytes_FromStringAndSize(bytes->data.data(), std::ssize(bytes->data)); });
+  if (const auto* z = value.get_if<std::complex<double>>())
+    return allocated(sizeof(PyComplexObject), [&] { return PyComplex_FromDoubles(z->real(), z->imag()); });
   if (const auto* time = value.get_if<Value::Time>()) return foreign("scalar")(time->ticks, time->dtype).attr("item")();
   if (const auto* tuple = value.get_if<Value::Tuple>()) return sequence_from(tuple->items, true, from_value);
   if (value.is_none()) return nb::none();
-  nb::dict dict;
-  for (const auto& [name, item] : value.get<Value::Record>()) dict[from_text(name)] = from_value(item);
+  nb::object dict = allocated(sizeof(PyDictObject), PyDict_New);
+  const auto& fields = value.get<Value::Record>();
+  for (const auto& field : fields) {
+    const nb::object name = from_text(field.first), item = from_value(field.second);
+    // An entry is a hash and two references.
+    allocated(fields.size() * 3 * sizeof(PyObject*),
+              [&] { return PyDict_SetItem(dict.ptr(), name.ptr(), item.ptr()) == 0 ? Py_NewRef(Py_None) : nullptr; });
+  }
   return dict;
 }
 

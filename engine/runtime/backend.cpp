@@ -9,6 +9,7 @@
 #include "backend_name.hpp"
 #include "device.hpp"
 #include "loader.hpp"
+#include "make_room.hpp"
 #include "running.hpp"
 #include "text.hpp"
 
@@ -100,3 +101,8 @@ Activity Activity::operator-(const Activity& earlier) const {
 }
 
 }  // namespace serrate
+
+void serrate_trim_pools() noexcept {
+  for (const auto* entry = serrate::latest_running.load(); entry != nullptr; entry = entry->earlier)
+    entry->device->trim();
+}

@@ -15,7 +15,9 @@ Device::Device(std::string name, const Plugin& plugin, const serrate_context_opt
     : name_(std::move(name)), table_(plugin.table), ordinal_(options.device) {
   serrate_error error{};
   const PluginInfo info = probe(plugin);
-  if (!info.usable || table_.create_context(&options, &context_, &error) != SERRATE_OK) {
+  const serrate_status status = info.usable ? table_.create_context(&options, &context_, &error) : SERRATE_FAILED;
+  if (status == SERRATE_OUT_OF_MEMORY) check(status, error, "starting");
+  if (status != SERRATE_OK) {
     throw Error(ErrorKind::backend, fmt::format("backend {} is not usable: {}", quote(name_),
                                                 info.usable ? text_of(error.message) : info.detail));
   }

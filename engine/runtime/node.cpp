@@ -1,5 +1,6 @@
 #include "node.hpp"
 
+#include <boost/container/small_vector.hpp>
 #include <serrate/sdk/types.hpp>
 #include <unordered_set>
 
@@ -12,7 +13,8 @@ constexpr int kMostDepth = 256;
 std::atomic<std::uint64_t> node_count{0};
 
 // What dying nodes owned, while the outermost destructor on this thread works through it.
-thread_local std::vector<std::shared_ptr<const void>>* orphans = nullptr;
+using Orphans = boost::container::small_vector<std::shared_ptr<const void>, 16>;
+thread_local Orphans* orphans = nullptr;
 
 }  // namespace
 
@@ -31,11 +33,16 @@ std::uint64_t Node::latest_id() { return node_count; }
 
 Node::~Node() {
   if (!recipe_ && !within.list) return;
-  std::vector<std::shared_ptr<const void>> own;
+  Orphans own;
   const bool outermost = orphans == nullptr;
   if (outermost) orphans = &own;
-  orphans->push_back(std::move(recipe_));
-  if (within.list) orphans->push_back(std::move(within.list));
+  try {
+    orphans->push_back(std::move(recipe_));
+    if (within.list) orphans->push_back(std::move(within.list));
+  } catch (const std::bad_alloc&) {
+    // They die here instead, which frees memory for the rest.
+    recipe_ = nullptr;
+  }
   if (!outermost) return;
   while (!own.empty()) {
     const std::shared_ptr<const void> last = std::move(own.back());

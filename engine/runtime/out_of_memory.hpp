@@ -3,7 +3,7 @@
 #include <new>
 #include <serrate/error.hpp>
 
-#include "running.hpp"
+#include "make_room.hpp"
 
 namespace serrate {
 
@@ -16,7 +16,7 @@ auto with_all_memory(const Work& work) {
     if (error.kind() != ErrorKind::memory) throw;
   } catch (const std::bad_alloc&) {
   }
-  for (const Backend& backend : running_backends()) backend.trim();
+  make_room();
   return work();
 }
 

@@ -4,16 +4,14 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <chrono>
-#include <latch>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "resources.hpp"
+#include "startable_threads.hpp"
 
 namespace serrate::cpu {
 namespace {
@@ -29,26 +27,6 @@ void allow_threads(int threads) {
   if (threads <= allowed) return;
   delete std::exchange(allowance, new tbb::global_control(tbb::global_control::max_allowed_parallelism, threads));
   allowed = threads;
-}
-
-// Tries starting that many threads at once, against a limit on their number.
-int startable_threads(int wanted) {
-  // Thread-local variables take some of it.
-  constexpr std::size_t kStackBytes = 256 << 10;
-  std::vector<pthread_t> started;
-  started.reserve(wanted);
-  std::latch all_tried(1);
-  const auto wait = [](void* latch) -> void* { return static_cast<std::latch*>(latch)->wait(), nullptr; };
-  pthread_attr_t small;
-  pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, kStackBytes);
-  for (pthread_t thread{}; std::ssize(started) < wanted && pthread_create(&thread, &small, wait, &all_tried) == 0;) {
-    started.push_back(thread);
-  }
-  pthread_attr_destroy(&small);
-  all_tried.count_down();
-  for (const pthread_t thread : started) pthread_join(thread, nullptr);
-  return static_cast<int>(started.size());
 }
 
 }  // namespace
@@ -92,8 +70,11 @@ Context::~Context() = default;
 Context::Arena* Context::started_arena() {
   const std::scoped_lock lock(arena_mutex_);
   if (!arena_) {
+    // Against a limit on the number of threads, small stacks do. Thread-local variables take some of them.
+    constexpr std::size_t kStackBytes = 256 << 10;
     // Half is left for others, which may start theirs meanwhile.
-    const int helpers = startable_threads(2 * std::min(threads - 1, resources::affordable_threads())) / 2;
+    const int wanted = std::min(threads - 1, resources::affordable_threads());
+    const int helpers = resources::startable_threads(2 * wanted, kStackBytes) / 2;
     if (helpers > 0) arena_ = std::make_unique<Arena>(helpers + 1);
   }
   return arena_.get();

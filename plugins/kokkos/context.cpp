@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "team.hpp"
+
 namespace serrate::kokkos {
 namespace {
 
@@ -18,6 +20,7 @@ std::mutex launch_mutex;
 bool has_started = false;
 
 void start_kokkos() {
+  start_team();
 #if KOKKOS_VERSION >= 30700
   Kokkos::initialize(Kokkos::InitializationSettings().set_disable_warnings(true));
 #else
@@ -28,7 +31,9 @@ void start_kokkos() {
   // Registered after Kokkos's own statics were made, so it runs before they are destroyed.
   std::atexit([] {
     const std::scoped_lock lock(launch_mutex);
-    if (Kokkos::is_initialized()) Kokkos::finalize();
+    if (!Kokkos::is_initialized()) return;
+    // Finalising runs on every thread of a team. Without room for one, the process ends as it is.
+    if (serrate_error ignored; sdk::guarded(&ignored, start_team) == SERRATE_OK) Kokkos::finalize();
   });
 }
 
@@ -47,8 +52,13 @@ void* try_allocate(std::size_t size) {
 }
 
 // Arrays can outlive Kokkos during exit, when their memory is about to go back anyway.
-void deallocate(void* memory, std::size_t size) noexcept {
-  if (Kokkos::is_initialized()) Memory().deallocate(memory, size);
+bool try_deallocate(void* memory, std::size_t size) noexcept {
+  try {
+    if (Kokkos::is_initialized()) Memory().deallocate(memory, size);
+    return true;
+  } catch (const std::exception&) {  // Kokkos allocates labels on the way.
+    return false;
+  }
 }
 
 template <class To, class From>
@@ -95,12 +105,17 @@ void* Context::allocate(std::size_t bytes) {
   void* memory = nullptr;
   if (bytes <= PTRDIFF_MAX / 2) {
     const std::size_t size = size_class(bytes);
-    if (const auto node = pool_.extract(size)) {
+    if (auto node = pool_.extract(size)) {
       pooled_bytes_ -= size;
       memory = node.mapped();
-    } else if (memory = try_allocate(size); memory == nullptr) {
-      empty_pool();
-      memory = try_allocate(size);
+      spare_nodes_.insert(std::move(node));
+    } else {
+      const auto spare = spare_nodes_.emplace(size, nullptr);
+      if (memory = try_allocate(size); memory == nullptr) {
+        empty_pool();
+        memory = try_allocate(size);
+      }
+      if (memory == nullptr) spare_nodes_.erase(spare);
     }
   }
   if (memory == nullptr) {
@@ -118,20 +133,20 @@ void Context::release(void* memory, std::size_t bytes) noexcept {
   serrate_memory_stats stats{};
   meter_.report(stats, 0);
   const std::size_t limit = std::max<std::size_t>(kMostPooledBytes, kOnHost ? 0 : 2 * stats.peak_bytes);
-  if (size > limit) return deallocate(memory, size);
+  auto node = spare_nodes_.extract(size);
+  if (size > limit && try_deallocate(memory, size)) return;
   if (pooled_bytes_ + size > limit) empty_pool();
-  try {
-    pool_.emplace(size, memory);
-    pooled_bytes_ += size;
-  } catch (const std::bad_alloc&) {
-    deallocate(memory, size);
-  }
+  node.mapped() = memory;
+  pool_.insert(std::move(node));
+  pooled_bytes_ += size;
 }
 
 void Context::empty_pool() noexcept {
-  for (const auto& [size, memory] : pool_) deallocate(memory, size);
-  pool_.clear();
-  pooled_bytes_ = 0;
+  std::erase_if(pool_, [this](const auto& block) {
+    const bool was_freed = try_deallocate(block.second, block.first);
+    if (was_freed) pooled_bytes_ -= block.first;
+    return was_freed;
+  });
 }
 
 void Context::trim() noexcept {

@@ -42,6 +42,8 @@ class Context {
   sdk::MemoryMeter meter_;
   std::mutex mutex_;
   std::multimap<std::size_t, void*> pool_;
+  /// One for each block in use, so that releasing it allocates nothing.
+  std::multimap<std::size_t, void*> spare_nodes_;
   std::size_t pooled_bytes_ = 0;
 };
 

@@ -1,7 +1,11 @@
 // The table.
 #include <serrate/plugin.h>
 
+#include <optional>
+
 #include "kernels.hpp"
+#include "reserve.hpp"
+#include "team.hpp"
 
 struct serrate_context : serrate::kokkos::Context {};
 
@@ -54,25 +58,39 @@ serrate_status create_context(const serrate_context_options* options, serrate_co
   });
 }
 
-serrate_status allocate(serrate_context* context, size_t bytes, void** memory, serrate_error* error) {
+// Kokkos makes small allocations where it cannot throw.
+template <class Body>
+serrate_status with_kokkos(Context& context, bool needs_team, serrate_error* error, const Body& body) {
   return sdk::guarded(error, [&] {
     const auto lock = acquire_kokkos();
-    *memory = context->allocate(bytes);
+    std::optional<MemoryReserve> reserve;
+    const auto prepare = [&] {
+      if (needs_team) start_team();
+      reserve.emplace();
+    };
+    try {
+      prepare();
+    } catch (const std::exception&) {
+      context.trim();
+      prepare();
+    }
+    body();
   });
 }
 
-serrate_status copy(serrate_context* /*context*/, void* to, const void* from, size_t bytes, int32_t kind,
+serrate_status allocate(serrate_context* context, size_t bytes, void** memory, serrate_error* error) {
+  return with_kokkos(*context, false, error, [&] { *memory = context->allocate(bytes); });
+}
+
+serrate_status copy(serrate_context* context, void* to, const void* from, size_t bytes, int32_t kind,
                     serrate_error* error) {
-  return sdk::guarded(error, [&] {
-    const auto lock = acquire_kokkos();
-    copy_bytes(to, from, bytes, static_cast<serrate_copy_kind>(kind));
-  });
+  return with_kokkos(*context, false, error,
+                     [&] { copy_bytes(to, from, bytes, static_cast<serrate_copy_kind>(kind)); });
 }
 
 template <class Args, void (*Kernel)(Context&, const Args&)>
 serrate_status launch(serrate_context* context, const Args* args, serrate_error* error) {
-  return sdk::guarded(error, [&] {
-    const auto lock = acquire_kokkos();
+  return with_kokkos(*context, kOnHost, error, [&] {
     context->cancellation.check();
     try {
       Kernel(*context, *args);

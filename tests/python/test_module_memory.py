@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import serrate as sr
 from conftest import run_python
 
 # Allows the process that many more bytes than it has, thread stacks included.
@@ -65,6 +66,38 @@ def test_running_out_of_memory_names_the_size_and_leaves_arrays_usable():
         assert re.search(r"\d (bytes|MB)", message), message
 
 
+def test_what_a_pool_holds_serves_every_other_allocation(tmp_path):
+    code = """
+import sys
+from pathlib import Path
+import numpy as np
+import serrate as sr
+
+count, path = 6_000_000, Path(sys.argv[1])
+x, items, large = sr.Array(np.arange(count) / 3), [1.5] * count, sr.Array(np.zeros(120_000_000))
+text = sr.to_json(x)
+path.write_text(text)
+for work in (
+    lambda: sr.to_parquet(x, path.with_suffix(".parquet")),
+    lambda: sr.sum(sr.from_parquet(path.with_suffix(".parquet"))),
+    lambda: sr.Array(items),
+    lambda: sr.Array(np.broadcast_to(1.0, count)),
+    lambda: sr.from_json(text),
+    lambda: sr.from_json(path),
+    lambda: sr.to_json(x),
+    lambda: x.to_list(),
+    lambda: sr.histogram(x, bins=2**23, range=(0, 1)),
+):
+    cap(1 << 40)
+    sr.materialize(large + 1)
+    assert sr.memory_use().pooled > 900e6
+    cap(1 << 20)
+    work()
+    print("done")
+"""
+    assert run_python(CAP + code, tmp_path / "x.json", env=ENVIRONMENT).stdout == "done\n" * 9
+
+
 @pytest.mark.parametrize("spare", [1, 5, 24, 120])
 @pytest.mark.parametrize("threads", ["2", "16"])
 def test_no_room_for_threads_is_at_worst_an_error(tmp_path, threads, spare):
@@ -88,6 +121,37 @@ print(*(work() for work in works))
 """
     done = run_python(CAP + code, tmp_path / "a.parquet", spare, env=ENVIRONMENT | {"SERRATE_THREADS": threads})
     assert done.stdout == "10000000.0 399999.0\n"
+
+
+@pytest.mark.parametrize(("stacks", "spare"), [({}, 20), ({"OMP_STACKSIZE": "64 M"}, 300)])
+def test_no_room_for_openmps_threads_is_an_error_on_each_calling_thread(stacks, spare):
+    if not any(b.name == "kokkos" and "OpenMP" in b.detail for b in sr.backends()):
+        pytest.skip("kokkos does not run on OpenMP")
+    code = """
+import sys, threading
+import numpy as np
+import serrate as sr
+
+def work():
+    for spare in (int(sys.argv[1]) << 20, 1 << 40):
+        cap(spare)
+        try:
+            print(sr.sum(sr.Array(values, backend="kokkos") + 1))
+        except MemoryError as error:
+            print(error)
+
+values = np.ones(10**5)
+for _ in range(2):
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+# The main thread has no team, and exits without room for one.
+cap(1 << 20)
+"""
+    lines = run_python(CAP + code, spare, env=ENVIRONMENT | {"OMP_NUM_THREADS": "16"} | stacks).stdout.splitlines()
+    assert lines[1::2] == ["200000.0"] * 2
+    for line in lines[::2]:
+        assert re.search(r"no room for 16 OpenMP threads, asking for \d+ bytes", line), line
 
 
 @pytest.mark.parametrize("spare", [20, 80, 90, 97])

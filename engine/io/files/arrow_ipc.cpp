@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 
+#include "c_export.hpp"
 #include "formats.hpp"
 #include "ipc_metadata.hpp"
 #include "leaves.hpp"

@@ -195,6 +195,7 @@ std::unique_ptr<LeafDecoder::Job> LeafDecoder::make_job(int64_t leaf, bool is_ur
 void LeafDecoder::begin(std::span<const int64_t> leaves) {
   const std::scoped_lock lock(mutex_);
   try {
+    const MemoryReserve reserve;
     for (const int64_t leaf : leaves) {
       if (!begun_.contains(leaf)) begun_.emplace(leaf, make_job(leaf, false));
     }

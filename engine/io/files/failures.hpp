@@ -13,6 +13,7 @@
 
 #include "disk.hpp"
 #include "naming_path.hpp"
+#include "reserve.hpp"
 
 /// Turns Arrow's statuses and exceptions into one Error that names the file.
 namespace serrate::files {
@@ -35,18 +36,23 @@ Value check(arrow::Result<Value> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// Arrow's C bridge ends the process if it cannot get a few hundred bytes, so call this before it.
-inline void require_spare_memory() { check(arrow::AllocateBuffer(256 << 10)); }
-
 /// naming_path(), for work that calls Arrow.
 template <class Work>
 auto trying_to(const char* verb, const std::string& path, const Work& work) {
   return naming_path(verb, path, [&] {
+    const MemoryReserve reserve;
     try {
       return work();
     } catch (const parquet::ParquetStatusException& error) {
       if (error.status().IsOutOfMemory()) throw Error(ErrorKind::memory, error.what());
       throw std::runtime_error(error.status().message());
+    } catch (const parquet::ParquetException& error) {
+      // It keeps only the text of an exception from within a footer or a page's header.
+      const std::string_view text = error.what();
+      const std::string_view cause = text.substr(std::min(text.size(), text.find(": ") + 2));
+      if (cause.starts_with("std::bad_alloc")) throw std::bad_alloc();
+      if (cause.starts_with("out of host memory")) throw Error(ErrorKind::memory, std::string(cause));
+      throw;
     }
   });
 }

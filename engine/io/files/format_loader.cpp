@@ -7,6 +7,7 @@
 
 #include "failed_allocation.hpp"
 #include "formats.hpp"
+#include "make_room.hpp"
 #include "naming_path.hpp"
 
 namespace serrate {
@@ -25,10 +26,12 @@ const std::filesystem::path kFolder = own_folder();
 // If memory runs out while Arrow's allocators start, the process crashes at exit. _arrow_libraries.py does the same.
 void require_room_for_arrow() {
   constexpr std::pair<std::size_t, int> kNeeds[] = {{96 << 20, PROT_READ}, {24 << 20, PROT_READ | PROT_WRITE}};
-  for (const auto& [bytes, use] : kNeeds) {
-    void* room = ::mmap(nullptr, bytes, use, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED) throw FailedAllocation(bytes);
-    ::munmap(room, bytes);
+  for (const std::pair<std::size_t, int>& need : kNeeds) {
+    const auto fits = [&need] {
+      void* room = ::mmap(nullptr, need.first, need.second, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      return room != MAP_FAILED && ::munmap(room, need.first) == 0;
+    };
+    if (!with_room(fits)) throw FailedAllocation(need.first);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <arrow/array.h>
 #include <arrow/array/builder_primitive.h>
-#include <arrow/c/bridge.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
@@ -17,12 +16,6 @@ namespace serrate::files {
 namespace {
 
 using Data = std::shared_ptr<arrow::ArrayData>;
-
-/// Arrow registers a few extension types itself. The C Data interface shows them as their storage.
-std::shared_ptr<arrow::DataType> storage_of(const std::shared_ptr<arrow::DataType>& type) {
-  if (type->id() != arrow::Type::EXTENSION) return type;
-  return static_cast<const arrow::ExtensionType&>(*type).storage_type();
-}
 
 void collect_paths(const arrow::FieldVector& fields, LeafPath& path, std::vector<LeafPath>& paths) {
   for (int child = 0; child < std::ssize(fields); ++child) {
@@ -124,6 +117,11 @@ Data prune(const Data& whole, const arrow::DataType& wanted, std::span<const int
 
 }  // namespace
 
+std::shared_ptr<arrow::DataType> storage_of(const std::shared_ptr<arrow::DataType>& type) {
+  if (type->id() != arrow::Type::EXTENSION) return type;
+  return static_cast<const arrow::ExtensionType&>(*type).storage_type();
+}
+
 Leaves::Leaves(const arrow::Schema& schema) {
   LeafPath path;
   collect_paths(schema.fields(), path, paths_);
@@ -134,24 +132,6 @@ const LeafPath& Leaves::path(std::int64_t leaf) const {
     throw Error(ErrorKind::index, "no leaf " + std::to_string(leaf) + " among " + std::to_string(size()));
   }
   return paths_[leaf];
-}
-
-void export_batch(const arrow::RecordBatch& batch, ArrowSchema* schema, ArrowArray* array) {
-  require_spare_memory();
-  check(arrow::ExportRecordBatch(batch, array, schema));
-}
-
-void export_schema(const arrow::Schema& schema, const std::vector<LackingType>& lacking, ArrowSchema* out) {
-  require_spare_memory();
-  check(arrow::ExportSchema(schema, out));
-  for (const auto& [path, name] : lacking) {
-    ArrowSchema* node = out;
-    for (const int child : path) {
-      if (child < node->n_children) node = node->children[child];
-    }
-    if (node->dictionary != nullptr) node = node->dictionary;
-    if (std::string_view(node->format) == "w:16") node->format = name;
-  }
 }
 
 Data cut_leaf(const arrow::Field& column, const arrow::Array& chunk, const LeafPath& path) {

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <arrow/type_fwd.h>
-#include <serrate/arrow_abi.h>
 
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-/// What the Parquet and IPC sources share: numbering leaves, cutting one out and crossing the C Data interface.
+/// What the Parquet and IPC sources share: numbering leaves, and cutting one out.
 namespace serrate::files {
+
+/// Arrow registers a few extension types itself. The C Data interface shows them as their storage.
+std::shared_ptr<arrow::DataType> storage_of(const std::shared_ptr<arrow::DataType>& type);
 
 /// The child to take at each level, from the table down to a leaf. A map's one child is its struct of entries.
 using LeafPath = std::vector<int>;
@@ -32,11 +34,6 @@ struct LackingType {
   LeafPath path;
   const char* name;
 };
-
-/// Fills `out` as ColumnSource::schema promises.
-void export_schema(const arrow::Schema& schema, const std::vector<LackingType>& lacking, ArrowSchema* out);
-
-void export_batch(const arrow::RecordBatch& batch, ArrowSchema* schema, ArrowArray* array);
 
 /// What lies on `path` of one chunk of a top-level column, with 64-bit offsets, and with fixed-size lists where the
 /// column's type has them. The values stay where they are.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "c_export.hpp"
 #include "decoding.hpp"
 #include "formats.hpp"
 #include "ipc_metadata.hpp"
@@ -79,6 +80,8 @@ struct ParquetFile {
       try {
         use_stored_schema(*notes);
         return schema;
+      } catch (const Error&) {
+        throw;
       } catch (const std::runtime_error&) {
         // One type that Arrow does not know spoils the whole stored schema. Parquet's own types remain.
         check(notes->Delete(stored_schema_key));

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "reserve.hpp"
 #include "resources.hpp"
 #include "thread_pool.hpp"
 
@@ -99,6 +100,7 @@ struct Tasks::State {
     lock.unlock();
     try {
       check_interrupt();
+      const MemoryReserve reserve;
       work(index);
     } catch (...) {
       failures[index] = std::current_exception();

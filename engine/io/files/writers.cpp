@@ -18,10 +18,13 @@
 #include <tuple>
 #include <utility>
 
+#include "failed_allocation.hpp"
 #include "failures.hpp"
 #include "file_stream.hpp"
 #include "formats.hpp"
 #include "levels.hpp"
+#include "make_room.hpp"
+#include "struct_owner.hpp"
 
 namespace serrate::files {
 namespace {
@@ -57,7 +60,17 @@ class ClosablePool final : public arrow::ProxyMemoryPool {
   ClosablePool() : ProxyMemoryPool(arrow::default_memory_pool()) {}
 
   arrow::Status Allocate(std::int64_t bytes, std::int64_t alignment, std::uint8_t** memory) override {
-    return is_closed_ ? arrow::Status::Cancelled("") : ProxyMemoryPool::Allocate(bytes, alignment, memory);
+    if (is_closed_) return arrow::Status::Cancelled("");
+    // Its hash tables would ignore a status, and go on without the memory.
+    if (!with_room([&] { return ProxyMemoryPool::Allocate(bytes, alignment, memory).ok(); }))
+      throw FailedAllocation(bytes);
+    return arrow::Status::OK();
+  }
+  arrow::Status Reallocate(std::int64_t held, std::int64_t bytes, std::int64_t alignment,
+                           std::uint8_t** memory) override {
+    arrow::Status status;
+    with_room([&] { return (status = ProxyMemoryPool::Reallocate(held, bytes, alignment, memory)).ok(); });
+    return status;
   }
   void close() { is_closed_ = true; }
 
@@ -174,13 +187,16 @@ class IpcFormat {
   std::shared_ptr<arrow::ipc::RecordBatchWriter> file_;
 };
 
-/// Takes over both structs, even if it throws.
-std::shared_ptr<arrow::RecordBatch> import_batch(ArrowSchema* schema, ArrowArray* array) {
-  auto batch = arrow::ImportRecordBatch(array, schema);
-  if (schema->release != nullptr) schema->release(schema);
-  if (array->release != nullptr) array->release(array);
-  return check(std::move(batch));
-}
+/// Releases whichever of the two Arrow has not taken over, also on failure.
+struct GivenBatch {
+  ArrowSchema* schema;
+  ArrowArray* array;
+
+  ~GivenBatch() {
+    SchemaOwner::release_if_held(*schema);
+    ArrayOwner::release_if_held(*array);
+  }
+};
 
 template <class Format>
 class Writer final : public TableWriter {
@@ -193,8 +209,9 @@ class Writer final : public TableWriter {
   ~Writer() override { std::ignore = stream_->Close(); }
 
   void write(ArrowSchema* schema, ArrowArray* array) override {
+    const GivenBatch given{schema, array};
     trying_to("write", path_.string(), [&] {
-      const auto batch = import_batch(schema, array);
+      const auto batch = check(arrow::ImportRecordBatch(array, schema));
       if (!format_) format_.emplace(*(schema_ = batch->schema()), stream_);
       if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
         throw std::runtime_error("its batches have different types");

@@ -73,7 +73,7 @@ def worker_backend(asked: str | None = None) -> str:
         return name
     try:
         return _core.backend_name(findable(name))
-    except _core.BackendError:
+    except (_core.BackendError, MemoryError):
         return "cpu"
 
 

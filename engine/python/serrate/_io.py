@@ -1,8 +1,7 @@
 """Parquet and JSON."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import IO, Any
 
@@ -10,18 +9,10 @@ from serrate import _core
 from serrate._backends import findable
 from serrate._core import Array, operations
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
+from serrate._memory import allocating
 
 PathLike = str | os.PathLike[str]
 JSON_SPELLINGS = dict.fromkeys(["nan_string", "posinf_string", "neginf_string", "complex_record_fields"])
-
-
-@contextmanager
-def _asking_for(size: int) -> Iterator[None]:
-    """Python's own MemoryError names no size."""
-    try:
-        yield
-    except MemoryError:
-        raise MemoryError(f"out of host memory, asking for {size} bytes") from None
 
 
 def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False) -> list[str]:
@@ -29,6 +20,12 @@ def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False)
     if not paths:
         raise ValueError("at least one path is needed")
     return [file for path in paths for file in _core.list_files(os.fsdecode(path), only_parquet)]
+
+
+def _read_file(name: str) -> bytes:
+    with open(name, "rb") as file:
+        # A regular file's buffer is made before any of it is read. What a pipe gave could not be read again.
+        return allocating(os.fstat(file.fileno()).st_size, file.read) if os.path.isfile(name) else file.read()
 
 
 def _paths_matching(array: Array, pattern: str) -> list[tuple[str, ...]]:
@@ -100,13 +97,13 @@ def from_json(
     name = "JSON"
     if isinstance(source, os.PathLike):
         name = os.fsdecode(source)
-        with open(name, "rb") as file, _asking_for(os.fstat(file.fileno()).st_size):
-            source = file.read()
+        source = _read_file(name)
         if line_delimited is None and name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
             line_delimited = True
     text = source if isinstance(source, str | bytes | bytearray) else source.read()
-    with _asking_for(len(text)):
-        data = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
+    data = allocating(
+        len(text), lambda: text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
+    )
     return _core.from_json(data, line_delimited, name, findable(backend))
 
 

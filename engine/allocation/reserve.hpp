@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#pragma GCC visibility push(hidden)
+namespace serrate {
+
+/// Arrow, Kokkos and nlohmann's JSON make small allocations where an exception ends the process, such as in
+/// destructors. While one of these lives, a failing operator new gets memory that was set aside for it, and tries
+/// again.
+class MemoryReserve {
+ public:
+  /// Sets that memory aside, unless it still is. Throws FailedAllocation if there is no room for it.
+  MemoryReserve();
+  ~MemoryReserve();
+  MemoryReserve(const MemoryReserve&) = delete;
+  MemoryReserve& operator=(const MemoryReserve&) = delete;
+};
+
+/// How often this library's `new (std::nothrow) T[n]` has given null, for code that does not look.
+std::int64_t null_array_count();
+
+}  // namespace serrate
+#pragma GCC visibility pop

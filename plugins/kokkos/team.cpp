@@ -1,0 +1,73 @@
+#include "team.hpp"
+
+#include <Kokkos_Core.hpp>
+
+#if defined(KOKKOS_ENABLE_OPENMP)
+#include <omp.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <serrate/sdk/boundary.hpp>
+#include <string>
+#include <string_view>
+
+#include "startable_threads.hpp"
+
+namespace serrate::kokkos {
+namespace {
+
+int team_size() {
+  if (Kokkos::is_initialized()) return Kokkos::OpenMP().concurrency();
+  const char* setting = std::getenv("KOKKOS_NUM_THREADS");
+  const int chosen = setting == nullptr ? 0 : std::atoi(setting);
+  return chosen > 0 ? chosen : omp_get_max_threads();
+}
+
+// OpenMP has no call that tells it.
+std::size_t team_stack_bytes() {
+  for (const char* name : {"OMP_STACKSIZE", "GOMP_STACKSIZE", "KMP_STACKSIZE"}) {
+    const char* setting = std::getenv(name);
+    if (setting == nullptr) continue;
+    char* unit = nullptr;
+    const std::size_t count = std::strtoull(setting, &unit, 10);
+    while (*unit == ' ') ++unit;
+    const std::size_t power = *unit == '\0' ? 1 : std::string_view("bkmg").find(static_cast<char>(std::tolower(*unit)));
+    if (count > 0 && power != std::string_view::npos) return count << 10 * power;
+  }
+  pthread_attr_t usual;
+  pthread_attr_init(&usual);
+  std::size_t bytes = 0;
+  pthread_attr_getstacksize(&usual, &bytes);
+  pthread_attr_destroy(&usual);
+  return bytes;
+}
+
+}  // namespace
+
+void start_team() {
+  thread_local bool has_team = false;
+  if (has_team || omp_in_parallel() != 0) return;
+  const int threads = team_size();
+  if (const int helpers = std::min(threads, omp_get_thread_limit()) - 1; helpers > 0) {
+    // Other threads may take some of the room between the trial and the start.
+    const int wanted = helpers + helpers / 4 + 1;
+    const std::size_t stack_bytes = team_stack_bytes();
+    if (resources::startable_threads(wanted, stack_bytes) < wanted) {
+      throw sdk::Failure(SERRATE_OUT_OF_MEMORY, "no room for " + std::to_string(threads) +
+                                                    " OpenMP threads, asking for " +
+                                                    std::to_string(wanted * stack_bytes) +
+                                                    " bytes of stacks; a lower OMP_NUM_THREADS needs less");
+    }
+#pragma omp parallel num_threads(threads)
+    {
+#pragma omp barrier
+    }
+  }
+  has_team = true;
+}
+
+}  // namespace serrate::kokkos
+#else
+void serrate::kokkos::start_team() {}
+#endif

@@ -1,5 +1,7 @@
 #include "context.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <limits>
 #include <string>
@@ -24,6 +26,20 @@ std::int64_t pool_attribute(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
   return value;
 }
 
+// Choosing the previous device again through the runtime would start it, and take half a gigabyte of its memory. The
+// driver can also go back to having none.
+struct DriverContexts {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  int (*get)(void**) = reinterpret_cast<decltype(get)>(dlsym(library, "cuCtxGetCurrent"));
+  int (*set)(void*) = reinterpret_cast<decltype(set)>(dlsym(library, "cuCtxSetCurrent"));
+};
+
+// Only once the runtime has found a driver.
+const DriverContexts& driver_contexts() {
+  static const DriverContexts calls;
+  return calls;
+}
+
 }  // namespace
 
 void check(cudaError_t status, const char* action) {
@@ -41,13 +57,18 @@ Event make_event() {
 
 PinnedBuffer::PinnedBuffer(std::size_t bytes) {
   void* pinned = nullptr;
-  check(cudaMallocHost(&pinned, bytes), "allocate pinned host memory");
+  check(cudaMallocHost(&pinned, bytes), ("allocate " + std::to_string(bytes) + " bytes of pinned host memory").c_str());
   memory.reset(pinned);
 }
 
 void PinnedPool::Return::operator()(PinnedBuffer* buffer) const {
   const std::lock_guard lock(pool->mutex_);
-  pool->idle_.emplace_back(buffer);
+  try {
+    pool->idle_.emplace_back(buffer);
+  } catch (const std::bad_alloc&) {
+    // Freeing it waits for its last transfer.
+    delete buffer;
+  }
 }
 
 PinnedPool::Loan PinnedPool::borrow() {
@@ -61,12 +82,13 @@ PinnedPool::Loan PinnedPool::borrow() {
 }
 
 DeviceScope::DeviceScope(int device) noexcept : device_(device) {
-  cudaGetDevice(&previous_);
+  driver_contexts().get(&previous_context_);
   cudaSetDevice(device_);
 }
 
 DeviceScope::~DeviceScope() {
-  if (previous_ != device_) cudaSetDevice(previous_);
+  // A thread with no context is on device 0 already.
+  if (previous_context_ != nullptr || device_ != 0) driver_contexts().set(previous_context_);
 }
 
 Context::Context(int device)

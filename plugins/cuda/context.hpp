@@ -63,7 +63,7 @@ class PinnedPool {
   std::vector<std::unique_ptr<PinnedBuffer>> idle_;
 };
 
-/// While it lives, this thread's CUDA calls go to one device.
+/// While it lives, this thread's CUDA calls go to one device. No other device is started.
 class DeviceScope {
  public:
   explicit DeviceScope(int device) noexcept;
@@ -73,7 +73,7 @@ class DeviceScope {
 
  private:
   int device_;
-  int previous_ = 0;
+  void* previous_context_ = nullptr;
 };
 
 /// Its user holds a DeviceScope.

@@ -19,4 +19,7 @@ void histogram(Context& context, const serrate_histogram_args& args);
 /// Loads a small kernel on the current device, which fails if this build has no code for it.
 cudaError_t try_loading_code();
 
+/// The lowest compute capability that this build has code for, as 90 for 9.0.
+int oldest_architecture();
+
 }  // namespace serrate::cuda

@@ -42,33 +42,35 @@ cudaDeviceProp properties_of(int device) {
   return properties;
 }
 
+int architecture_of(const cudaDeviceProp& properties) { return 10 * properties.major + properties.minor; }
+
+[[noreturn]] void refuse_architecture(int device) {
+  const cudaDeviceProp properties = properties_of(device);
+  throw std::runtime_error(
+      std::string("this plugin was built for architecture " SERRATE_CUDA_ARCHITECTURES " and has no code for the ") +
+      properties.name + "; rebuild with -DCMAKE_CUDA_ARCHITECTURES=" + std::to_string(architecture_of(properties)));
+}
+
 void require_code(int device) {
   const DeviceScope scope(device);
   const cudaError_t status = try_loading_code();
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
       status == cudaErrorUnsupportedPtxVersion) {
     cudaGetLastError();
-    const cudaDeviceProp properties = properties_of(device);
-    throw std::runtime_error(
-        std::string("this plugin was built for architecture " SERRATE_CUDA_ARCHITECTURES " and has no code for the ") +
-        properties.name +
-        "; rebuild with -DCMAKE_CUDA_ARCHITECTURES=" + std::to_string(10 * properties.major + properties.minor));
+    refuse_architecture(device);
   }
   check(status, "load the kernels");
 }
 
-// Describes the first device that works, or fails as the last one does.
+// Describes the first device that is new enough.
 serrate_status probe(serrate_probe* result, serrate_error* error) {
   return sdk::guarded(error, [&] {
     const int count = count_devices();
+    // Loading code is the exact check, but among several devices it could start one that is another process's.
+    if (count == 1) require_code(0);
     int device = 0;
-    for (;; ++device) {
-      try {
-        require_code(device);
-        break;
-      } catch (const std::runtime_error&) {
-        if (device + 1 >= count) throw;
-      }
+    while (architecture_of(properties_of(device)) < oldest_architecture()) {
+      if (++device == count) refuse_architecture(0);
     }
     const cudaDeviceProp properties = properties_of(device);
     const std::string others = count > 1 ? ", one of " + std::to_string(count) + " GPUs" : "";
@@ -127,6 +129,11 @@ serrate_status synchronize(serrate_context* context, serrate_error* error) {
   return on_device(context, error, [&] { context->synchronize(); });
 }
 
+void memory_stats(serrate_context* context, serrate_memory_stats* stats) {
+  const DeviceScope scope(context->device());
+  context->report(*stats);
+}
+
 void trim(serrate_context* context) {
   const DeviceScope scope(context->device());
   context->trim();
@@ -157,7 +164,7 @@ constexpr serrate_plugin_table kTable = {
     .release = release,
     .copy = copy,
     .synchronize = synchronize,
-    .memory_stats = [](serrate_context* context, serrate_memory_stats* stats) { context->report(*stats); },
+    .memory_stats = memory_stats,
     .trim = trim,
     .set_cancelled = [](serrate_context* context, int32_t cancelled) { context->cancellation().set(cancelled != 0); },
     .order_stream = order_stream,

@@ -1,4 +1,6 @@
 // The two kernels that follow positions: search and scatter.
+#include <algorithm>
+
 #include "kernels.hpp"
 #include "tiles.cuh"
 
@@ -56,5 +58,7 @@ cudaError_t try_loading_code() {
   cudaFuncAttributes attributes{};
   return cudaFuncGetAttributes(&attributes, scatter_values);
 }
+
+int oldest_architecture() { return std::min({__CUDA_ARCH_LIST__}) / 10; }
 
 }  // namespace serrate::cuda

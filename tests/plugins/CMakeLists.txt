@@ -9,6 +9,20 @@ if(SERRATE_HAVE_CUDA)
   target_compile_definitions(serrate-cuda-sources PRIVATE
     "SERRATE_CUDA_COMPILER=\"$<TARGET_FILE:serrate-cuda-compiler>\"")
   gtest_discover_tests(serrate-cuda-sources TEST_PREFIX plugins. DISCOVERY_MODE PRE_TEST)
+
+  # The cuda plugin again, for testing several devices on a machine that has one.
+  add_library(serrate_two_gpus MODULE two_gpus.cpp $<TARGET_OBJECTS:serrate_plugin_cuda>)
+  set_target_properties(serrate_two_gpus PROPERTIES PREFIX "" OUTPUT_NAME two_gpus
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" CUDA_RUNTIME_LIBRARY Static
+    LINKER_LANGUAGE CUDA CXX_VISIBILITY_PRESET hidden)
+  set(properties_call "cudaGetDeviceProperties$<$<VERSION_LESS:${CMAKE_CUDA_COMPILER_VERSION},13>:_v2>")
+  target_compile_definitions(serrate_two_gpus PRIVATE "SERRATE_PROPERTIES_CALL=\"${properties_call}\"")
+  foreach(call cudaGetDeviceCount cudaSetDevice cudaDeviceGetAttribute cudaMemPoolCreate ${properties_call})
+    target_link_options(serrate_two_gpus PRIVATE "LINKER:--wrap=${call}")
+  endforeach()
+  target_link_options(serrate_two_gpus PRIVATE LINKER:--exclude-libs=ALL,-znodelete)
+  target_include_directories(serrate_two_gpus SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_link_libraries(serrate_two_gpus PRIVATE serrate_cuda_sources serrate_plugin_allocation ${CMAKE_DL_LIBS})
 endif()
 
 set(reference "${PROJECT_SOURCE_DIR}/plugins/reference")

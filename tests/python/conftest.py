@@ -105,6 +105,14 @@ def cuda():
 
 
 @pytest.fixture
+def two_gpus(cuda, serrate):
+    """The environment of a process that has two GPUs. Where there is only one, a test plugin shows it as two."""
+    from serrate._cluster import count_gpus
+
+    return {} if count_gpus() > 1 else {"SERRATE_PLUGIN_PATH": str(serrate.prefix / "lib/test/two_gpus.so")}
+
+
+@pytest.fixture
 def backend(request):
     """Each of --backends, and cuda if it is usable, as the module's default."""
     import serrate as sr

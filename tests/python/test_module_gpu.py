@@ -194,6 +194,27 @@ def test_ten_thousand_queries_leave_the_drivers_free_memory_flat():
     assert max(map(int, used)) == int(used[0])
 
 
+def test_a_second_device_works_and_leaves_the_first_unstarted(two_gpus):
+    code = """
+        import ctypes, numpy as np, serrate as sr
+        def has_started_the_first():
+            driver, flags, active = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint(), ctypes.c_int()
+            assert driver.cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active)) == 0
+            return bool(active.value)
+        # Large enough for several threads to copy it.
+        values = np.random.default_rng(1).random((1 << 20, 32))
+        def run(x):
+            return sr.digest(sr.sort(x[x > 0.1] * 2))
+        second = sr.Array(values, backend="cuda:1")
+        assert run(second) == run(sr.Array(values, backend="cpu"))
+        assert sr.memory_use("cuda:1").in_use >= values.nbytes
+        print(next(backend.usable for backend in sr.backends() if backend.name == "cuda"), has_started_the_first())
+        assert run(sr.to_backend(second, "cuda:0")) == run(second)
+        print(has_started_the_first())
+    """
+    assert run_python(code, env=two_gpus).stdout == "True False\nTrue\n"
+
+
 def test_exit_is_clean_with_live_arrays_and_loans(peer):
     code = """
         import builtins, importlib, sys

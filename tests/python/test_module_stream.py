@@ -127,9 +127,9 @@ def start_cluster():
 
     started = []
 
-    def start(*backends):
+    def start(*backends, env=None):
         local = {"host": "127.0.0.1", "dashboard_address": None}
-        options = [{"env": {"SERRATE_BACKEND": name or ""}, "nthreads": 1, **local} for name in backends]
+        options = [{"env": {"SERRATE_BACKEND": name or "", **(env or {})}, "nthreads": 1, **local} for name in backends]
         cluster = distributed.SpecCluster(
             scheduler={"cls": distributed.Scheduler, "options": local | {"dashboard_address": "127.0.0.1:0"}},
             workers={k: {"cls": distributed.Nanny, "options": chosen} for k, chosen in enumerate(options)},
@@ -145,7 +145,7 @@ def start_cluster():
         closeable.close()
 
 
-def busy_backends(client):
+def busy_backends(client, workers=None):
     """The backend on which each worker has launched kernels."""
 
     def busy():
@@ -153,7 +153,7 @@ def busy_backends(client):
 
         return [name for name, (launches, *_) in serrate._core.activity().items() if launches["histogram"] > 2]
 
-    return sorted(name for names in client.run(busy).values() for name in names)
+    return sorted(name for names in client.run(busy, workers=workers).values() for name in names)
 
 
 def test_mixed_workers_give_the_same_bits_though_one_is_killed(start_cluster, backends, folder, tmp_path):
@@ -191,6 +191,31 @@ def test_workers_take_a_gpu_unasked_and_agree_with_the_others(cuda, start_cluste
         if len(busy_backends(client)) == 3:
             break
     assert busy_backends(client) == ["cpu", "cuda", "cuda:1" if count_gpus() > 1 else "cuda"]
+
+
+def test_each_gpu_worker_computes_on_its_own_device_and_starts_no_other(two_gpus, start_cluster, folder, tmp_path):
+    def prepare():
+        from serrate import _cluster
+
+        _cluster.count_gpus = lambda: 2
+
+    def has_started_the_first():
+        import ctypes
+
+        flags, active = ctypes.c_uint(), ctypes.c_int()
+        assert ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active)) == 0
+        return bool(active.value)
+
+    client = start_cluster(None, None, env={"TMPDIR": str(tmp_path), **two_gpus})
+    client.run(prepare)
+    expected = in_memory(MIXED, folder)
+    for _ in range(20):
+        assert sr.digest(sr.stream(MIXED, events=folder, table=TABLE, client=client, part_rows=GROUP)) == expected
+        if len(busy_backends(client)) == 2:
+            break
+    started = client.run(has_started_the_first)
+    found = sorted((*busy_backends(client, [worker]), started[worker]) for worker in started)
+    assert found == [("cuda", True), ("cuda:1", False)]
 
 
 def test_gpu_workers_on_one_machine_take_different_devices(tmp_path):

@@ -54,8 +54,8 @@ constexpr std::pair<Type::type, std::string_view> kPlainFormats[] = {
 };
 
 template <class Timed>
-std::string with_unit(std::string prefix, const arrow::DataType& type) {
-  return std::move(prefix) + "smun"[static_cast<const Timed&>(type).unit()];
+std::string with_unit(const std::string& prefix, const arrow::DataType& type) {
+  return prefix + "smun"[static_cast<const Timed&>(type).unit()];
 }
 
 std::string format_of(const arrow::DataType& type) {

@@ -14,10 +14,12 @@ struct FileFunctions {
   void (*set_interrupt_check)(void (*)());
   void (*wait_for_tasks)();
   decltype(&serrate::open_parquet) open_parquet;
+  decltype(&serrate::open_arrow_ipc) open_arrow_ipc;
   /// Opens any format that the program reads.
   FileOpener (*any_opener)();
   decltype(&cli::file_output) file_output;
   decltype(&serrate::create_parquet) create_parquet;
+  decltype(&serrate::create_arrow_ipc) create_arrow_ipc;
   decltype(&serrate::write_text_file) write_text_file;
   /// A bar on standard error, which is erased with the last copy of the function.
   std::function<void(const Progress&)> (*progress_bar)();

@@ -1,4 +1,4 @@
-// Parquet files, and the report of the columns that are read from them.
+// Parquet and Arrow files, and the report of the columns that are read from them.
 #include <atomic>
 #include <serrate/operations.hpp>
 
@@ -93,18 +93,24 @@ std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource
 }
 
 void define_files(nb::module_& module) {
-  module.def("list_files", [](nb::handle name, bool only_parquet) {
-    nb::list files;
-    const std::string path = to_text(name);
-    for (const std::string& file : work([&] { return list_files(path); })) {
-      const bool is_other = format_by_extension(file).value_or(FileFormat::parquet) != FileFormat::parquet;
-      if (file == path || !only_parquet || !is_other) files.append(from_text(file));
-    }
-    if (files.empty()) throw Error(ErrorKind::io, "cannot read " + printable(path) + ": it has no Parquet file");
-    return files;
-  });
-  module.def("from_parquet", [](const nb::list& names, const std::optional<std::string>& backend) {
-    return from_array(work([&, paths = to_texts(names), open = file_functions().open_parquet] {
+  nb::enum_<FileFormat>(module, "Format").value("parquet", FileFormat::parquet).value("arrow", FileFormat::arrow);
+  module.def(
+      "list_files",
+      [](nb::handle name, std::optional<FileFormat> only) {
+        nb::list files;
+        const std::string path = to_text(name);
+        for (const std::string& file : work([&] { return list_files(path); })) {
+          if (file == path || !only || format_by_extension(file).value_or(*only) == only) files.append(from_text(file));
+        }
+        const std::string kind = only == FileFormat::arrow ? "Arrow" : "Parquet";
+        if (files.empty())
+          throw Error(ErrorKind::io, "cannot read " + printable(path) + ": it has no " + kind + " file");
+        return files;
+      },
+      nb::arg(), nb::arg().none());
+  module.def("read_files", [](const nb::list& names, FileFormat format, const std::optional<std::string>& backend) {
+    const auto open = format == FileFormat::arrow ? file_functions().open_arrow_ipc : file_functions().open_parquet;
+    return from_array(work([&, paths = to_texts(names)] {
       std::vector<Array> parts;
       parts.reserve(paths.size());
       for (const std::string& path : paths)
@@ -112,10 +118,10 @@ void define_files(nb::module_& module) {
       return parts.size() == 1 ? parts[0] : concatenate(parts, 0, false);
     }));
   });
-  module.def("to_parquet", [](nb::handle x, nb::handle name) {
-    work([array = to_array(x), path = to_text(name), create = file_functions().create_parquet] {
-      write_in_groups(array, *create(path));
-    });
+  module.def("write_file", [](nb::handle x, FileFormat format, nb::handle name) {
+    const auto create =
+        format == FileFormat::arrow ? file_functions().create_arrow_ipc : file_functions().create_parquet;
+    work([&, array = to_array(x), path = to_text(name)] { write_in_groups(array, *create(path)); });
   });
   module.def("write_text", [](nb::handle text, nb::handle name) {
     work([bytes = to_text(text), path = to_text(name), write = file_functions().write_text_file] {

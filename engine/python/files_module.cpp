@@ -12,9 +12,11 @@ namespace {
 FileFunctions functions{.set_interrupt_check = files::set_interrupt_check,
                         .wait_for_tasks = files::wait_for_tasks,
                         .open_parquet = open_parquet,
+                        .open_arrow_ipc = open_arrow_ipc,
                         .any_opener = [] { return cli::opener_for("", std::make_shared<cli::ReadLog>()); },
                         .file_output = cli::file_output,
                         .create_parquet = create_parquet,
+                        .create_arrow_ipc = create_arrow_ipc,
                         .write_text_file = write_text_file,
                         .progress_bar = []() -> std::function<void(const Progress&)> {
                           return [bar = std::make_shared<cli::ProgressBar>()](const Progress& progress) {

@@ -353,6 +353,18 @@ def test_parquet_files_globs_and_folders_are_one_virtual_array(tmp_path):
         sr.from_parquet(tmp_path / "nothing*.parquet")
 
 
+def test_feather_holds_unions_and_a_folder_gives_each_format_its_own_files(tmp_path):
+    rows = [{"u": 1, "x": [1.5]}, {"u": "a", "x": []}]
+    sr.to_feather(sr.Array(rows), tmp_path / "a.arrow")
+    sr.to_parquet(sr.Array([{"n": 7}]), tmp_path / "b.parquet")
+    assert pa.ipc.open_file(tmp_path / "a.arrow").read_all().to_pylist() == rows
+    assert sr.digest(sr.from_feather(tmp_path)) == sr.digest(sr.Array(rows))
+    assert sr.from_feather(tmp_path / "a.arrow", columns="x").to_list() == [{"x": [1.5]}, {"x": []}]
+    assert sr.from_parquet(tmp_path).to_list() == [{"n": 7}]
+    with pytest.raises(OSError, match="it has no Arrow file"):
+        sr.from_feather(tmp_path / "b*")
+
+
 def test_parquet_keeps_type_and_bits_and_a_failure_keeps_the_file(backend, tmp_path):
     path, rows = tmp_path / "rows.parquet", sr.Array(ROWS)
     sr.to_parquet(rows, path)

@@ -37,8 +37,10 @@ from serrate._core import Record as Record
 from serrate._dlpack import from_dlpack as from_dlpack
 from serrate._explain import Explanation as Explanation
 from serrate._explain import explain as explain
+from serrate._io import from_feather as from_feather
 from serrate._io import from_json as from_json
 from serrate._io import from_parquet as from_parquet
+from serrate._io import to_feather as to_feather
 from serrate._io import to_json as to_json
 from serrate._io import to_parquet as to_parquet
 from serrate._numpy import from_numpy as from_numpy

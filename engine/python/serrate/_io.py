@@ -1,4 +1,4 @@
-"""Parquet and JSON."""
+"""Parquet, Arrow and JSON files."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from serrate import _core
 from serrate._backends import findable
-from serrate._core import Array, operations
+from serrate._core import Array, Format, operations
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
 from serrate._memory import allocating
 
@@ -15,11 +15,11 @@ PathLike = str | os.PathLike[str]
 JSON_SPELLINGS = dict.fromkeys(["nan_string", "posinf_string", "neginf_string", "complex_record_fields"])
 
 
-def list_files(given: PathLike | Iterable[PathLike], only_parquet: bool = False) -> list[str]:
+def list_files(given: PathLike | Iterable[PathLike], only: Format | None = None) -> list[str]:
     paths = [given] if isinstance(given, str | bytes | os.PathLike) else list(given)
     if not paths:
         raise ValueError("at least one path is needed")
-    return [file for path in paths for file in _core.list_files(os.fsdecode(path), only_parquet)]
+    return [file for path in paths for file in _core.list_files(os.fsdecode(path), only)]
 
 
 def _read_file(name: str) -> bytes:
@@ -63,6 +63,15 @@ def _select_columns(array: Array, patterns: Iterable[str]) -> Array:
     return _keep_paths(array[[name for name in array.fields if name in tops]] if tops else array, paths)
 
 
+def _read_files(
+    path: PathLike | Iterable[PathLike], kind: Format, columns: str | Sequence[str] | None, backend: str | None
+) -> Array:
+    array = _core.read_files(list_files(path, kind), kind, findable(backend))
+    if columns is None:
+        return array
+    return _select_columns(array, [columns] if isinstance(columns, str) else columns)
+
+
 @awkward_keywords(
     "max_gap max_block footer_sample_size", row_groups=None, storage_options=None, generate_bitmasks=False, **HIGH_LEVEL
 )
@@ -74,16 +83,27 @@ def from_parquet(
     `columns` picks fields by name or pattern, as in "Muon.pt" or "Jet_*". It is not needed for speed, since only the
     columns that are used are read.
     """
-    array = _core.from_parquet(list_files(path, only_parquet=True), findable(backend))
-    if columns is None:
-        return array
-    return _select_columns(array, [columns] if isinstance(columns, str) else columns)
+    return _read_files(path, Format.parquet, columns, backend)
 
 
 @awkward_keywords(ARROW_HINTS, storage_options=None, **ARROW_LAYOUT)
 def to_parquet(array: Any, destination: PathLike) -> None:
     """Writes a Parquet file, which appears whole or not at all."""
-    _core.to_parquet(array, os.fsdecode(destination))
+    _core.write_file(array, Format.parquet, os.fsdecode(destination))
+
+
+@awkward_keywords("use_threads memory_map", generate_bitmasks=False, **HIGH_LEVEL)
+def from_feather(
+    path: PathLike | Iterable[PathLike], *, columns: str | Sequence[str] | None = None, backend: str | None = None
+) -> Array:
+    """from_parquet for Arrow's IPC file format, which is Feather 2."""
+    return _read_files(path, Format.arrow, columns, backend)
+
+
+@awkward_keywords(ARROW_HINTS, feather_version=2, **ARROW_LAYOUT)
+def to_feather(array: Any, destination: PathLike) -> None:
+    """Writes an Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions."""
+    _core.write_file(array, Format.arrow, os.fsdecode(destination))
 
 
 @awkward_keywords("buffersize initial resize", schema=None, **JSON_SPELLINGS, **HIGH_LEVEL)

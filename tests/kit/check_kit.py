@@ -92,6 +92,17 @@ class Package(KitTest):
         # The pairs of opposite charge sum to 30 and 65 in the first event, and to 35 in the last.
         self.assertEqual(output.replace(", ", ","), "pairs in each event: [2,0,1]\ncounts: 0 2 1 0\n")
 
+    def test_the_readmes_example_runs(self):
+        example = (ROOT / "README.md").read_text().split("```cpp\n")[1].split("```")[0]
+        includes, body = example.split("\n\n", 1)
+        shutil.copytree(ROOT / "docs/examples/user_program", self.scratch / "readme")
+        (self.scratch / "readme/pairs.cpp").write_text(f"{includes}\nint main() {{\n{body}}}\n")
+        self.build("readme", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        jets = "[{'Jet': [{'pt': 30.0, 'eta': 0.5}, {'pt': 40.0, 'eta': -2.0}, {'pt': 250.0, 'eta': 0.0}]}]"
+        self.call(self.serrate, "query", "-e", f"to_packed({jets})", "-o", "events.parquet")
+        output = self.call(self.scratch / "readme/build/pairs")
+        self.assertTrue(output.endswith("\n1 in 100 bins (2 to a column); underflow 0, overflow 1"), output)
+
     def test_package_names_neither_the_sources_nor_the_build(self):
         files = list((self.prefix / "lib/cmake/serrate").iterdir())
         self.assertIn("serrate-config.cmake", [file.name for file in files])

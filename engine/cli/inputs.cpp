@@ -7,8 +7,8 @@
 #include <chrono>
 #include <cstring>
 #include <serrate/arrow_files.hpp>
-#include <serrate/operations.hpp>
 
+#include "join_rows.hpp"
 #include "text.hpp"
 
 namespace serrate::cli {
@@ -122,15 +122,17 @@ FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& l
 
 Array open_whole(const std::string& path, const FileOpener& open) {
   std::vector<Array> arrays;
+  bool are_json = true;
   for (const std::string& file : list_files(path)) {
     const OpenedFile opened = open(file);
+    are_json &= opened.index() != 0;
     arrays.push_back(opened.index() == 0 ? from_columns(std::get<0>(opened)) : std::get<Array>(opened));
   }
   if (arrays.size() == 1) return arrays[0];
   for (Array& array : arrays) {
     if (array.is_scalar()) array = array[NewAxis()];
   }
-  return concatenate(arrays, 0, false);
+  return join_rows(arrays, are_json);
 }
 
 }  // namespace serrate::cli

@@ -11,6 +11,7 @@
 
 #include "arrow_export.hpp"
 #include "commands.hpp"
+#include "join_rows.hpp"
 #include "text.hpp"
 
 namespace serrate::cli {
@@ -121,7 +122,7 @@ class TextOutput final : public Output {
   void add_rows(const Array& rows) override {
     length_ += rows.length();
     Array all = ends_of(rows);
-    if (ends_) all = ends_of(concatenate({*ends_, all}, 0, false));
+    if (ends_) all = ends_of(join_rows({*ends_, all}));
     // A copy, so that the part can be freed. A column that cannot be read has nothing to copy.
     try {
       const Buffers copy = to_buffers(all);
@@ -146,7 +147,7 @@ class TextOutput final : public Output {
     // More than are shown.
     constexpr int64_t kKept = 32;
     if (rows.length() <= 2 * kKept) return rows;
-    return concatenate({rows[Range{0, kKept}], rows[Range{-kKept}]}, 0, false);
+    return join_rows({rows[Range{0, kKept}], rows[Range{-kKept}]});
   }
 
   static void print(const std::string& text) {

@@ -10,6 +10,7 @@
 #include "expression.hpp"
 #include "files/struct_owner.hpp"
 #include "take.hpp"
+#include "text.hpp"
 #include "traverse.hpp"
 
 namespace serrate {
@@ -65,6 +66,10 @@ void export_numbers(const Dtype& dtype, const Buffer& given, const Buffer& live,
 Column export_node(const Content& content, const Buffer& live, Notes& notes);
 
 void add_child(const Content& content, const std::string& name, const Buffer& live, Column& column, Notes& notes) {
+  if (name.find('\0') != std::string::npos) {
+    throw Error(ErrorKind::value,
+                fmt::format("the field {} cannot go to Arrow, whose names end at a NUL", quote(name)));
+  }
   column.children.push_back(export_node(content, live, notes.children.emplace_back()));
   column.children.back().name = name;
 }

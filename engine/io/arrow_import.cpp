@@ -32,6 +32,15 @@ int64_t count_leaves(const ArrowSchema& schema, int depth = 0) {
 }
 
 // As in Awkward, a time of day is a datetime on the first day of 1970.
+std::string describe_format(std::string_view format) {
+  static constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
+      {"d:", "a decimal"}, {"ti", "an interval"}, {"+v", "a list view"}, {"+r", "run-end encoding"}};
+  for (const auto& [start, kind] : kKinds) {
+    if (format.starts_with(start)) return fmt::format("{}, Arrow's format {}", kind, quote(format));
+  }
+  return "Arrow's format " + quote(format);
+}
+
 std::optional<Dtype> dtype_of(std::string_view format) {
   if (format == "b") return Dtype(SERRATE_BOOL);
   const auto storage = arrow_storage(format);
@@ -128,8 +137,8 @@ class Importer {
     const std::optional<Dtype> dtype = format.starts_with('+') ? std::nullopt : dtype_of(format);
     if (!dtype) {
       return make_unknown(device_, length,
-                          fmt::format("column {} of {} has a type that Serrate lacks: Arrow's format {}",
-                                      quote(field.name), name_, quote(format)));
+                          fmt::format("column {} of {} has a type that Serrate lacks: {}", quote(field.name), name_,
+                                      describe_format(format)));
     }
     if (dtype->is_bool()) {
       return make_numbers(

@@ -8,7 +8,7 @@
 
 #include "call.hpp"
 #include "expression.hpp"
-#include "merge.hpp"
+#include "join_rows.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -119,7 +119,8 @@ Dataset::Dataset(const std::vector<std::string>& paths, FileOpener open, std::op
   if (paths.empty()) throw Error(ErrorKind::value, "a dataset needs at least one file");
   if (part_rows.value_or(1) < 1) throw Error(ErrorKind::value, "a part needs at least one row");
   std::set<std::string> types;
-  std::vector<Content> blanks;
+  std::vector<Array> blanks;
+  bool are_json = true;
   for (const std::string& path : paths) {
     const auto [version, bytes] = stamp_of(path);
     const OpenedFile file = reader_.open(path, version);
@@ -128,8 +129,9 @@ Dataset::Dataset(const std::vector<std::string>& paths, FileOpener open, std::op
     }
     const Array rows = rows_of(file, backend);
     if (const Content& content = rows.state().content; types.insert(type_of(content)).second) {
-      blanks.push_back(blank_content(content));
+      blanks.push_back(wrap(blank_content(content)));
     }
+    are_json &= file.index() != 0;
     rows_ = (Length(rows_) + rows.length()).get();
 
     const std::vector<int64_t> groups = file.index() == 0 ? std::get<0>(file)->groups() : std::vector{rows.length()};
@@ -144,7 +146,7 @@ Dataset::Dataset(const std::vector<std::string>& paths, FileOpener open, std::op
       part = {path, version, part.last_group, part.last_group, part.first_row + part.rows};
     }
   }
-  blank_ = wrap(merge(blanks, false));
+  blank_ = join_rows(blanks, are_json);
 }
 
 Array blank_like(const Array& array) { return wrap(blank_content(Call("blank_like", array).array())); }

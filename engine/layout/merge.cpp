@@ -1,6 +1,7 @@
 #include "merge.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "expression.hpp"
 #include "take.hpp"
@@ -10,6 +11,12 @@ namespace {
 
 using Contents = std::vector<Content>;
 using std::int64_t;
+// What puts together the contents of lists, or one field of records.
+using Below = std::function<Content(const Contents&)>;
+
+Below merging(bool merge_bool) {
+  return [merge_bool](const Contents& parts) { return merge(parts, merge_bool); };
+}
 
 // Sorts contents into groups whose members are all mergeable with each other.
 class Groups {
@@ -79,7 +86,7 @@ Content merge_numbers(const Contents& parts) {
   return make_primitive({dtype, join(data), dtype.is_complex() ? join(imaginary) : Buffer()});
 }
 
-Content merge_lists(const Contents& parts, const Content& first, bool merge_bool) {
+Content merge_lists(const Contents& parts, const Content& first, const Below& below) {
   Device& device = first.device();
   const std::optional<int64_t>& given = first.list()->lists->size();
   const bool is_regular = given && std::all_of(parts.begin(), parts.end(), [&given](const Content& part) {
@@ -103,12 +110,12 @@ Content merge_lists(const Contents& parts, const Content& first, bool merge_bool
     stops.push_back(list.lists->stops() + before);
     before = before + list.lists->total();
   }
-  const Content content = merge(contents, merge_bool);
+  const Content content = below(contents);
   if (is_regular) return make_regular(content, size, total_length(parts));
   return make_list(Lists::scattered(join(starts), join(stops)), content);
 }
 
-Content merge_records(const Contents& parts, const Content& first, bool merge_bool) {
+Content merge_records(const Contents& parts, const Content& first, const Below& below) {
   Contents fields;
   for (std::size_t k = 0; k < first.record()->names.size(); ++k) {
     const std::string& name = first.record()->names[k];
@@ -117,13 +124,13 @@ Content merge_records(const Contents& parts, const Content& first, bool merge_bo
       const Record* record = part.record();
       column.push_back(record == nullptr ? part : record->fields[record->names[k] == name ? k : record->index(name)]);
     }
-    fields.push_back(merge(column, merge_bool));
+    fields.push_back(below(column));
   }
   return with_fields(first, total_length(parts), std::move(fields));
 }
 
 // The parts are mergeable and none is a union. Unknown ones are filler.
-Content merge_alike(const Contents& parts, bool merge_bool) {
+Content merge_alike(const Contents& parts, const Below& below) {
   Device& device = parts[0].device();
   const auto is_option = [](const Content& part) { return part.option() != nullptr; };
   if (std::any_of(parts.begin(), parts.end(), is_option)) {
@@ -133,7 +140,7 @@ Content merge_alike(const Contents& parts, bool merge_bool) {
       masks.push_back(is_option(part) ? part.option()->valid : bools(device, true, part.length()));
       contents.push_back(without_option(part));
     }
-    return make_option(join(masks), merge_alike(contents, merge_bool), shared_parameters(parts, is_option));
+    return make_option(join(masks), merge_alike(contents, below), shared_parameters(parts, is_option));
   }
   const auto is_typed = [](const Content& part) { return part.unknown() == nullptr; };
   const auto first = std::find_if(parts.begin(), parts.end(), is_typed);
@@ -145,8 +152,8 @@ Content merge_alike(const Contents& parts, bool merge_bool) {
   }
   if (first == parts.end()) return make_unknown(device, total_length(parts));
   const Content merged = first->primitive() != nullptr ? merge_numbers(parts)
-                         : first->list() != nullptr    ? merge_lists(parts, *first, merge_bool)
-                                                       : merge_records(parts, *first, merge_bool);
+                         : first->list() != nullptr    ? merge_lists(parts, *first, below)
+                                                       : merge_records(parts, *first, below);
   return merged.with_parameters(shared_parameters(parts, is_typed));
 }
 
@@ -160,7 +167,7 @@ Content interleave(const Buffer& mask, const Content& chosen, const Content& oth
                           shared_parameters(parts, is_flat));
   }
   const Buffer index = iota(mask.device(), mask.length());
-  return take(merge_alike(parts, merge_bool), select(mask, index + otherwise.length(), index));
+  return take(merge_alike(parts, merging(merge_bool)), select(mask, index + otherwise.length(), index));
 }
 
 }  // namespace
@@ -220,11 +227,25 @@ Content merge(const Contents& parts, bool merge_bool) {
         if (owner == group) pieces.back() = content;
       }
     }
-    branches.push_back(merge_alike(pieces, merge_bool));
+    branches.push_back(merge_alike(pieces, merging(merge_bool)));
   }
   if (branches.size() == 1) return branches[0];
   return make_union(join(tags), std::move(branches),
                     shared_parameters(parts, [](const Content& part) { return part.as_union() != nullptr; }));
+}
+
+Content join_of_one_type(const Contents& parts) {
+  if (parts.size() == 1) return parts[0];
+  if (parts[0].as_union() == nullptr) return merge_alike(parts, join_of_one_type);
+  std::vector<Buffer> tags;
+  for (const Content& part : parts) tags.push_back(part.as_union()->tags);
+  Contents branches;
+  for (std::size_t k = 0; k < parts[0].children().size(); ++k) {
+    Contents pieces;
+    for (const Content& part : parts) pieces.push_back(part.as_union()->branches[k]);
+    branches.push_back(join_of_one_type(pieces));
+  }
+  return make_union(join(tags), std::move(branches), parts[0].parameters());
 }
 
 Content unite(const Buffer& tags, const Contents& branches, bool merge_bool, const Parameters& parameters) {

@@ -11,6 +11,9 @@ bool are_mergeable(const Content& a, const Content& b, bool merge_bool);
 /// The parts end to end, as one type if they are mergeable and otherwise as a union.
 Content merge(const std::vector<Content>& parts, bool merge_bool);
 
+/// The parts end to end, in the type that they all have. merge() would join the mergeable branches of their unions.
+Content join_of_one_type(const std::vector<Content>& parts);
+
 /// Item i of branch tags[i], from branches of equal length. Mergeable branches become one, and unions among them open.
 Content unite(const Buffer& tags, const std::vector<Content>& branches, bool merge_bool = false,
               const Parameters& parameters = {});

@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <cstring>
 #include <serrate/io.hpp>
-#include <serrate/operations.hpp>
 
 #include "convert.hpp"
+#include "join_rows.hpp"
 #include "text.hpp"
 
 namespace serrate::python {
@@ -86,7 +86,7 @@ nb::object import_chunks(const std::shared_ptr<ArrowSchema>& schema, const Chunk
       ArrowArray data = alias_of(chunk);
       parts.push_back(from_arrow(&type, &data, chosen));
     }
-    return parts.size() == 1 ? parts[0] : concatenate(parts, 0, false);
+    return join_rows(parts);
   }));
 }
 

@@ -1,10 +1,10 @@
 // Parquet and Arrow files, and the report of the columns that are read from them.
 #include <atomic>
-#include <serrate/operations.hpp>
 
 #include "arrow_export.hpp"
 #include "convert.hpp"
 #include "file_functions.hpp"
+#include "join_rows.hpp"
 #include "running.hpp"
 #include "text.hpp"
 
@@ -62,8 +62,8 @@ class ReportingSource final : public ColumnSource {
 // A few row groups at a time, so that a virtual array is never computed whole.
 void write_in_groups(const Array& array, TableWriter& writer) {
   constexpr std::int64_t kGroupRows = 1 << 20;
-  const std::int64_t length = array.length();
   const bool has_missing_rows = has_missing_table_rows(array);
+  const std::int64_t length = array.length();
   for (std::int64_t first = 0; first == 0 || first < length; first += kGroupRows) {
     ArrowSchema schema{};
     ArrowArray table{};
@@ -115,7 +115,7 @@ void define_files(nb::module_& module) {
       parts.reserve(paths.size());
       for (const std::string& path : paths)
         parts.push_back(from_columns(reporting(open(path)), backend_named(backend)));
-      return parts.size() == 1 ? parts[0] : concatenate(parts, 0, false);
+      return join_rows(parts);
     }));
   });
   module.def("write_file", [](nb::handle x, FileFormat format, nb::handle name) {

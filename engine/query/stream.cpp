@@ -6,9 +6,11 @@
 #include <future>
 #include <serrate/stream.hpp>
 
+#include "absent_fields.hpp"
 #include "backend_name.hpp"
 #include "call.hpp"
 #include "evaluator.hpp"
+#include "join_rows.hpp"
 #include "merge.hpp"
 #include "parser.hpp"
 #include "resources.hpp"
@@ -61,7 +63,7 @@ class Combiner {
     if (total_ && histogram != nullptr) {
       total_ = *total_ + *histogram;
     } else if (shape_.share == Share::rows && array != nullptr) {
-      if (array->length() > 0) pieces_.push_back(detached(*array, backend_).state().content);
+      if (array->length() > 0) pieces_.push_back(detached(*array, backend_));
     } else if (several != nullptr && several->items.size() == items_.size() && shape_.share == Share::whole) {
       for (std::size_t k = 0; k < items_.size(); ++k) items_[k].add(several->items[k]);
     } else if (query::depends_on_part(shape_)) {
@@ -76,18 +78,18 @@ class Combiner {
       std::transform(items_.begin(), items_.end(), several->items.begin(), std::mem_fn(&Combiner::result));
     }
     if (pieces_.empty()) return result;
-    const Content joined = merge(pieces_, false);
+    const Array joined = join_rows(pieces_);
     const std::string type = type_of(shape_.get_if<Array>()->state().content);
-    if (type_of(joined) != type)
-      query::refuse_split(fmt::format("joining parts of {} gives {}", type, type_of(joined)));
-    return {wrap(joined)};
+    const std::string found = type_of(joined.state().content);
+    if (found != type) query::refuse_split(fmt::format("joining parts of {} gives {}", type, found));
+    return {joined};
   }
 
  private:
   const Object& shape_;
   Backend backend_;
   std::optional<Histogram> total_;
-  std::vector<Content> pieces_;
+  std::vector<Array> pieces_;
   std::vector<Combiner> items_;
 };
 
@@ -119,7 +121,9 @@ Result SplitQuery::run(const Array& rows) const {
   const Call call("a part", rows);
   Content content = call.array();
   if (type_of(content) != state_->type) {
-    content = merge({to_backend(state_->blank, Backend(call.device())).state().content, content}, false);
+    const std::vector<Content> both{to_backend(state_->blank, Backend(call.device())).state().content, content};
+    content = merge(both, false);
+    if (type_of(content) != state_->type) content = merge(with_absent_fields(both), false);
     if (type_of(content) != state_->type) {
       call.fail(ErrorKind::type, fmt::format("its {} do not fit {}", type_of(call[0]), state_->type));
     }

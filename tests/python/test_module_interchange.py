@@ -12,6 +12,7 @@ import layouts
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 import serrate as sr
@@ -363,6 +364,49 @@ def test_feather_holds_unions_and_a_folder_gives_each_format_its_own_files(tmp_p
     assert sr.from_parquet(tmp_path).to_list() == [{"n": 7}]
     with pytest.raises(OSError, match="it has no Arrow file"):
         sr.from_feather(tmp_path / "b*")
+
+
+@pytest.mark.parametrize(
+    ("write", "read"), [(pq.write_table, sr.from_parquet), (feather.write_feather, sr.from_feather)]
+)
+@pytest.mark.parametrize("rows", [0, 2])
+def test_extension_types_are_read_as_their_storage(tmp_path, write, read, rows):
+    muons = ak.Array([{"Muon": [{"pt": 1.0, "eta": 2.0}]}, {"Muon": []}])
+    pairs = pa.array([{"a": 1, "b": "x"}, None])
+    opaque = pa.ExtensionArray.from_storage(pa.opaque(pairs.type, "pair", "test"), pairs)
+    ids = pa.StructArray.from_arrays([pa.array([b"0123456789abcdef"] * 2, pa.uuid())], ["id"])
+    write(ak.to_arrow_table(muons).append_column("pair", opaque).append_column("s", ids)[:rows], tmp_path / "x")
+    x = read(tmp_path / "x")
+    assert x.Muon.pt.to_list() == [[1.0], []][:rows]
+    assert x.pair.b.to_list() == ["x", None][:rows]
+    assert x.s.id.to_list() == [b"0123456789abcdef"] * rows
+
+
+def test_chunks_of_a_union_keep_its_branches():
+    column = pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), [pa.array([2**53 + 1] * 2), pa.array([0.5] * 2)])
+    assert sr.from_arrow(pa.chunked_array([column, column])).to_list() == [2**53 + 1, 0.5] * 2
+
+
+def test_a_nul_in_a_name_is_never_cut_off(tmp_path):
+    with pytest.raises(ValueError, match="end at a NUL"):
+        sr.to_feather(sr.Array([{"a\0b": 1}]), tmp_path / "x.arrow")
+    pq.write_table(pa.table({"a\0b": [1], "a\0c": [2]}), tmp_path / "x.parquet")
+    assert sr.from_parquet(tmp_path / "x.parquet").to_list() == [{"a␀b": 1, "a␀c": 2}]
+
+
+def test_what_the_file_readers_do_not_take_is_named(tmp_path):
+    table = pa.table({"d": pa.array([1], pa.decimal128(20, 0))})
+    feather.write_feather(table, path := tmp_path / "x.arrow")
+    with pytest.raises(TypeError, match="a decimal"):
+        sr.from_feather(path).d.to_list()
+    with pytest.raises(TypeError, match="not an open file"):
+        sr.from_feather(io.BytesIO(path.read_bytes()))
+    with pytest.raises(TypeError, match="by its name, not by 0"):
+        sr.from_feather(path, columns=[0])
+    with pa.ipc.new_stream(path, table.schema) as stream:
+        stream.write(table)
+    with pytest.raises(OSError, match="stream format is not read"):
+        sr.from_feather(path)
 
 
 def test_parquet_keeps_type_and_bits_and_a_failure_keeps_the_file(backend, tmp_path):

@@ -109,6 +109,31 @@ def test_files_of_different_types_are_widened_as_if_joined(serrate, tmp_path):
     assert serrate.output("query", "-e", "x * 2", "x=-", "--stream", "--format", "json", input="1\n2\n") == "[2, 4]\n"
 
 
+def test_json_files_with_absent_keys_give_what_one_file_does(serrate, tmp_path):
+    shards = [
+        '{"a": 1, "hits": [{"x": 1}]}\n{"a": 2, "hits": []}\n',
+        '{"hits": [{"y": "s", "x": 0.5}, null], "b": {"c": true}}\n',
+        '{"a": 3, "b": {}}\n{}\n',
+    ]
+    (folder := tmp_path / "shards").mkdir()
+    for number, text in enumerate(shards):
+        (folder / f"{number}.jsonl").write_text(text)
+    (whole := tmp_path / "whole.jsonl").write_text("".join(shards))
+    for flags in ([], ["--stream"]):
+        assert serrate.query("x", "--digest", *flags, x=folder) == serrate.query("x", "--digest", x=whole)
+        assert serrate.value("x.b.c", *flags, x=folder) == [None, None, True, None, None]
+
+
+def test_a_union_of_two_kinds_of_number_keeps_its_type_across_parts_and_files(serrate, tmp_path):
+    tags = pa.array([0, 1, 0, 1], pa.int8())
+    column = pa.UnionArray.from_sparse(tags, [pa.array([2**53 + 1] * 4), pa.array([0.5] * 4)])
+    for name in "ab":
+        feather.write_feather(pa.table({"u": column}), tmp_path / f"{name}.arrow", chunksize=2)
+    for flags in ([], ["--stream"], ["--stream", "--part-rows", "1"]):
+        assert serrate.value("x.u, 0", *flags, x=tmp_path)[0] == [2**53 + 1, 0.5] * 4
+        assert serrate.query("x.u", *flags, x=tmp_path).endswith("type: 8 * union[?int64, ?float64]\n")
+
+
 def test_files_with_different_columns_share_the_ones_that_they_have(serrate, tmp_path):
     pq.write_table(TABLE[:50], tmp_path / "0.parquet")
     pq.write_table(TABLE[50:].append_column("extra", [[True] * 50]), tmp_path / "1.parquet")

@@ -61,7 +61,8 @@ class Dataset {
   /// In order. None is empty.
   const std::vector<Part>& parts() const { return parts_; }
   std::int64_t rows() const { return rows_; }
-  /// No rows, of the type that concatenating all files would give.
+  /// No rows, of the type that concatenating all files would give. If all are arrays, as JSON files are, a field that
+  /// some of them lack is an option.
   const Array& blank() const { return blank_; }
 
   /// In its own file's type.

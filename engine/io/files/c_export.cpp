@@ -123,7 +123,8 @@ ArrowSchema export_field(const arrow::Field& field) {
   const auto type = storage_of(field.type());
   auto owner = std::make_unique<SchemaOwner>(type->num_fields());
   owner->format = format_of(*type);
-  owner->name = field.name();
+  // A C string would end at a NUL.
+  for (const char byte : field.name()) owner->name += byte == '\0' ? "\u2400" : std::string(1, byte);
   owner->metadata = encode(*metadata);
   for (int child = 0; child < type->num_fields(); ++child) owner->children[child] = export_field(*type->field(child));
   std::int64_t flags = field.nullable() ? ARROW_FLAG_NULLABLE : 0;

@@ -75,7 +75,12 @@ InputFile::InputFile(const std::filesystem::path& path, std::string_view magic, 
     : name_(path.string()), path_(path.empty() ? path : std::filesystem::absolute(path)), version_(current_version()) {
   if (size() == 0) throw std::runtime_error("the file is empty");
   const Descriptor file = open();
-  if (!has_bytes_at(file, 0, magic)) throw std::runtime_error("it is not " + std::string(format));
+  if (!has_bytes_at(file, 0, magic)) {
+    const char* cause = has_bytes_at(file, 0, "FEA1")               ? "; Feather 1 is not read"
+                        : has_bytes_at(file, 0, "\xff\xff\xff\xff") ? "; Arrow's stream format is not read"
+                                                                    : "";
+    throw std::runtime_error("it is not " + std::string(format) + cause);
+  }
   const auto width = static_cast<std::int64_t>(magic.size());
   if (size() < 2 * width || !has_bytes_at(file, size() - width, magic)) {
     throw std::runtime_error("it begins as " + std::string(format) + " but has no footer; it may be truncated");

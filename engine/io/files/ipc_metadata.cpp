@@ -104,7 +104,7 @@ std::vector<LackingType> disguise_wide_integers(std::string& bytes, Envelope env
   return found;
 }
 
-bool make_lists_variable(std::string& message) {
+bool make_types_plain(std::string& message) {
   constexpr std::string_view kExtensionKey = "ARROW:extension:name";
   const std::string original = message;
   const Flatbuffer buffer{original};
@@ -119,6 +119,7 @@ bool make_lists_variable(std::string& message) {
       const int64_t key = buffer.child(buffer.table_in(entries, index), kEntryKey);
       if (buffer.count(key) > 0 && buffer.bytes.substr(key + 4, buffer.count(key)) == kExtensionKey) {
         message[key + 4] = '_';
+        found = true;
       }
     }
   });

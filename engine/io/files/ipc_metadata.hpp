@@ -18,9 +18,8 @@ enum class Envelope { footer, message };
 /// have the same layout, and returns where they are.
 std::vector<LackingType> disguise_wide_integers(std::string& bytes, Envelope envelope);
 
-/// Relabels fixed-size lists as variable ones, and extension types, which may insist on the former, as their storage.
-/// Returns whether there were any such lists.
-bool make_lists_variable(std::string& message);
+/// Relabels fixed-size lists as variable ones, and extension types as their storage. Returns whether there were any.
+bool make_types_plain(std::string& message);
 
 /// The number of rows in each record batch of an IPC file.
 std::vector<std::int64_t> rows_by_batch(const InputFile& file, const std::string& footer);

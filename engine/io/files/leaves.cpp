@@ -143,7 +143,7 @@ Data cut_leaf(const arrow::Field& column, const arrow::Array& chunk, const LeafP
 std::shared_ptr<arrow::RecordBatch> join_leaf(const arrow::Field& column, arrow::ArrayDataVector pieces,
                                               const LeafPath& path) {
   if (pieces.empty()) {
-    pieces.push_back(cut_leaf(column, *check(arrow::MakeEmptyArray(storage_of(column.type()))), path));
+    pieces.push_back(cut_leaf(column, *check(arrow::MakeArrayOfNull(storage_of(column.type()), 0)), path));
   }
   const Data joined = pieces.size() == 1 ? pieces[0] : join(pieces);
   return arrow::RecordBatch::Make(arrow::schema({column.WithType(joined->type)}), joined->length,

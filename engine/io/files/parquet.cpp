@@ -69,8 +69,9 @@ struct ParquetFile {
     lacking = disguise_wide_integers(stored, Envelope::message);
     build_with(stored);
     check(reader->GetSchema(&schema));
-    // Arrow cannot read a fixed-size list that is missing. It reads variable ones, and cut_leaf() restores the type.
-    if (make_lists_variable(stored)) build_with(stored);
+    // Arrow can read neither a fixed-size list that is missing, nor one leaf of an extension type. cut_leaf() restores
+    // the lists' size.
+    if (make_types_plain(stored)) build_with(stored);
   }
 
   std::shared_ptr<arrow::Schema> open() {

@@ -78,7 +78,7 @@ def note_column(column: str, size: int) -> None:
 
 
 def explain(work: Any = _NOTHING, /, *arguments: Any, **options: Any) -> Explanation:
-    """Reports the Parquet columns read, kernels launched, bytes moved and time taken.
+    """Reports the columns read, kernels launched, bytes moved and time taken.
 
     explain(result) computes what is still pending in a result. Checks and histograms run at their call, so to include
     them, pass a function and its arguments, or write `with sr.explain() as report:` around the work.

@@ -16,6 +16,8 @@ JSON_SPELLINGS = dict.fromkeys(["nan_string", "posinf_string", "neginf_string", 
 
 
 def list_files(given: PathLike | Iterable[PathLike], only: Format | None = None) -> list[str]:
+    if hasattr(given, "read"):
+        raise TypeError("a path is needed, not an open file")
     paths = [given] if isinstance(given, str | bytes | os.PathLike) else list(given)
     if not paths:
         raise ValueError("at least one path is needed")
@@ -53,6 +55,8 @@ def _keep_paths(array: Array, paths: list[tuple[str, ...]], above: tuple[str, ..
 def _select_columns(array: Array, patterns: Iterable[str]) -> Array:
     paths = []
     for pattern in patterns:
+        if not isinstance(pattern, str):
+            raise TypeError(f"a column is chosen by its name, not by {pattern!r}")
         matches = _paths_matching(array, pattern)
         if not matches:
             # A misspelt name gets a suggestion.
@@ -86,7 +90,7 @@ def from_parquet(
     return _read_files(path, Format.parquet, columns, backend)
 
 
-@awkward_keywords(ARROW_HINTS, storage_options=None, **ARROW_LAYOUT)
+@awkward_keywords(ARROW_HINTS, storage_options=None, compression="zstd", compression_level=None, **ARROW_LAYOUT)
 def to_parquet(array: Any, destination: PathLike) -> None:
     """Writes a Parquet file, which appears whole or not at all."""
     _core.write_file(array, Format.parquet, os.fsdecode(destination))
@@ -100,9 +104,11 @@ def from_feather(
     return _read_files(path, Format.arrow, columns, backend)
 
 
-@awkward_keywords(ARROW_HINTS, feather_version=2, **ARROW_LAYOUT)
+@awkward_keywords(
+    ARROW_HINTS, feather_version=2, compression=None, compression_level=None, chunksize=None, **ARROW_LAYOUT
+)
 def to_feather(array: Any, destination: PathLike) -> None:
-    """Writes an Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions."""
+    """Writes an uncompressed Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions."""
     _core.write_file(array, Format.arrow, os.fsdecode(destination))
 
 

@@ -1,0 +1,20 @@
+#include "join_rows.hpp"
+
+#include <algorithm>
+
+#include "absent_fields.hpp"
+#include "call.hpp"
+#include "merge.hpp"
+
+namespace serrate {
+
+Array join_rows(const std::vector<Array>& pieces, bool are_json) {
+  if (pieces.size() == 1) return pieces[0];
+  const Call call("concatenate", pieces);
+  const std::string type = type_of(call[0]);
+  const auto has_that_type = [&type](const Content& piece) { return type_of(piece) == type; };
+  if (std::ranges::all_of(call.contents(), has_that_type)) return wrap(join_of_one_type(call.contents()));
+  return wrap(merge(are_json ? with_absent_fields(call.contents()) : call.contents(), false));
+}
+
+}  // namespace serrate

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <serrate/array.hpp>
+
+namespace serrate {
+
+/// The pieces of one dataset, end to end. Those of one type keep it, and others are widened as by concatenate(), after
+/// with_absent_fields() if they are JSON.
+Array join_rows(const std::vector<Array>& pieces, bool are_json = false);
+
+}  // namespace serrate

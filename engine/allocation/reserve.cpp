@@ -1,9 +1,12 @@
 #include "reserve.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
+#include <exception>
 #include <new>
 
 #include "failed_allocation.hpp"
@@ -25,30 +28,65 @@ void* map_block() {
   return memory == MAP_FAILED ? nullptr : memory;
 }
 
-void give_back_a_block() {
+void keep(std::atomic<void*>& block, void* memory) {
+  if (void* rivals = block.exchange(memory)) munmap(rivals, kBlockBytes);
+}
+
+bool fill(std::atomic<void*>& block) {
+  if (block != nullptr) return true;
+  void* memory = with_room(map_block);
+  if (memory != nullptr) keep(block, memory);
+  return memory != nullptr;
+}
+
+bool give_back_a_block() {
   for (std::atomic<void*>& block : blocks) {
-    if (void* memory = users > 0 ? block.exchange(nullptr) : nullptr) {
-      munmap(memory, kBlockBytes);
-      return;
-    }
+    if (void* memory = block.exchange(nullptr)) return munmap(memory, kBlockBytes) == 0;
   }
+  return false;
+}
+
+void handle_failure() {
+  if (users > 0 && give_back_a_block()) return;
   if (previous_handler == nullptr) throw std::bad_alloc();
   previous_handler.load()();
+}
+
+// For the thread-local state of all our libraries.
+bool heap_has_room() {
+  void* volatile trial = std::malloc(64 << 10);
+  const bool has_room = trial != nullptr;
+  std::free(trial);
+  return has_room;
 }
 
 }  // namespace
 
 MemoryReserve::MemoryReserve() {
-  [[maybe_unused]] static const std::new_handler before = previous_handler = std::set_new_handler(give_back_a_block);
+  [[maybe_unused]] static const std::new_handler before = previous_handler = std::set_new_handler(handle_failure);
   for (std::atomic<void*>& block : blocks) {
-    if (block != nullptr) continue;
-    void* memory = with_room(map_block);
-    if (memory == nullptr) throw FailedAllocation(kBlockBytes);
-    if (void* rivals = block.exchange(memory)) munmap(rivals, kBlockBytes);
+    if (!fill(block)) throw FailedAllocation(kBlockBytes);
   }
   ++users;
 }
 
 MemoryReserve::~MemoryReserve() { --users; }
+
+void prepare_thread() noexcept {
+  // Unlike a thread_local, reading a key allocates nothing.
+  static const pthread_key_t is_prepared = [] {
+    pthread_key_t key{};
+    pthread_key_create(&key, nullptr);
+    return key;
+  }();
+  if (pthread_getspecific(is_prepared) != nullptr) return;
+  const bool has_room = with_room(heap_has_room);
+  if (!has_room) give_back_a_block();
+  thread_local volatile int touched = 0;
+  touched = touched + std::uncaught_exceptions();
+  pthread_setspecific(is_prepared, &is_prepared);
+  // For the next thread.
+  if (void* memory = has_room && blocks[0] == nullptr ? map_block() : nullptr) keep(blocks[0], memory);
+}
 
 }  // namespace serrate

@@ -17,6 +17,10 @@ class MemoryReserve {
   MemoryReserve& operator=(const MemoryReserve&) = delete;
 };
 
+/// In a library that was loaded at run time, a thread's first exception allocates its thread-local state, and the C
+/// library ends the process if that fails. This does it now, from the reserve if it must. Later calls cost little.
+void prepare_thread() noexcept;
+
 /// How often this library's `new (std::nothrow) T[n]` has given null, for code that does not look.
 std::int64_t null_array_count();
 

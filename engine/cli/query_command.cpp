@@ -8,6 +8,7 @@
 #include "commands.hpp"
 #include "encoding.hpp"
 #include "inputs.hpp"
+#include "make_room.hpp"
 #include "outputs.hpp"
 #include "parser.hpp"
 #include "progress_bar.hpp"
@@ -142,6 +143,8 @@ void QueryCommand::run() const {
     result = serrate::materialize(run_query(text, arrays, options));
   }
   explanation.stop();
+  // Little is left to compute, and a codec that finds no memory cannot try again.
+  if (!output.empty()) make_room();
 
   if (!result) {
     destination->finish_rows();

@@ -29,7 +29,10 @@ class JsonScanner {
     text.append("]").append(simdjson::SIMDJSON_PADDING, ' ');
     if (part.size() <= kQuickBytes) return state_->index();
     // simdjson cannot be interrupted, so it runs on a thread that can be left to finish alone.
-    std::packaged_task task([state = state_] { return state->index(); });
+    std::packaged_task task([state = state_] {
+      prepare_thread();
+      return state->index();
+    });
     std::future<simdjson::error_code> outcome = task.get_future();
     try {
       std::thread(std::move(task)).detach();

@@ -8,6 +8,7 @@
 #include "device.hpp"
 #include "failed_allocation.hpp"
 #include "make_room.hpp"
+#include "reserve.hpp"
 
 namespace serrate::python {
 namespace {
@@ -206,8 +207,15 @@ Array* held_array(nb::handle object) {
   return type.is(types.array) ? &nb::inst_ptr<ArrayHandle>(object)->array : &nb::inst_ptr<RecordHandle>(object)->array;
 }
 
-Object to_object(nb::handle object) { return object_of(object, 0); }
-Value to_value(nb::handle object) { return value_of(object, 0); }
+Object to_object(nb::handle object) {
+  prepare_thread();
+  return object_of(object, 0);
+}
+
+Value to_value(nb::handle object) {
+  prepare_thread();
+  return value_of(object, 0);
+}
 
 Array to_array(nb::handle object) {
   if (const Array* array = held_array(object)) return *array;
@@ -219,6 +227,7 @@ Array to_array(nb::handle object) {
 
 // As in Awkward, bytes that are not UTF-8 travel as lone surrogates.
 std::string to_text(nb::handle text) {
+  prepare_thread();
   Py_ssize_t size = 0;
   if (const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) return {bytes, static_cast<std::size_t>(size)};
   if (!PyUnicode_Check(text.ptr())) {

@@ -5,6 +5,7 @@
 #include "convert.hpp"
 #include "file_functions.hpp"
 #include "join_rows.hpp"
+#include "out_of_memory.hpp"
 #include "running.hpp"
 #include "text.hpp"
 
@@ -121,7 +122,9 @@ void define_files(nb::module_& module) {
   module.def("write_file", [](nb::handle x, FileFormat format, nb::handle name) {
     const auto create =
         format == FileFormat::arrow ? file_functions().create_arrow_ipc : file_functions().create_parquet;
-    work([&, array = to_array(x), path = to_text(name)] { write_in_groups(array, *create(path)); });
+    work([&, array = to_array(x), path = to_text(name)] {
+      with_all_memory([&] { write_in_groups(array, *create(path)); });
+    });
   });
   module.def("write_text", [](nb::handle text, nb::handle name) {
     work([bytes = to_text(text), path = to_text(name), write = file_functions().write_text_file] {

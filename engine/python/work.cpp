@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "interrupt.hpp"
+#include "reserve.hpp"
 #include "running.hpp"
 
 namespace serrate::python {
@@ -160,6 +161,7 @@ void check_signals() {
 }  // namespace
 
 void start_work(nb::module_& module) {
+  prepare_thread();
   default_backend_variable = checked(PyContextVar_New("serrate.default_backend", nullptr)).release().ptr();
   module.attr("default_backend") = nb::handle(default_backend_variable);
   module.def("backend_token",
@@ -180,6 +182,7 @@ void wait_before_fork(void (*wait)()) {
 }
 
 void run_work(void (*body)(const void*), const void* closure) {
+  prepare_thread();
   if (stranded) {
     throw Error(ErrorKind::backend,
                 "this process was forked while another thread was inside Serrate; start it with the \"spawn\" method");

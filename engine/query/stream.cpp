@@ -13,6 +13,7 @@
 #include "join_rows.hpp"
 #include "merge.hpp"
 #include "parser.hpp"
+#include "reserve.hpp"
 #include "resources.hpp"
 #include "splitting.hpp"
 #include "text.hpp"
@@ -142,6 +143,7 @@ bool SplitQuery::gives_rows() const { return state_->shape.share == Share::rows;
 void for_each_result(const SplitQuery& query, const Dataset& dataset, const std::function<void(const Result&)>& consume,
                      const StreamOptions& options) {
   constexpr std::chrono::milliseconds kReportEvery(100);
+  prepare_thread();
   const std::vector<Part>& parts = dataset.parts();
   const int at_once = std::max(options.parts_at_once.value_or(default_parts_at_once()), 1);
   Progress progress{.rows = dataset.rows(), .parts = std::ssize(parts)};
@@ -154,8 +156,10 @@ void for_each_result(const SplitQuery& query, const Dataset& dataset, const std:
   for (auto next = parts.begin(); next != parts.end() || !running.empty();) {
     for (; next != parts.end() && std::ssize(running) < at_once; ++next) {
       // Deferred only if the system has no thread to give.
-      running.push_back(std::async(std::launch::async | std::launch::deferred,
-                                   [&, next] { return run_part(query, dataset, *next); }));
+      running.push_back(std::async(std::launch::async | std::launch::deferred, [&, next] {
+        prepare_thread();
+        return run_part(query, dataset, *next);
+      }));
     }
     while (running.front().wait_for(kReportEvery) == std::future_status::timeout) report();
     consume(running.front().get());

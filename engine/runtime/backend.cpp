@@ -104,5 +104,5 @@ Activity Activity::operator-(const Activity& earlier) const {
 
 void serrate_trim_pools() noexcept {
   for (const auto* entry = serrate::latest_running.load(); entry != nullptr; entry = entry->earlier)
-    entry->device->trim();
+    entry->device->empty_pool();
 }

@@ -113,9 +113,17 @@ Activity Device::activity() const {
 MemoryUse Device::memory() const {
   serrate_memory_stats stats{.size = sizeof stats};
   table_.memory_stats(context_, &stats);
-  return {stats.bytes_in_use, stats.peak_bytes, stats.bytes_pooled};
+  return {stats.bytes_in_use, std::max(stats.peak_bytes, earlier_peak_.load()), stats.bytes_pooled};
 }
 
-void Device::trim() { table_.trim(context_); }
+void Device::trim() {
+  table_.trim(context_);
+  earlier_peak_ = 0;
+}
+
+void Device::empty_pool() {
+  earlier_peak_ = memory().peak;
+  table_.trim(context_);
+}
 
 }  // namespace serrate

@@ -48,6 +48,8 @@ class Device {
   Activity activity() const;
   MemoryUse memory() const;
   void trim();
+  /// The same, but the peak stays.
+  void empty_pool();
 
  private:
   static constexpr std::array kKernelNames = {"map",  "scan",    "compact", "reduce",
@@ -66,6 +68,7 @@ class Device {
   std::atomic<std::int64_t> bytes_to_backend_{0};
   std::atomic<std::int64_t> bytes_to_host_{0};
   std::atomic<std::int64_t> bytes_allocated_{0};
+  std::atomic<std::int64_t> earlier_peak_{0};
 };
 
 }  // namespace serrate

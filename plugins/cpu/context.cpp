@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "reserve.hpp"
 #include "resources.hpp"
 #include "startable_threads.hpp"
 
@@ -82,6 +83,7 @@ Context::Arena* Context::started_arena() {
 
 void Context::run_workers(int64_t count, const std::function<void()>& worker) {
   const auto work = [&worker](int64_t /*number*/) {
+    prepare_thread();
     const sdk::DefaultFloatMode mode;
     worker();
   };

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "reserve.hpp"
 #include "resources.hpp"
 #include "tuning.hpp"
 
@@ -57,6 +58,7 @@ template <class Work>
 void share_out(Context& context, std::size_t bytes, const Work& work) {
   Pieces pieces(bytes);
   const auto run = [&] {
+    prepare_thread();
     const DeviceScope scope(context.device());
     const std::array buffers{context.stages().borrow(), context.stages().borrow()};
     work(pieces, buffers[0].get(), buffers[1].get());

@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "team.hpp"
 
@@ -17,6 +19,7 @@ namespace {
 constexpr std::size_t kMostPooledBytes = std::size_t{2} << 30;
 
 std::mutex launch_mutex;
+std::atomic<std::thread::id> latest_holder;
 bool has_started = false;
 
 void start_kokkos() {
@@ -30,7 +33,10 @@ void start_kokkos() {
 #endif
   // Registered after Kokkos's own statics were made, so it runs before they are destroyed.
   std::atexit([] {
-    const std::scoped_lock lock(launch_mutex);
+    std::unique_lock lock(launch_mutex, std::try_to_lock);
+    // OpenMP calls exit() from within a launch.
+    if (!lock && latest_holder == std::this_thread::get_id()) return;
+    if (!lock) lock.lock();
     if (!Kokkos::is_initialized()) return;
     // Finalising runs on every thread of a team. Without room for one, the process ends as it is.
     if (serrate_error ignored; sdk::guarded(&ignored, start_team) == SERRATE_OK) Kokkos::finalize();
@@ -72,6 +78,7 @@ void copy_between(void* to, const void* from, std::size_t bytes) {
 
 std::unique_lock<std::mutex> acquire_kokkos() {
   std::unique_lock lock(launch_mutex);
+  latest_holder = std::this_thread::get_id();
   if (!Kokkos::is_initialized()) {
 #if KOKKOS_VERSION >= 30700
     has_started |= Kokkos::is_finalized();

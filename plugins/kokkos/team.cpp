@@ -6,8 +6,10 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
 #include <cstdlib>
+#include <memory>
 #include <serrate/sdk/boundary.hpp>
 #include <string>
 #include <string_view>
@@ -16,6 +18,17 @@
 
 namespace serrate::kokkos {
 namespace {
+
+using Flag = std::shared_ptr<std::atomic<bool>>;
+
+// When other code asks for a smaller team, OpenMP ends the spare threads, and starts new ones for our next launch.
+struct Member {
+  ~Member() {
+    if (team_is_whole) *team_is_whole = false;
+  }
+  Flag team_is_whole;
+};
+thread_local Member member;
 
 int team_size() {
   if (Kokkos::is_initialized()) return Kokkos::OpenMP().concurrency();
@@ -46,8 +59,9 @@ std::size_t team_stack_bytes() {
 }  // namespace
 
 void start_team() {
-  thread_local bool has_team = false;
-  if (has_team || omp_in_parallel() != 0) return;
+  Flag& has_team = member.team_is_whole;
+  if (!has_team) has_team = std::make_shared<std::atomic<bool>>(false);
+  if (*has_team || omp_in_parallel() != 0) return;
   const int threads = team_size();
   if (const int helpers = std::min(threads, omp_get_thread_limit()) - 1; helpers > 0) {
     // Other threads may take some of the room between the trial and the start.
@@ -59,12 +73,11 @@ void start_team() {
                                                     std::to_string(wanted * stack_bytes) +
                                                     " bytes of stacks; a lower OMP_NUM_THREADS needs less");
     }
+    const Flag ours = has_team;
 #pragma omp parallel num_threads(threads)
-    {
-#pragma omp barrier
-    }
+    member.team_is_whole = ours;
   }
-  has_team = true;
+  *has_team = true;
 }
 
 }  // namespace serrate::kokkos

@@ -4,6 +4,8 @@ import ctypes
 import gc
 import io
 import json
+import os
+import time
 import weakref
 
 import awkward as ak
@@ -407,6 +409,19 @@ def test_what_the_file_readers_do_not_take_is_named(tmp_path):
         stream.write(table)
     with pytest.raises(OSError, match="stream format is not read"):
         sr.from_feather(path)
+
+
+def test_an_overwrite_is_noticed_though_it_keeps_the_size_and_the_time(tmp_path):
+    sr.to_feather(sr.Array({"a": [1, 2], "b": [3, 4]}), path := tmp_path / "x.arrow")
+    sr.to_feather(sr.Array({"a": [5, 6], "b": [7, 8]}), other := tmp_path / "y.arrow")
+    x, before = sr.from_feather(path), path.stat()
+    # Longer than a tick of the file system's clock.
+    time.sleep(0.05)
+    path.write_bytes(other.read_bytes())
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    with pytest.raises(OSError, match="changed after it was opened"):
+        x.to_list()
 
 
 def test_parquet_keeps_type_and_bits_and_a_failure_keeps_the_file(backend, tmp_path):

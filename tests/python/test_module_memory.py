@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 import serrate as sr
@@ -98,6 +99,76 @@ for work in (
     assert run_python(CAP + code, tmp_path / "x.json", env=ENVIRONMENT).stdout == "done\n" * 9
 
 
+@pytest.mark.parametrize("case", ["brotli", "gzip", "zstd", "lz4", "write"])
+def test_a_codec_without_memory_gets_what_the_pool_holds_or_says_so(tmp_path, case):
+    table = pa.table({"a": np.arange(3e5) // 7})
+    if case == "lz4":
+        feather.write_feather(table, tmp_path / "x", compression=case)
+    elif case != "write":
+        pq.write_table(table, tmp_path / "x", compression=case, use_dictionary=False)
+    code = """
+import sys
+import numpy as np
+import serrate as sr
+
+path, case = sys.argv[1:]
+x, large = sr.Array(np.arange(3e5) // 7), sr.Array(np.zeros(20_000_000))
+read = sr.from_feather if case == "lz4" else sr.from_parquet
+# Arrow's own pool then has room, so that the codec is the first to find none.
+sr.to_feather(sr.zip({"a": large[:3_000_000]}), path + ".arrow")
+assert sr.sum(sr.from_feather(path + ".arrow").a) == 0
+for is_pooled in (False, True):
+    for spare in range(0, 3 << 20, 1 << 18):
+        cap(1 << 40)
+        y = x if case == "write" else read(path).a
+        sr.materialize(large + 1)
+        sr.memory_use(trim=not is_pooled)
+        cap(spare)
+        try:
+            sr.to_parquet(x, path) if case == "write" else sr.materialize(y)
+        except MemoryError as error:
+            assert not is_pooled, error
+            print(error)
+"""
+    environment = ENVIRONMENT | {"SERRATE_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "4096", "MALLOC_TOP_PAD_": "0"}
+    messages = run_python(CAP + code, tmp_path / "x", case, env=environment).stdout.splitlines()
+    assert any("working space" in message for message in messages), messages
+    assert all(re.search(r"\d (bytes|.?B)|size \d", message) for message in messages), messages
+
+
+@pytest.mark.parametrize("starts_full", [False, True])
+def test_a_threads_first_error_can_be_that_the_heap_is_full(starts_full):
+    code = """
+import sys, threading
+import numpy as np
+import serrate as sr
+
+x = sr.Array({"a": np.arange(200_000) / 3, "b": np.arange(200_000)})
+def work(spare):
+    hog, count = [None] * 10**6, 0
+    cap(spare << 20)
+    for size in (1 << 16, 1 << 12, 600) if sys.argv[1] == "True" else ():
+        try:
+            while True:
+                hog[count] = bytes(size)
+                count += 1
+        except MemoryError:
+            pass
+    try:
+        x.to_list()
+    except MemoryError:
+        del hog
+        print("refused")
+for spare in (1, 50, 60):
+    thread = threading.Thread(target=work, args=[spare])
+    thread.start()
+    thread.join()
+    cap(1 << 40)
+print(len(x.to_list()))
+"""
+    assert run_python(CAP + code, starts_full, env=ENVIRONMENT).stdout == "refused\n" * 3 + "200000\n"
+
+
 @pytest.mark.parametrize("spare", [1, 5, 24, 120])
 @pytest.mark.parametrize("threads", ["2", "16"])
 def test_no_room_for_threads_is_at_worst_an_error(tmp_path, threads, spare):
@@ -128,7 +199,7 @@ def test_no_room_for_openmps_threads_is_an_error_on_each_calling_thread(stacks, 
     if not any(b.name == "kokkos" and "OpenMP" in b.detail for b in sr.backends()):
         pytest.skip("kokkos does not run on OpenMP")
     code = """
-import sys, threading
+import ctypes, sys, threading, time
 import numpy as np
 import serrate as sr
 
@@ -141,15 +212,23 @@ def work():
             print(error)
 
 values = np.ones(10**5)
-for _ in range(2):
-    thread = threading.Thread(target=work)
+def work_after_other_code_shrinks_the_team():
+    work()
+    nothing = ctypes.cast(ctypes.CDLL(None).getpid, ctypes.c_void_p)
+    ctypes.CDLL("libgomp.so.1").GOMP_parallel(nothing, None, 2, 0)
+    time.sleep(0.3)
+    work()
+
+for target in (work, work_after_other_code_shrinks_the_team):
+    thread = threading.Thread(target=target)
     thread.start()
     thread.join()
+    time.sleep(0.3)
 # The main thread has no team, and exits without room for one.
 cap(1 << 20)
 """
     lines = run_python(CAP + code, spare, env=ENVIRONMENT | {"OMP_NUM_THREADS": "16"} | stacks).stdout.splitlines()
-    assert lines[1::2] == ["200000.0"] * 2
+    assert lines[1::2] == ["200000.0"] * 3
     for line in lines[::2]:
         assert re.search(r"no room for 16 OpenMP threads, asking for \d+ bytes", line), line
 

@@ -12,7 +12,7 @@
 /// cannot hold a type.
 namespace serrate {
 
-/// Opens a Parquet file and reads its footer. Once the file's size or modification time changes, or another file
+/// Opens a Parquet file and reads its footer. Once the file's contents or status change, or another file
 /// takes its name, every read fails. Lists and strings are read with 64-bit offsets. Row groups and leaves are decoded
 /// on as many threads as the cpu backend has.
 std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);

@@ -23,7 +23,7 @@ using FileOpener = std::function<OpenedFile(const std::string& path)>;
 /// Some consecutive row groups of one file. Plain data, which another machine that sees the file can read.
 struct Part {
   std::string path;
-  /// The file's size and modification time when it was listed.
+  /// The file's size and times of change when it was listed.
   std::string version;
   std::int64_t first_group = 0;
   std::int64_t last_group = 0;

@@ -105,7 +105,10 @@ InputFile::Version InputFile::current_version() const {
   struct stat status {};
   checked(::stat(path_.c_str(), &status));
   require_regular(status);
-  return {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  return {status.st_ino,
+          status.st_size,
+          {status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
+          {status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
 }
 
 OutputFile::Temporary::Temporary(const std::filesystem::path& destination) {

@@ -48,8 +48,8 @@ class InputFile {
   struct Version {
     std::uint64_t inode = 0;
     std::int64_t size = 0;
-    std::int64_t seconds = 0;
-    std::int64_t nanoseconds = 0;
+    /// In seconds and nanoseconds. A program can set the first back, but not the second.
+    std::pair<std::int64_t, std::int64_t> modified, changed;
     bool operator==(const Version&) const = default;
   };
 

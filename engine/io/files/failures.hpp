@@ -6,6 +6,8 @@
 #include <parquet/exception.h>
 #include <serrate/error.hpp>
 
+#include <cerrno>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -36,11 +38,18 @@ Value check(arrow::Result<Value> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// naming_path(), for work that calls Arrow.
+/// Codecs call malloc and name no size, and Brotli even reports damage. Its window of 16 MiB is the most that any
+/// takes.
+[[noreturn]] inline void blame_codec(const std::exception& error) {
+  throw Error(ErrorKind::memory,
+              std::string("out of host memory, asking for up to 20 MB of working space (") + error.what() + ")");
+}
+
+/// Runs work that calls Arrow. Whichever way that reports a lack of memory, it leaves as a bad_alloc or an Error.
 template <class Work>
-auto trying_to(const char* verb, const std::string& path, const Work& work) {
-  return naming_path(verb, path, [&] {
-    const MemoryReserve reserve;
+auto calling_arrow(const Work& work) {
+  const MemoryReserve reserve;
+  const auto unwrapped = [&] {
     try {
       return work();
     } catch (const parquet::ParquetStatusException& error) {
@@ -54,7 +63,26 @@ auto trying_to(const char* verb, const std::string& path, const Work& work) {
       if (cause.starts_with("out of host memory")) throw Error(ErrorKind::memory, std::string(cause));
       throw;
     }
-  });
+  };
+  errno = 0;
+  try {
+    return unwrapped();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory || std::strpbrk(error.what(), "0123456789") != nullptr) throw;
+    blame_codec(error);
+  } catch (const std::runtime_error& error) {
+    if (errno != ENOMEM) throw;
+    blame_codec(error);
+  } catch (const parquet::ParquetException& error) {
+    if (errno != ENOMEM) throw;
+    blame_codec(error);
+  }
+}
+
+/// naming_path(), for work that calls Arrow.
+template <class Work>
+auto trying_to(const char* verb, const std::string& path, const Work& work) {
+  return naming_path(verb, path, [&] { return calling_arrow(work); });
 }
 
 /// Runs `work` and returns its result, provided that the file is unchanged both before and after.

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <utility>
 
-#include "reserve.hpp"
+#include "failures.hpp"
 #include "resources.hpp"
 #include "thread_pool.hpp"
 
@@ -100,8 +100,7 @@ struct Tasks::State {
     lock.unlock();
     try {
       check_interrupt();
-      const MemoryReserve reserve;
-      work(index);
+      calling_arrow([&] { work(index); });
     } catch (...) {
       failures[index] = std::current_exception();
     }

@@ -1,5 +1,6 @@
 #include "thread_pool.hpp"
 
+#include "reserve.hpp"
 #include "resources.hpp"
 
 namespace serrate::files {
@@ -37,6 +38,7 @@ void ThreadPool::try_adding_thread() {
 }
 
 void ThreadPool::serve() {
+  prepare_thread();
   std::unique_lock lock(mutex_);
   while (true) {
     has_work_.wait(lock, [this] { return is_ending_ || waiting_jobs() > 0; });

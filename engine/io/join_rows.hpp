@@ -4,8 +4,8 @@
 
 namespace serrate {
 
-/// The pieces of one dataset, end to end. Those of one type keep it, and others are widened as by concatenate(), after
-/// with_absent_fields() if they are JSON.
+/// The pieces of one dataset, end to end. Those of one type keep it, and others are widened as by concatenate() or, if
+/// they are JSON, as the rows of one file are.
 Array join_rows(const std::vector<Array>& pieces, bool are_json = false);
 
 }  // namespace serrate

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "expression.hpp"
+#include "running_total.hpp"
 #include "take.hpp"
 
 namespace serrate {
@@ -14,6 +15,12 @@ using std::int64_t;
 // What puts together the contents of lists, or one field of records.
 using Below = std::function<Content(const Contents&)>;
 
+using Fits = std::function<bool(const Content&, const Content&)>;
+
+Fits mergeable(bool merge_bool) {
+  return [merge_bool](const Content& a, const Content& b) { return are_mergeable(a, b, merge_bool); };
+}
+
 Below merging(bool merge_bool) {
   return [merge_bool](const Contents& parts) { return merge(parts, merge_bool); };
 }
@@ -21,12 +28,11 @@ Below merging(bool merge_bool) {
 // Sorts contents into groups whose members are all mergeable with each other.
 class Groups {
  public:
-  explicit Groups(bool merge_bool) : merge_bool_(merge_bool) {}
+  explicit Groups(Fits fits) : fits_(std::move(fits)) {}
 
   int64_t add(const Content& content) {
     const auto fits = [&](const Contents& group) {
-      return std::all_of(group.begin(), group.end(),
-                         [&](const Content& member) { return are_mergeable(member, content, merge_bool_); });
+      return std::all_of(group.begin(), group.end(), [&](const Content& member) { return fits_(member, content); });
     };
     const int64_t index = std::find_if(groups_.begin(), groups_.end(), fits) - groups_.begin();
     if (index == count()) groups_.emplace_back();
@@ -41,15 +47,15 @@ class Groups {
   int64_t count() const { return std::ssize(groups_); }
 
  private:
-  bool merge_bool_;
+  Fits fits_;
   std::vector<Contents> groups_;
   std::vector<std::string> types_;
 };
 
 Length total_length(const Contents& parts) {
-  Length total;
-  for (const Content& part : parts) total = total + part.length();
-  return total;
+  RunningTotal total;
+  for (const Content& part : parts) total.add(part.length());
+  return total.get();
 }
 
 // What the parts that pass the test agree on.
@@ -96,7 +102,7 @@ Content merge_lists(const Contents& parts, const Content& first, const Below& be
   Contents contents;
   std::vector<Buffer> starts;
   std::vector<Buffer> stops;
-  Length before;
+  RunningTotal before;
   for (const Content& part : parts) {
     if (part.list() == nullptr) {
       contents.push_back(make_unknown(device, part.length() * size));
@@ -106,9 +112,9 @@ Content merge_lists(const Contents& parts, const Content& first, const Below& be
     }
     const List list = packed(*part.list());
     contents.push_back(list.content);
-    starts.push_back(list.lists->starts() + before);
-    stops.push_back(list.lists->stops() + before);
-    before = before + list.lists->total();
+    starts.push_back(list.lists->starts() + before.get());
+    stops.push_back(list.lists->stops() + before.get());
+    before.add(list.lists->total());
   }
   const Content content = below(contents);
   if (is_regular) return make_regular(content, size, total_length(parts));
@@ -170,36 +176,10 @@ Content interleave(const Buffer& mask, const Content& chosen, const Content& oth
   return take(merge_alike(parts, merging(merge_bool)), select(mask, index + otherwise.length(), index));
 }
 
-}  // namespace
-
-bool are_mergeable(const Content& a, const Content& b, bool merge_bool) {
-  if (a.option() != nullptr) return are_mergeable(a.option()->content, b, merge_bool);
-  if (b.option() != nullptr) return are_mergeable(a, b.option()->content, merge_bool);
-  if (a.unknown() != nullptr || b.unknown() != nullptr || a.as_union() != nullptr || b.as_union() != nullptr) {
-    return true;
-  }
-  if (!a.parameters().same_kind(b.parameters())) return false;
-  if (a.primitive() != nullptr && b.primitive() != nullptr) {
-    const Dtype& x = a.primitive()->dtype;
-    const Dtype& y = b.primitive()->dtype;
-    return x == y || (!x.is_time() && !y.is_time() && (merge_bool || x.is_bool() == y.is_bool()));
-  }
-  if (a.list() != nullptr && b.list() != nullptr)
-    return are_mergeable(a.list()->content, b.list()->content, merge_bool);
-  const Record* x = a.record();
-  const Record* y = b.record();
-  if (x == nullptr || y == nullptr || x->is_tuple != y->is_tuple || x->names.size() != y->names.size()) return false;
-  for (std::size_t k = 0; k < x->names.size(); ++k) {
-    const auto other = x->names[k] == y->names[k] ? k : y->find(x->names[k]);
-    if (!other || !are_mergeable(x->fields[k], y->fields[*other], merge_bool)) return false;
-  }
-  return true;
-}
-
-Content merge(const Contents& parts, bool merge_bool) {
+Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits, const Below& below) {
   if (parts.size() == 1) return parts[0];
   Device& device = parts[0].device();
-  Groups groups(merge_bool);
+  Groups groups(fits);
   std::vector<Buffer> tags;
   // For each part, the group and content of each of its types.
   std::vector<std::vector<std::pair<int64_t, Content>>> members(parts.size());
@@ -227,12 +207,51 @@ Content merge(const Contents& parts, bool merge_bool) {
         if (owner == group) pieces.back() = content;
       }
     }
-    branches.push_back(merge_alike(pieces, merging(merge_bool)));
+    branches.push_back(merge_alike(pieces, below));
   }
   if (branches.size() == 1) return branches[0];
   return make_union(join(tags), std::move(branches),
                     shared_parameters(parts, [](const Content& part) { return part.as_union() != nullptr; }));
 }
+
+bool are_of_one_kind(const Content& a, const Content& b) {
+  const Content x = without_option(a), y = without_option(b);
+  if (x.dimension() != nullptr && y.dimension() != nullptr) return true;
+  const bool are_records = x.record() != nullptr && y.record() != nullptr;
+  return (are_records && x.record()->names == y.record()->names) || are_mergeable(x, y, false);
+}
+
+}  // namespace
+
+bool are_mergeable(const Content& a, const Content& b, bool merge_bool) {
+  if (a.option() != nullptr) return are_mergeable(a.option()->content, b, merge_bool);
+  if (b.option() != nullptr) return are_mergeable(a, b.option()->content, merge_bool);
+  if (a.unknown() != nullptr || b.unknown() != nullptr || a.as_union() != nullptr || b.as_union() != nullptr) {
+    return true;
+  }
+  if (!a.parameters().same_kind(b.parameters())) return false;
+  if (a.primitive() != nullptr && b.primitive() != nullptr) {
+    const Dtype& x = a.primitive()->dtype;
+    const Dtype& y = b.primitive()->dtype;
+    return x == y || (!x.is_time() && !y.is_time() && (merge_bool || x.is_bool() == y.is_bool()));
+  }
+  if (a.list() != nullptr && b.list() != nullptr)
+    return are_mergeable(a.list()->content, b.list()->content, merge_bool);
+  const Record* x = a.record();
+  const Record* y = b.record();
+  if (x == nullptr || y == nullptr || x->is_tuple != y->is_tuple || x->names.size() != y->names.size()) return false;
+  for (std::size_t k = 0; k < x->names.size(); ++k) {
+    const auto other = x->names[k] == y->names[k] ? k : y->find(x->names[k]);
+    if (!other || !are_mergeable(x->fields[k], y->fields[*other], merge_bool)) return false;
+  }
+  return true;
+}
+
+Content merge(const Contents& parts, bool merge_bool) {
+  return merge_groups(parts, merge_bool, mergeable(merge_bool), merging(merge_bool));
+}
+
+Content merge_by_kind(const Contents& parts) { return merge_groups(parts, false, are_of_one_kind, merge_by_kind); }
 
 Content join_of_one_type(const Contents& parts) {
   if (parts.size() == 1) return parts[0];
@@ -249,7 +268,7 @@ Content join_of_one_type(const Contents& parts) {
 }
 
 Content unite(const Buffer& tags, const Contents& branches, bool merge_bool, const Parameters& parameters) {
-  Groups groups(merge_bool);
+  Groups groups(mergeable(merge_bool));
   Contents merged;
   Buffer new_tags = filled(tags.device(), SERRATE_INT8, 0, tags.length());
   Parameters all_parameters;

@@ -124,7 +124,7 @@ Result SplitQuery::run(const Array& rows) const {
   if (type_of(content) != state_->type) {
     const std::vector<Content> both{to_backend(state_->blank, Backend(call.device())).state().content, content};
     content = merge(both, false);
-    if (type_of(content) != state_->type) content = merge(with_absent_fields(both), false);
+    if (type_of(content) != state_->type) content = merge_by_kind(with_absent_fields(both));
     if (type_of(content) != state_->type) {
       call.fail(ErrorKind::type, fmt::format("its {} do not fit {}", type_of(call[0]), state_->type));
     }

@@ -8,6 +8,7 @@
 #include "generator.hpp"
 #include "node.hpp"
 #include "out_of_memory.hpp"
+#include "running_total.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -155,13 +156,14 @@ Buffer join(const std::vector<Buffer>& parts) {
   const serrate_dtype dtype = parts[0].dtype();
   auto task = std::make_shared<Task>();
   task->is_join = true;
-  Length length;
+  RunningTotal total;
   bool uniform = true;
   for (const Buffer& part : used) {
     task->needs.push_back(part.node());
-    length = length + part.length();
+    total.add(part.length());
     uniform = uniform && part.constant() && part.constant() == used[0].constant();
   }
+  const Length length = total.get();
   if (uniform) return filled(device, dtype, used[0].constant().value_or(0), length);
   if (used.size() == 2 && used[0].constant() && used[1].constant()) {
     const auto whole = [&](const Buffer& part) { return filled(device, dtype, part.constant().value_or(0), length); };

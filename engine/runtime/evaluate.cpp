@@ -144,7 +144,7 @@ class Scheduler {
     if (node.ready()) return {};
     task.runner = std::this_thread::get_id();
     const std::unique_ptr<Task, void (*)(Task*)> running(&task, [](Task* done) { done->runner = std::thread::id(); });
-    std::vector<Stored> values = task.run(compiler ? compiler->program() : serrate_program{}, Demand(roots_));
+    std::vector<Stored> values = task.run(compiler ? compiler->program() : serrate_program{}, demand_);
     for (std::size_t k = 0; k < values.size(); ++k) {
       if (const NodePtr output = task.outputs[k].lock()) output->publish(std::move(values[k]));
     }
@@ -216,6 +216,8 @@ class Scheduler {
   }
 
   std::span<const NodePtr> roots_;
+  // One for all tasks, since its first answer walks the whole graph.
+  Demand demand_{roots_};
   std::vector<Nodes> stack_;
 };
 

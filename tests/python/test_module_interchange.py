@@ -424,6 +424,23 @@ def test_an_overwrite_is_noticed_though_it_keeps_the_size_and_the_time(tmp_path)
         x.to_list()
 
 
+def test_thousands_of_files_open_unread_and_cost_in_proportion(tmp_path):
+    sr.to_parquet(sr.Array([{"a": 1, "jets": [{"x": 1.0, "y": 2}]}] * 10), path := tmp_path / "x.parquet")
+
+    def cost(files):
+        start = time.process_time()
+        with sr.explain() as report:
+            x = sr.from_parquet([path] * files)
+        assert report.columns == []
+        with sr.explain() as report:
+            assert (sr.sum(x.a), sr.sum(x.jets.y)) == (10 * files, 20 * files)
+        assert sorted(report.columns) == ["a", "jets.y"]
+        return time.process_time() - start
+
+    # Eight times the files. Their square would give 64.
+    assert min(cost(2400) for _ in range(2)) < 24 * cost(300)
+
+
 def test_parquet_keeps_type_and_bits_and_a_failure_keeps_the_file(backend, tmp_path):
     path, rows = tmp_path / "rows.parquet", sr.Array(ROWS)
     sr.to_parquet(rows, path)

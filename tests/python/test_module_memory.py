@@ -136,6 +136,27 @@ for is_pooled in (False, True):
     assert all(re.search(r"\d (bytes|.?B)|size \d", message) for message in messages), messages
 
 
+def test_other_errors_keep_their_cause_on_a_thread_with_no_heap_of_its_own(tmp_path):
+    pq.write_table(pa.table({"a": [1]}), tmp_path / "good")
+    (tmp_path / "text").write_text("This is not Parquet.")
+    code = """
+        import resource, sys, threading
+        import serrate as sr
+
+        def work():
+            for name in ("text", "absent"):
+                try:
+                    sr.from_parquet(f"{sys.argv[1]}/{name}")
+                except OSError as error:
+                    print(str(error).split(": ")[-1])
+        sr.from_parquet(sys.argv[1] + "/good")
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (60 << 20), -1))
+        threading.Thread(target=work).start()
+    """
+    assert run_python(code, tmp_path, env=ENVIRONMENT).stdout == "it is not a Parquet file\nNo such file or directory\n"
+
+
 @pytest.mark.parametrize("starts_full", [False, True])
 def test_a_threads_first_error_can_be_that_the_heap_is_full(starts_full):
     code = """

@@ -182,6 +182,13 @@ def test_mixed_workers_give_the_same_bits_though_one_is_killed(start_cluster, ba
         sr.stream("events.pt[:, 0]", **options)
 
 
+def test_workers_forget_the_type_that_a_rewritten_file_had(start_cluster, tmp_path):
+    client = start_cluster("cpu")
+    for value in (0.5, 2**53 + 1):
+        pq.write_table(pa.table({"a": [value]}), tmp_path / "x.parquet")
+        assert sr.stream("x.a", x=tmp_path, client=client).to_list() == [value]
+
+
 def test_workers_take_a_gpu_unasked_and_agree_with_the_others(cuda, start_cluster, folder):
     client = start_cluster(None, None, "cpu")
     expected = in_memory(MIXED, folder)

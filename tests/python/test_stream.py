@@ -114,6 +114,7 @@ def test_json_files_with_absent_keys_give_what_one_file_does(serrate, tmp_path):
         '{"a": 1, "hits": [{"x": 1}]}\n{"a": 2, "hits": []}\n',
         '{"hits": [{"y": "s", "x": 0.5}, null], "b": {"c": true}}\n',
         '{"a": 3, "b": {}}\n{}\n',
+        '{"a": "s"}\n{"a": [1], "hits": [2]}\n',
     ]
     (folder := tmp_path / "shards").mkdir()
     for number, text in enumerate(shards):
@@ -121,7 +122,7 @@ def test_json_files_with_absent_keys_give_what_one_file_does(serrate, tmp_path):
     (whole := tmp_path / "whole.jsonl").write_text("".join(shards))
     for flags in ([], ["--stream"]):
         assert serrate.query("x", "--digest", *flags, x=folder) == serrate.query("x", "--digest", x=whole)
-        assert serrate.value("x.b.c", *flags, x=folder) == [None, None, True, None, None]
+        assert serrate.value("x.b.c", *flags, x=folder) == [None, None, True] + [None] * 4
 
 
 def test_a_union_of_two_kinds_of_number_keeps_its_type_across_parts_and_files(serrate, tmp_path):

@@ -62,7 +62,7 @@ class Dataset {
   const std::vector<Part>& parts() const { return parts_; }
   std::int64_t rows() const { return rows_; }
   /// No rows, of the type that concatenating all files would give. If all are arrays, as JSON files are, a field that
-  /// some of them lack is an option.
+  /// some of them lack is an option, and one whose type differs is a union.
   const Array& blank() const { return blank_; }
 
   /// In its own file's type.

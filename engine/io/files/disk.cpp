@@ -27,7 +27,8 @@ std::array<std::atomic<const char*>, 64> partial_files;
 
 template <class Result>
 Result checked(Result result) {
-  if (result < 0) throw std::runtime_error(std::generic_category().message(errno));
+  // Making the exception can change errno.
+  if (const int number = errno; result < 0) throw std::runtime_error(std::generic_category().message(number));
   return result;
 }
 

@@ -38,7 +38,15 @@ Value check(arrow::Result<Value> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// Codecs call malloc and name no size, and Brotli even reports damage. Its window of 16 MiB is the most that any
+/// By the words of LZ4, Zstandard, zlib and the system. Brotli reports damage, so only errno can tell there; it does
+/// not do for all, since an allocation that succeeds can set it too.
+inline bool is_for_lack_of_memory(std::string_view message) {
+  const auto has = [message](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  return has("allocation_failed") || has("not enough memory") || has("insufficient memory") ||
+         has("Cannot allocate memory") || (errno == ENOMEM && (has("rotli") || has("zlib")));
+}
+
+/// Codecs call malloc and name no size. Brotli's window of 16 MiB is the most that any
 /// takes.
 [[noreturn]] inline void blame_codec(const std::exception& error) {
   throw Error(ErrorKind::memory,
@@ -71,10 +79,10 @@ auto calling_arrow(const Work& work) {
     if (error.kind() != ErrorKind::memory || std::strpbrk(error.what(), "0123456789") != nullptr) throw;
     blame_codec(error);
   } catch (const std::runtime_error& error) {
-    if (errno != ENOMEM) throw;
+    if (!is_for_lack_of_memory(error.what())) throw;
     blame_codec(error);
   } catch (const parquet::ParquetException& error) {
-    if (errno != ENOMEM) throw;
+    if (!is_for_lack_of_memory(error.what())) throw;
     blame_codec(error);
   }
 }

@@ -33,6 +33,8 @@ class Job(NamedTuple):
     samples: list[str]
     others: dict[str, Any]
     backend: str | None
+    # New for each run, since workers keep a job's plan and its files may have been rewritten.
+    token: bytes
 
 
 def count_gpus() -> int:

@@ -105,7 +105,7 @@ def from_feather(
 
 
 @awkward_keywords(
-    ARROW_HINTS, feather_version=2, compression=None, compression_level=None, chunksize=None, **ARROW_LAYOUT
+    ARROW_HINTS, feather_version=2, compression="uncompressed", compression_level=None, chunksize=None, **ARROW_LAYOUT
 )
 def to_feather(array: Any, destination: PathLike) -> None:
     """Writes an uncompressed Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions."""

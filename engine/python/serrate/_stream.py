@@ -52,7 +52,7 @@ def stream(
         if client is not None:
             from serrate import _cluster
 
-            job = _cluster.Job(text, streamed[0], plan.samples(paths), others, backend)
+            job = _cluster.Job(text, streamed[0], plan.samples(paths), others, backend, os.urandom(16))
             remote = _cluster.starter(client, job, plan.parts())
         path = None if output is None else os.fsdecode(output)
         return plan.run(path, shows_bar, progress if callable(progress) else None, remote)

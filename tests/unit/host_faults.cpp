@@ -138,6 +138,8 @@ class HostFaults : public testing::TestWithParam<bool> {
       if (!was_refused) break;
     }
     EXPECT_GT(failures, 0);
+    // Another thread may still be letting go of its last job.
+    for (int waits = 0; waits < 100 && live_blocks > live_before; ++waits) usleep(10'000);
     return live_blocks - live_before;
   }
 

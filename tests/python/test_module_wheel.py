@@ -10,7 +10,7 @@ from conftest import ROOT
 from examples import script_and_output
 
 # The same folder, flags and compiler name as ./dev build, so that ccache has most of it.
-SETTINGS = ["-Cbuild-dir=build", "-Ccmake.define.SERRATE_WERROR=ON"]
+SETTINGS = ["--config-settings=build-dir=build", "--config-settings=cmake.define.SERRATE_WERROR=ON"]
 COMPILERS = {"CC": "cc", "CXX": "c++"}
 
 
@@ -101,5 +101,8 @@ def test_a_bundle_carries_the_licences_of_its_libraries(serrate, backends, tmp_p
 
 
 def test_a_missing_dependency_is_named_with_its_package(source, programs, tmp_path):
-    without = ["-Ccmake.define.CMAKE_DISABLE_FIND_PACKAGE_simdjson=ON", "-Ccmake.define.SERRATE_CUDA=OFF"]
+    without = [
+        "--config-settings=cmake.define.CMAKE_DISABLE_FIND_PACKAGE_simdjson=ON",
+        "--config-settings=cmake.define.SERRATE_CUDA=OFF",
+    ]
     assert "libsimdjson-dev" in run(programs / "pip", "install", *without, source, cwd=tmp_path, status=1)

@@ -46,8 +46,7 @@ inline bool is_for_lack_of_memory(std::string_view message) {
          has("Cannot allocate memory") || (errno == ENOMEM && (has("rotli") || has("zlib")));
 }
 
-/// Codecs call malloc and name no size. Brotli's window of 16 MiB is the most that any
-/// takes.
+/// Codecs call malloc and name no size. Brotli's window of 16 MiB is the most that any takes.
 [[noreturn]] inline void blame_codec(const std::exception& error) {
   throw Error(ErrorKind::memory,
               std::string("out of host memory, asking for up to 20 MB of working space (") + error.what() + ")");
@@ -78,10 +77,7 @@ auto calling_arrow(const Work& work) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::memory || std::strpbrk(error.what(), "0123456789") != nullptr) throw;
     blame_codec(error);
-  } catch (const std::runtime_error& error) {
-    if (!is_for_lack_of_memory(error.what())) throw;
-    blame_codec(error);
-  } catch (const parquet::ParquetException& error) {
+  } catch (const std::exception& error) {
     if (!is_for_lack_of_memory(error.what())) throw;
     blame_codec(error);
   }

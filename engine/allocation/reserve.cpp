@@ -47,7 +47,13 @@ bool give_back_a_block() {
 }
 
 void handle_failure() {
-  if (users > 0 && give_back_a_block()) return;
+  if (users > 0) {
+    if (give_back_a_block()) return;
+    // If the request was too large for them, they are still free, and the unwinding may need them.
+    for (std::atomic<void*>& block : blocks) {
+      if (void* memory = map_block()) keep(block, memory);
+    }
+  }
   if (previous_handler == nullptr) throw std::bad_alloc();
   previous_handler.load()();
 }

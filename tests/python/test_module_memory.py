@@ -132,8 +132,35 @@ for is_pooled in (False, True):
 """
     environment = ENVIRONMENT | {"SERRATE_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "4096", "MALLOC_TOP_PAD_": "0"}
     messages = run_python(CAP + code, tmp_path / "x", case, env=environment).stdout.splitlines()
-    assert any("working space" in message for message in messages), messages
-    assert all(re.search(r"\d (bytes|.?B)|size \d", message) for message in messages), messages
+    sizes = [int(re.search(r"asking for (\d+) bytes$", message)[1]) for message in messages]
+    # Each codec's first request is far smaller than the column, and than a block of the reserve.
+    assert 10_000 < min(sizes) < 250_000, messages
+
+
+def test_arrows_own_objects_name_their_size(tmp_path):
+    size = 30_000_000
+    pq.write_table(pa.table({"a": [1]}), tmp_path / "small")
+    with pq.ParquetWriter(tmp_path / "large", pa.schema({"a": pa.int64()})) as writer:
+        writer.add_key_value_metadata({"note": "x" * size})
+    code = """
+import sys
+import serrate as sr
+
+sr.from_parquet(sys.argv[1] + "/small")
+for spare in range(10, 100, 10):
+    cap(spare << 20)
+    try:
+        sr.from_parquet(sys.argv[1] + "/large")
+    except MemoryError as error:
+        print(error)
+    cap(1 << 40)
+print(sr.from_parquet(sys.argv[1] + "/large").fields)
+"""
+    environment = ENVIRONMENT | {"ARROW_DEFAULT_MEMORY_POOL": "system"}
+    *messages, fields = run_python(CAP + code, tmp_path, env=environment).stdout.splitlines()
+    assert fields == "['a']"
+    assert any(message.endswith(f"asking for {size + 1} bytes") for message in messages), messages
+    assert all(re.search(r"\d bytes$|of size \d", message) for message in messages), messages
 
 
 def test_other_errors_keep_their_cause_on_a_thread_with_no_heap_of_its_own(tmp_path):

@@ -8,12 +8,14 @@ target_link_libraries(serrate_arrow_files PRIVATE "$<BUILD_INTERFACE:serrate_all
 target_link_options(serrate_arrow_files PRIVATE "${exports}")
 
 add_library(serrate_arrow_formats SHARED
-  arrow_ipc.cpp c_export.cpp decoding.cpp formats.cpp ipc_metadata.cpp join.cpp leaves.cpp levels.cpp pages.cpp
-  parquet.cpp tasks.cpp thread_pool.cpp writers.cpp)
+  arrow_allocations.cpp arrow_ipc.cpp c_export.cpp decoding.cpp formats.cpp ipc_metadata.cpp join.cpp leaves.cpp
+  levels.cpp pages.cpp parquet.cpp rebind.cpp tasks.cpp thread_pool.cpp writers.cpp)
 if(NOT SERRATE_SANITIZE)
   # Its loops over levels must be vectorised.
   set_source_files_properties(pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 endif()
 set_target_properties(serrate_arrow_formats PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_link_libraries(serrate_arrow_formats PRIVATE serrate_arrow serrate_arrow_files serrate_allocation serrate_system)
+# Arrow is made to call into it.
+target_link_options(serrate_arrow_formats PRIVATE LINKER:-z,nodelete)
 install(TARGETS serrate_arrow_formats)

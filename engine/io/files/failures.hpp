@@ -6,14 +6,15 @@
 #include <parquet/exception.h>
 #include <serrate/error.hpp>
 
-#include <cerrno>
 #include <cstring>
 #include <stdexcept>
 #include <string>
 #include <system_error>
 #include <utility>
 
+#include "arrow_allocations.hpp"
 #include "disk.hpp"
+#include "failed_allocation.hpp"
 #include "naming_path.hpp"
 #include "reserve.hpp"
 
@@ -38,24 +39,11 @@ Value check(arrow::Result<Value> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// By the words of LZ4, Zstandard, zlib and the system. Brotli reports damage, so only errno can tell there; it does
-/// not do for all, since an allocation that succeeds can set it too.
-inline bool is_for_lack_of_memory(std::string_view message) {
-  const auto has = [message](std::string_view words) { return message.find(words) != std::string_view::npos; };
-  return has("allocation_failed") || has("not enough memory") || has("insufficient memory") ||
-         has("Cannot allocate memory") || (errno == ENOMEM && (has("rotli") || has("zlib")));
-}
-
-/// Codecs call malloc and name no size. Brotli's window of 16 MiB is the most that any takes.
-[[noreturn]] inline void blame_codec(const std::exception& error) {
-  throw Error(ErrorKind::memory,
-              std::string("out of host memory, asking for up to 20 MB of working space (") + error.what() + ")");
-}
-
 /// Runs work that calls Arrow. Whichever way that reports a lack of memory, it leaves as a bad_alloc or an Error.
 template <class Work>
 auto calling_arrow(const Work& work) {
   const MemoryReserve reserve;
+  const AllocationWatch watch;
   const auto unwrapped = [&] {
     try {
       return work();
@@ -71,16 +59,17 @@ auto calling_arrow(const Work& work) {
       throw;
     }
   };
-  errno = 0;
   try {
     return unwrapped();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::memory || std::strpbrk(error.what(), "0123456789") != nullptr) throw;
-    blame_codec(error);
-  } catch (const std::exception& error) {
-    if (!is_for_lack_of_memory(error.what())) throw;
-    blame_codec(error);
+    const bool lacks_size = error.kind() == ErrorKind::memory && std::strpbrk(error.what(), "0123456789") == nullptr;
+    if (!lacks_size || watch.refused_bytes() == 0) throw;
+  } catch (const FailedAllocation&) {
+    throw;
+  } catch (const std::exception&) {
+    if (watch.refused_bytes() == 0) throw;
   }
+  throw FailedAllocation(watch.refused_bytes());
 }
 
 /// naming_path(), for work that calls Arrow.

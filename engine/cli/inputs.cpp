@@ -9,6 +9,7 @@
 #include <serrate/arrow_files.hpp>
 
 #include "join_rows.hpp"
+#include "read_file.hpp"
 #include "text.hpp"
 
 namespace serrate::cli {
@@ -87,19 +88,7 @@ void ReadLog::add(const std::string& column, std::int64_t size, double time) {
 }
 
 std::string read_text(const std::string& path, std::size_t most) {
-  const auto fail = [&path] {
-    throw Error(ErrorKind::io, fmt::format("cannot read {}: {}", printable(path), std::strerror(errno)));
-  };
-  const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"), close);
-  if (!file) fail();
-  std::string text;
-  std::string block(std::min<std::size_t>(most, 1 << 16), '\0');
-  while (text.size() < most && std::feof(file.get()) == 0) {
-    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    if (std::ferror(file.get()) != 0) fail();
-  }
-  return text;
+  return path == "-" ? read_standard_input(most) : read_file(path, most);
 }
 
 FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& log) {

@@ -12,6 +12,7 @@
 #include "out_of_memory.hpp"
 #include "running.hpp"
 #include "text.hpp"
+#include "value_text.hpp"
 
 namespace serrate {
 namespace {
@@ -59,24 +60,24 @@ void add_number(ondemand::value& value, std::string_view word, Builder& builder)
   refuse(quote(word.substr(0, 40)) + (is_long ? " does not fit in 64 bits; write it as a float" : " is not a number"));
 }
 
-void add_value(ondemand::value value, Builder& builder, int depth) {
+void add_value(JsonScanner& scanner, ondemand::value value, Builder& builder, int depth) {
   check_cancelled();
   if (depth > kMostNesting) refuse(fmt::format("it is nested more than {} deep", kMostNesting));
   const std::string_view word = trimmed(value.raw_json_token());
   const char first = word.empty() ? ' ' : word[0];
   if (first == '[') {
     Builder& items = builder.begin_list();
-    for (auto item : value.get_array()) add_value(item.value(), items, depth + 1);
+    for (auto item : value.get_array()) add_value(scanner, item.value(), items, depth + 1);
     builder.end_list();
   } else if (first == '{') {
     builder.begin_record();
     for (auto field : value.get_object()) {
       Builder& column = builder.field(field.unescaped_key());
-      add_value(field.value(), column, depth + 1);
+      add_value(scanner, field.value(), column, depth + 1);
     }
     builder.end_record();
   } else if (first == '"') {
-    builder.add_string(value.get_string());
+    builder.add_string(scanner.unescape(value, word.size()));
   } else if ((first >= '0' && first <= '9') || (first == '-' && word != "-Infinity")) {
     add_number(value, word, builder);
   } else {
@@ -104,7 +105,7 @@ class Reader {
           hint = "";
           refuse(is_cut ? "more text follows the value" : "another value follows the first");
         }
-        add_value(value.value(), builder, 0);
+        add_value(scanner_, value.value(), builder, 0);
       }
       if (count == 0) refuse("it is empty");
       if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
@@ -218,9 +219,11 @@ Array from_json(std::string_view text, const JsonOptions& options) {
 std::string to_json(const Array& array, bool line_delimited) {
   const Value value = array.to_list();
   if (!line_delimited) return to_json(value);
-  if (array.is_scalar()) return to_json(value) + '\n';
   std::string text;
-  for (const Value& row : value.get<Value::List>()) text += to_json(row) + '\n';
+  for (const Value& row : array.is_scalar() ? std::span(&value, 1) : std::span(value.get<Value::List>())) {
+    write_json(row, text);
+    text += '\n';
+  }
   return text;
 }
 

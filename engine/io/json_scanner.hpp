@@ -3,13 +3,13 @@
 
 #include <simdjson.h>
 
-#include <future>
 #include <memory>
 #include <serrate/error.hpp>
 #include <string>
-#include <thread>
 
+#include "abandonable.hpp"
 #include "failed_allocation.hpp"
+#include "long_text.hpp"
 #include "reserve.hpp"
 #include "running.hpp"
 
@@ -22,30 +22,16 @@ class JsonScanner {
     std::string& text = state_->text;
     text.assign("[");
     text.reserve(part.size() + 2 + simdjson::SIMDJSON_PADDING);
-    for (std::size_t done = 0; done < part.size(); done += kQuickBytes) {
-      check_cancelled();
-      text.append(part.substr(done, kQuickBytes));
-    }
+    append_in_pieces(text, part);
     text.append("]").append(simdjson::SIMDJSON_PADDING, ' ');
-    if (part.size() <= kQuickBytes) return state_->index();
-    // simdjson cannot be interrupted, so it runs on a thread that can be left to finish alone.
-    std::packaged_task task([state = state_] {
-      prepare_thread();
-      return state->index();
-    });
-    std::future<simdjson::error_code> outcome = task.get_future();
-    try {
-      std::thread(std::move(task)).detach();
-    } catch (const std::system_error&) {
-      return state_->index();
-    }
-    try {
-      while (outcome.wait_for(kPollPeriod) != std::future_status::ready) check_cancelled();
-    } catch (const Error&) {
-      state_ = std::make_shared<State>();
-      throw;
-    }
-    return outcome.get();
+    if (part.size() <= kTextPieceBytes) return state_->index();
+    return interruptibly([state = state_] { return state->index(); });
+  }
+
+  /// The text of a string of this document, which takes that many bytes in it. It lasts until the next scan.
+  std::string_view unescape(simdjson::ondemand::value& string, std::size_t bytes) {
+    if (bytes <= kTextPieceBytes) return string.get_string();
+    return interruptibly([string, state = state_]() mutable { return string.get_string().value(); });
   }
 
   simdjson::ondemand::document& document() const { return state_->document; }
@@ -58,10 +44,6 @@ class JsonScanner {
   }
 
  private:
-  // Scanning this much takes a small part of a second.
-  static constexpr std::size_t kQuickBytes = 8 << 20;
-  static constexpr std::chrono::milliseconds kPollPeriod{10};
-
   struct State {
     simdjson::error_code index() {
       const std::int64_t nulls = null_array_count();
@@ -77,6 +59,17 @@ class JsonScanner {
     simdjson::ondemand::parser parser;
     simdjson::ondemand::document document;
   };
+
+  // simdjson cannot be interrupted, so it may be left with the state.
+  template <class Work>
+  std::invoke_result_t<Work> interruptibly(Work work) {
+    try {
+      return run_abandonably(std::move(work), check_cancelled);
+    } catch (const Error&) {
+      state_ = std::make_shared<State>();
+      throw;
+    }
+  }
 
   std::shared_ptr<State> state_ = std::make_shared<State>();
 };

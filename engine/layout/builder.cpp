@@ -8,6 +8,7 @@
 
 #include "expression.hpp"
 #include "generator.hpp"
+#include "long_text.hpp"
 #include "take.hpp"
 #include "text.hpp"
 
@@ -148,7 +149,7 @@ void Builder::add_real(double value) { next(Kind::number).numbers.add_real(value
 
 void Builder::add_string(std::string_view text, bool is_text) {
   Branch& branch = next(is_text ? Kind::string : Kind::bytes);
-  branch.bytes.insert(branch.bytes.end(), text.begin(), text.end());
+  append_in_pieces(branch.bytes, text);
   branch.offsets.push_back(std::ssize(branch.bytes));
 }
 

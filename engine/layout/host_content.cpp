@@ -9,6 +9,7 @@
 
 #include "expression.hpp"
 #include "failed_allocation.hpp"
+#include "long_text.hpp"
 #include "running.hpp"
 #include "take.hpp"
 
@@ -105,7 +106,8 @@ Value::List lists_to_values(const HostContent& host) {
     check_cancelled();
     if (is_string) {
       const char* bytes = child.items.as<char>();
-      std::string text(bytes + offset(i), bytes + offset(i + 1));
+      std::string text;
+      append_in_pieces(text, {bytes + offset(i), bytes + offset(i + 1)});
       values.push_back(is_text ? Value(std::move(text)) : Value(Value::Bytes{std::move(text)}));
     } else {
       values.emplace_back(moved_from(std::span(items).subspan(offset(i), offset(i + 1) - offset(i))));

@@ -62,6 +62,8 @@ void write_each(const Items& items, const char* brackets, std::string& text, con
   text += brackets[1];
 }
 
+}  // namespace
+
 void write_json(const Value& value, std::string& text) {
   check_cancelled();
   const auto write_item = [&text](const Value& item) { write_json(item, text); };
@@ -78,9 +80,12 @@ void write_json(const Value& value, std::string& text) {
   } else if (const auto* number = value.get_if<std::complex<double>>()) {
     write_json(Value::Record{{"real", number->real()}, {"imag", number->imag()}}, text);
   } else if (const auto* string = value.get_if<std::string>()) {
-    text += quote(*string);
+    append_quoted(text, *string);
   } else if (const auto* bytes = value.get_if<Value::Bytes>()) {
-    write_each(bytes->data, "[]", text, [&text](unsigned char byte) { text += std::to_string(byte); });
+    write_each(bytes->data, "[]", text, [&text](unsigned char byte) {
+      check_cancelled();
+      text += std::to_string(byte);
+    });
   } else if (const auto* time = value.get_if<Value::Time>()) {
     const bool is_count = time->dtype.starts_with("timedelta") && time->ticks != kNotATime;
     text += is_count ? std::to_string(time->ticks) : quote(time_text(*time));
@@ -95,8 +100,6 @@ void write_json(const Value& value, std::string& text) {
     });
   }
 }
-
-}  // namespace
 
 std::string float_text(double value) {
   if (std::isnan(value)) return "nan";

@@ -11,4 +11,7 @@ std::string float_text(double value);
 /// ISO 8601 for a datetime, and a count with its unit for a timedelta.
 std::string time_text(const Value::Time& time);
 
+/// Appends what to_json() gives.
+void write_json(const Value& value, std::string& text);
+
 }  // namespace serrate

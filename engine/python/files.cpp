@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "arrow_export.hpp"
+#include "call.hpp"
 #include "convert.hpp"
 #include "file_functions.hpp"
 #include "join_rows.hpp"
@@ -123,12 +124,13 @@ void define_files(nb::module_& module) {
     const auto create =
         format == FileFormat::arrow ? file_functions().create_arrow_ipc : file_functions().create_parquet;
     work([&, array = to_array(x), path = to_text(name)] {
+      Call(format == FileFormat::arrow ? "to_feather" : "to_parquet", array).array();
       with_all_memory([&] { write_in_groups(array, *create(path)); });
     });
   });
-  module.def("write_text", [](nb::handle text, nb::handle name) {
-    work([bytes = to_text(text), path = to_text(name), write = file_functions().write_text_file] {
-      write(path, bytes);
+  module.def("write_json", [](nb::handle x, bool lines, nb::handle name) {
+    work([&, array = to_array(x), path = to_text(name), write = file_functions().write_text_file] {
+      write(path, to_json(array, lines));
     });
   });
   module.def("listen_for_columns", [](bool listens) { listeners += listens ? 1 : -1; });

@@ -6,6 +6,7 @@
 #include "call.hpp"
 #include "convert.hpp"
 #include "dense.hpp"
+#include "read_file.hpp"
 
 namespace serrate::python {
 namespace {
@@ -77,6 +78,11 @@ void define_interchange(nb::module_& module) {
                  return from_json(view, {.line_delimited = lines, .name = label, .backend = backend_named(backend)});
                }));
              });
+  module.def("read_json", [](nb::handle name, std::optional<bool> lines, const BackendName& backend) {
+    return from_array(work([&, path = to_text(name)] {
+      return from_json(read_file(path), {.line_delimited = lines, .name = path, .backend = backend_named(backend)});
+    }));
+  });
   module.def("to_json", [](nb::handle x, bool lines) {
     return from_text(work([&, array = to_array(x)] { return to_json(array, lines); }));
   });

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <numeric>
 
+#include "long_text.hpp"
+
 namespace serrate {
 namespace {
 
@@ -31,9 +33,16 @@ Character decode(std::string_view text) {
   return {code, bytes};
 }
 
-std::string escape(std::string_view text, bool json) {
-  std::string result;
-  while (!text.empty()) {
+bool is_plain(char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; }
+
+// Takes whole characters from the front of `text`, until at least `count` bytes are gone.
+void escape_front(std::string& result, std::string_view& text, std::size_t count, bool json) {
+  for (const std::size_t rest = text.size() - count; text.size() > rest;) {
+    if (const auto plain = std::find_if_not(text.begin(), text.end() - rest, is_plain) - text.begin(); plain > 0) {
+      result += text.substr(0, plain);
+      text.remove_prefix(plain);
+      continue;
+    }
     const auto [code, bytes] = decode(text);
     if (bytes == 0) {
       result += json ? "\\ufffd" : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
@@ -47,7 +56,6 @@ std::string escape(std::string_view text, bool json) {
     }
     text.remove_prefix(std::max<std::size_t>(bytes, 1));
   }
-  return result;
 }
 
 // Edits needed, ignoring case and counting a swap of neighbours as one.
@@ -73,7 +81,11 @@ std::size_t distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string printable(std::string_view text) { return escape(text, false); }
+std::string printable(std::string_view text) {
+  std::string result;
+  escape_front(result, text, text.size(), false);
+  return result;
+}
 
 std::string printable_lines(std::string_view text) {
   std::string lines;
@@ -84,7 +96,21 @@ std::string printable_lines(std::string_view text) {
   return lines;
 }
 
-std::string quote(std::string_view text) { return '"' + escape(text, true) + '"'; }
+std::string quote(std::string_view text) {
+  std::string result;
+  append_quoted(result, text);
+  return result;
+}
+
+void append_quoted(std::string& result, std::string_view text) {
+  result += '"';
+  reserve_for(result, text);
+  while (!text.empty()) {
+    escape_front(result, text, std::min(text.size(), kTextPieceBytes), true);
+    if (!text.empty()) check_cancelled();
+  }
+  result += '"';
+}
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& names) {
   std::size_t least = std::min<std::size_t>((name.size() + 1) / 3, 3) + 1;

@@ -1,9 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp kernels/*.cpp operations/*.cpp)
-# The reports are written as the program's files are, but without linking Arrow.
-set(files "${PROJECT_SOURCE_DIR}/engine/io/files")
-add_executable(serrate-conformance ${sources} "${files}/disk.cpp" "${files}/interrupt_check.cpp")
+add_executable(serrate-conformance ${sources})
 target_include_directories(serrate-conformance PRIVATE .)
-target_link_libraries(serrate-conformance PRIVATE serrate_internals CLI11::CLI11 GTest::gtest Threads::Threads)
+target_link_libraries(serrate-conformance PRIVATE serrate_internals serrate_arrow_files CLI11::CLI11
+  GTest::gtest Threads::Threads)
 # The time goes to the backends, so more optimisation would only slow the build.
 target_compile_options(serrate-conformance PRIVATE "$<$<CONFIG:Release>:-O1>")
 add_dependencies(serrate-conformance serrate_plugin_reference)

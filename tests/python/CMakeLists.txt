@@ -6,8 +6,8 @@ foreach(fault wrong_version no_export)
 endforeach()
 target_compile_definitions(serrate_test_no_export PRIVATE SERRATE_NO_EXPORT)
 
-# Two parts of the C++ interface for ctypes, and a library to preload.
-foreach(name arrow_echo parquet_writer no_tmpfile)
+# Two parts of the C++ interface for ctypes, and two libraries to preload.
+foreach(name arrow_echo parquet_writer no_tmpfile slow_disk)
   add_library(serrate_test_${name} MODULE ${name}.cpp)
   set_target_properties(serrate_test_${name} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" INSTALL_RPATH "$ORIGIN/..")
@@ -35,7 +35,7 @@ if(TARGET serrate_python)
   set_tests_properties(python.module_compiling python.module_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
   set_tests_properties(python.module_wheel PROPERTIES LABELS long TIMEOUT 3600)
   # These have deadlines, which a busy machine would miss.
-  set_tests_properties(python.module_process PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(python.module_process python.module_long_calls PROPERTIES RUN_SERIAL ON)
 endif()
 if(SERRATE_HAVE_CUDA)
   set_tests_properties(python.program PROPERTIES ENVIRONMENT SERRATE_BUILT_CUDA=1)

@@ -188,6 +188,20 @@ def test_a_damaged_byte_anywhere_never_crashes(serrate, tmp_path, write):
     assert statuses == {0, 1}
 
 
+@pytest.mark.parametrize("codec", ["zstd", "lz4"])
+@pytest.mark.parametrize("is_dictionary", [False, True])
+def test_a_damaged_size_of_a_compressed_buffer_is_not_a_lack_of_memory(serrate, tmp_path, codec, is_dictionary):
+    values = pa.array(np.arange(12_345))
+    feather.write_feather(
+        pa.table({"a": values.dictionary_encode() if is_dictionary else values}), path := tmp_path / "x", codec
+    )
+    size = (8 * 12_345).to_bytes(8, "little")
+    assert path.read_bytes().count(size) == 1
+    path.write_bytes(path.read_bytes().replace(size, size[:6] + b"\x7f\0"))
+    done = serrate.run("query", "-e", "x", f"x={path}", "--digest")
+    assert done.stderr.endswith("the size of a compressed buffer is damaged\n")
+
+
 @pytest.mark.parametrize(
     ("query", "reason"),
     [

@@ -57,6 +57,13 @@ def test_parquet_columns_are_picked_as_in_awkward(columns, tmp_path):
     assert (picked.fields, picked.to_list()) == (expected.fields, expected.to_list())
 
 
+@pytest.mark.parametrize("write", [sr.to_parquet, sr.to_feather])
+def test_a_single_record_is_refused_under_the_writers_name(tmp_path, write):
+    with pytest.raises(TypeError, match=f"^{write.__name__}: an array is needed"):
+        write(sr.Array([{"a": 1}])[0], tmp_path / "out")
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_parquet_column_is_named_exactly_or_refused(tmp_path):
     path = tmp_path / "events.parquet"
     sr.to_parquet([{"a.b": 1, "Muon": [{"pt": 1.5, "eta": 0.5}]}], path)

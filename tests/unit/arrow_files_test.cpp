@@ -80,10 +80,23 @@ struct Leaf {
   ArrowArray array{};
 };
 
+void on_full_disk(const std::function<void()>& work) {
+  // A limit on the size of files stands in for a full disk.
+  rlimit original{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &original), 0);
+  const rlimit small{.rlim_cur = 1 << 16, .rlim_max = original.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
+  work();
+  setrlimit(RLIMIT_FSIZE, &original);
+  std::signal(SIGXFSZ, handler);
+}
+
 struct Format {
   const char* name;
   decltype(&open_parquet) open;
   decltype(&write_parquet) write;
+  decltype(&create_parquet) create;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Format& format) { return stream << format.name; }
@@ -265,22 +278,25 @@ TEST_P(ArrowFiles, WritingIntoAMissingFolderIsAnError) {
 
 TEST_P(ArrowFiles, FailedWriteLeavesTheOldFileAndNothingElse) {
   write_events(5);
-  // A limit on the size of files stands in for a full disk.
-  rlimit original{};
-  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &original), 0);
-  const rlimit small{.rlim_cur = 1 << 16, .rlim_max = original.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
-  expect_failure([&] { write_events(100'000); }, "File too large");
-  setrlimit(RLIMIT_FSIZE, &original);
-  std::signal(SIGXFSZ, handler);
+  on_full_disk([&] { expect_failure([&] { write_events(100'000); }, "File too large"); });
   EXPECT_EQ(open()->rows(), 5);
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
 }
 
+TEST_P(ArrowFiles, AWriterThatLostRowsCannotBeCommitted) {
+  runs.resize(2'000'000);
+  std::iota(runs.begin(), runs.end(), 0);
+  Column run("run", "l", std::ssize(runs), {nullptr, runs.data()});
+  Column table("", "+s", std::ssize(runs), {nullptr}, {&run});
+  const auto writer = GetParam().create(path);
+  on_full_disk([&] { expect_failure([&] { writer->write(&table.schema, &table.array); }, "File too large"); });
+  expect_failure([&] { writer->commit(); }, "an earlier write to it failed");
+  EXPECT_FALSE(fs::exists(path));
+}
+
 INSTANTIATE_TEST_SUITE_P(Formats, ArrowFiles,
-                         testing::Values(Format{"Parquet", open_parquet, write_parquet},
-                                         Format{"Ipc", open_arrow_ipc, write_arrow_ipc}),
+                         testing::Values(Format{"Parquet", open_parquet, write_parquet, create_parquet},
+                                         Format{"Ipc", open_arrow_ipc, write_arrow_ipc, create_arrow_ipc}),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -37,7 +37,8 @@ class TableWriter {
  public:
   virtual ~TableWriter() = default;
 
-  /// Takes a batch as write_parquet() does. There must be at least one, and all must have one schema.
+  /// Takes a batch as write_parquet() does. There must be at least one, and all must have one schema. Once part
+  /// of a batch has failed to be written, every later call fails.
   virtual void write(ArrowSchema* schema, ArrowArray* array) = 0;
   virtual void commit() = 0;
 };

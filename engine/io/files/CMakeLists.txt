@@ -4,12 +4,13 @@ add_library(serrate::arrow_files ALIAS serrate_arrow_files)
 set_target_properties(serrate_arrow_files PROPERTIES EXPORT_NAME arrow_files VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(serrate_arrow_files PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>" "$<INSTALL_INTERFACE:include>")
-target_link_libraries(serrate_arrow_files PRIVATE "$<BUILD_INTERFACE:serrate_allocation>" ${CMAKE_DL_LIBS})
+target_link_libraries(serrate_arrow_files PRIVATE
+  "$<BUILD_INTERFACE:serrate_allocation>" "$<BUILD_INTERFACE:serrate_system>" ${CMAKE_DL_LIBS})
 target_link_options(serrate_arrow_files PRIVATE "${exports}")
 
 add_library(serrate_arrow_formats SHARED
   arrow_allocations.cpp arrow_ipc.cpp c_export.cpp decoding.cpp formats.cpp ipc_metadata.cpp join.cpp leaves.cpp
-  levels.cpp pages.cpp parquet.cpp rebind.cpp tasks.cpp thread_pool.cpp writers.cpp)
+  levels.cpp long_call.cpp pages.cpp parquet.cpp rebind.cpp tasks.cpp thread_pool.cpp writers.cpp)
 if(NOT SERRATE_SANITIZE)
   # Its loops over levels must be vectorised.
   set_source_files_properties(pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")

@@ -51,7 +51,7 @@ void* watched_new(std::size_t bytes) {
 
 bool watch_arrow() {
   // pyarrow's holds its codecs, and a system's loads them.
-  constexpr std::string_view kLibraries[] = {"libarrow.so", "libparquet.so", "libbrotlidec.so", "liblz4.so",
+  constexpr std::string_view kLibraries[] = {"libarrow.so",  "libparquet.so", "libbrotlidec.so", "liblz4.so",
                                              "libsnappy.so", "libthrift",     "libz.so",         "libzstd.so"};
   const Binding bindings[] = {{"malloc", reinterpret_cast<void*>(watched_malloc)},
                               {"calloc", reinterpret_cast<void*>(watched_calloc)},
@@ -68,6 +68,8 @@ AllocationWatch::AllocationWatch() : earlier_refusals_(refusals) {
   [[maybe_unused]] static const bool is_watched = watch_arrow();
 }
 
-std::size_t AllocationWatch::refused_bytes() const { return refusals == earlier_refusals_ ? 0 : last_refused_bytes.load(); }
+std::size_t AllocationWatch::refused_bytes() const {
+  return refusals == earlier_refusals_ ? 0 : last_refused_bytes.load();
+}
 
 }  // namespace serrate::files

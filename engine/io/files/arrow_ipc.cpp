@@ -13,6 +13,7 @@
 #include "formats.hpp"
 #include "ipc_metadata.hpp"
 #include "leaves.hpp"
+#include "long_call.hpp"
 #include "reopening.hpp"
 #include "tasks.hpp"
 
@@ -28,7 +29,8 @@ struct IpcFile {
         footer(read_footer()),
         lacking(disguise_wide_integers(footer, Envelope::footer)),
         schema(open_reader({})->schema()),
-        leaves(*schema) {}
+        leaves(*schema),
+        batches(list_batches(input, footer)) {}
 
   std::shared_ptr<arrow::ipc::RecordBatchFileReader> open_reader(std::vector<int> columns) const {
     auto options = arrow::ipc::IpcReadOptions::Defaults();
@@ -39,11 +41,24 @@ struct IpcFile {
     return check(arrow::ipc::RecordBatchFileReader::Open(bytes, options));
   }
 
+  /// For each of the reader's columns, its part of each batch.
+  std::vector<arrow::ArrayVector> read_columns(arrow::ipc::RecordBatchFileReader& reader, int first, int last) const {
+    std::vector<arrow::ArrayVector> columns(reader.schema()->num_fields());
+    for (int number = first; number < last; ++number) {
+      const auto batch = reader.ReadRecordBatch(number);
+      if (batch.status().IsOutOfMemory()) check_unpacked_sizes(input, footer, number);
+      check(batch.status());
+      for (int k = 0; k < std::ssize(columns); ++k) columns[k].push_back((*batch)->column(k));
+    }
+    return columns;
+  }
+
   InputFile input;
   std::string footer;
   std::vector<LackingType> lacking;
   std::shared_ptr<arrow::Schema> schema;
   Leaves leaves;
+  BatchList batches;
 
  private:
   /// The file ends with the footer, its size and the magic.
@@ -125,12 +140,10 @@ class IpcSource final : public ColumnSource {
          ++other) {
       if (other == index || !columns_[other].was_decoded) wanted.push_back(other);
     }
-    const auto reader = file_->open_reader(wanted);
-    std::vector<arrow::ArrayVector> chunks(wanted.size());
-    for (int number = batches_.first; number < batches_.last; ++number) {
-      const auto batch = check(reader->ReadRecordBatch(number));
-      for (int k = 0; k < std::ssize(wanted); ++k) chunks[k].push_back(batch->column(k));
-    }
+    const auto read = [file = file_, reader = file_->open_reader(wanted), first = batches_.first,
+                       last = batches_.last] { return file->read_columns(*reader, first, last); };
+    // Only unpacking cannot be interrupted, and a few kilobytes can hold a gigabyte.
+    auto chunks = interruptibly(file_->batches.is_compressed ? INT64_MAX : 0, read);
     for (std::size_t k = 0; k < wanted.size(); ++k) {
       columns_[wanted[k]].chunks = std::move(chunks[k]);
       columns_[wanted[k]].was_decoded = true;
@@ -161,8 +174,7 @@ class IpcSource final : public ColumnSource {
 std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) {
   return trying_to("read", path.string(), [&] {
     const auto file = std::make_shared<const IpcFile>(path);
-    GroupRange batches(rows_by_batch(file->input, file->footer));
-    return std::make_shared<IpcSource>(file, std::move(batches), file->input.size());
+    return std::make_shared<IpcSource>(file, GroupRange(file->batches.rows), file->input.size());
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "failures.hpp"
 #include "join.hpp"
+#include "long_call.hpp"
 #include "pages.hpp"
 #include "tasks.hpp"
 
@@ -16,8 +17,7 @@ namespace serrate::files {
 
 using std::int64_t;
 using Data = std::shared_ptr<arrow::ArrayData>;
-/// Consecutive row groups, in runs that are each a task.
-using Runs = std::vector<std::vector<int>>;
+using Runs = std::vector<LeafDecoder::Run>;
 
 /// The lists and structs above some plain leaves, as one of them gives them.
 class LeafDecoder::Skeleton {
@@ -27,8 +27,7 @@ class LeafDecoder::Skeleton {
         leaf_(std::move(leaf)),
         pieces_(runs.size()),
         tasks_(
-            static_cast<int>(runs.size()), [this](int run) { pieces_[run] = leaf_.read_skeleton(runs[run]); },
-            is_urgent) {}
+            static_cast<int>(runs.size()), [this](int run) { pieces_[run] = decode(runs[run]); }, is_urgent) {}
 
   /// Fills `starts` and `joined`.
   void finish() {
@@ -53,6 +52,10 @@ class LeafDecoder::Skeleton {
   std::atomic<bool> has_failed = false;
 
  private:
+  Data decode(const Run& run) const {
+    return interruptibly(run.bytes, [leaf = leaf_, groups = run.groups] { return leaf.read_skeleton(groups); });
+  }
+
   std::mutex mutex_;
   PlainLeaf leaf_;
   arrow::ArrayDataVector pieces_;
@@ -80,7 +83,7 @@ constexpr int64_t values_per_task = 1 << 16;
 /// By Arrow's reader, which takes every type.
 class GeneralJob final : public LeafDecoder::Job {
  public:
-  GeneralJob(std::function<arrow::ArrayDataVector(const std::vector<int>&)> decode, Runs runs, bool is_urgent)
+  GeneralJob(std::function<arrow::ArrayDataVector(const LeafDecoder::Run&)> decode, Runs runs, bool is_urgent)
       : decode_(std::move(decode)),
         runs_(std::move(runs)),
         pieces_(runs_.size()),
@@ -95,7 +98,7 @@ class GeneralJob final : public LeafDecoder::Job {
   }
 
  private:
-  std::function<arrow::ArrayDataVector(const std::vector<int>&)> decode_;
+  std::function<arrow::ArrayDataVector(const LeafDecoder::Run&)> decode_;
   Runs runs_;
   std::vector<arrow::ArrayDataVector> pieces_;
   Tasks tasks_;
@@ -116,7 +119,11 @@ class PlainJob final : public LeafDecoder::Job {
     const auto decode = [this, width](int run) {
       const int64_t first = skeleton_->starts[run];
       const int64_t count = skeleton_->starts[run + 1] - first;
-      const auto validity = leaf_.read_items(skeleton_->runs[run], count, items_->mutable_data() + first * width);
+      const auto read = [leaf = leaf_, groups = skeleton_->runs[run].groups, count, items = items_,
+                         start = first * width] {
+        return leaf.read_items(groups, count, items->mutable_data() + start);
+      };
+      const auto validity = interruptibly(skeleton_->runs[run].bytes, read);
       validities_[run] = arrow::ArrayData::Make(arrow::int8(), count, {validity});
     };
     tasks_ = std::make_unique<Tasks>(static_cast<int>(validities_.size()), decode, is_urgent);
@@ -149,16 +156,16 @@ bool has_dictionary(const arrow::Schema& schema, const LeafPath& path) {
 
 }  // namespace
 
-LeafDecoder::LeafDecoder(parquet::arrow::FileReader& reader, const arrow::Schema& schema, const Leaves& leaves,
-                         const GroupRange& groups)
-    : reader_(reader), schema_(schema), leaves_(leaves), groups_(groups) {}
+LeafDecoder::LeafDecoder(std::shared_ptr<parquet::arrow::FileReader> reader, const arrow::Schema& schema,
+                         const Leaves& leaves, const GroupRange& groups)
+    : reader_(std::move(reader)), schema_(schema), leaves_(leaves), groups_(groups) {}
 
 LeafDecoder::~LeafDecoder() = default;
 
 Runs LeafDecoder::plan_runs(int leaf) const {
   // Arrow cannot read a nested dictionary across row groups, each of which has its own.
   const bool one_each = has_dictionary(schema_, leaves_.path(leaf));
-  const auto footer = reader_.parquet_reader()->metadata();
+  const auto footer = reader_->parquet_reader()->metadata();
   Runs runs;
   int64_t values = values_per_task;
   for (int group = groups_.first; group < groups_.last; ++group) {
@@ -167,8 +174,12 @@ Runs LeafDecoder::plan_runs(int leaf) const {
       runs.emplace_back();
       values = 0;
     }
-    runs.back().push_back(group);
-    values += std::clamp<int64_t>(footer->RowGroup(group)->ColumnChunk(leaf)->num_values(), 0, values_per_task);
+    runs.back().groups.push_back(group);
+    const auto chunk = footer->RowGroup(group)->ColumnChunk(leaf);
+    // A damaged footer can say anything.
+    const auto bounded = [](int64_t count) { return std::clamp<int64_t>(count, 0, INT32_MAX); };
+    values += bounded(chunk->num_values());
+    runs.back().bytes += std::max(bounded(chunk->total_uncompressed_size()), 8 * bounded(chunk->num_values()));
   }
   return runs;
 }
@@ -176,13 +187,16 @@ Runs LeafDecoder::plan_runs(int leaf) const {
 std::unique_ptr<LeafDecoder::Job> LeafDecoder::make_job(int64_t leaf, bool is_urgent) {
   const LeafPath& path = leaves_.path(leaf);
   const int column = static_cast<int>(leaf);
-  if (const auto plain = PlainLeaf::find(*reader_.parquet_reader(), schema_, column, path); plain && groups_.rows > 0) {
+  const std::shared_ptr<parquet::ParquetFileReader> file(reader_, reader_->parquet_reader());
+  if (const auto plain = PlainLeaf::find(file, schema_, column, path); plain && groups_.rows > 0) {
     std::shared_ptr<Skeleton>& skeleton = skeletons_[{path.begin(), path.end() - 1}];
     if (!skeleton || skeleton->has_failed) skeleton = std::make_shared<Skeleton>(*plain, plan_runs(column), is_urgent);
     return std::make_unique<PlainJob>(*plain, skeleton);
   }
-  const auto decode = [this, column, &path](const std::vector<int>& groups) {
-    const auto table = check(reader_.ReadRowGroups(groups, {column}));
+  const auto decode = [this, column, &path](const Run& run) {
+    const auto table = interruptibly(run.bytes, [reader = reader_, groups = run.groups, column] {
+      return check(reader->ReadRowGroups(groups, {column}));
+    });
     if (table->num_columns() != 1) throw std::runtime_error("leaf " + std::to_string(column) + " cannot be read alone");
     arrow::ArrayDataVector pieces;
     for (const auto& chunk : table->column(0)->chunks())

@@ -14,8 +14,8 @@ namespace serrate::files {
 /// use it.
 class LeafDecoder {
  public:
-  /// All of these must outlive it.
-  LeafDecoder(parquet::arrow::FileReader& reader, const arrow::Schema& schema, const Leaves& leaves,
+  /// The last three must outlive it. An interrupted read may hold the reader for longer.
+  LeafDecoder(std::shared_ptr<parquet::arrow::FileReader> reader, const arrow::Schema& schema, const Leaves& leaves,
               const GroupRange& groups);
   LeafDecoder(const LeafDecoder&) = delete;
   LeafDecoder& operator=(const LeafDecoder&) = delete;
@@ -27,6 +27,12 @@ class LeafDecoder {
   /// As join_leaf() gives it.
   std::shared_ptr<arrow::RecordBatch> read(std::int64_t leaf);
 
+  /// Consecutive row groups, which are one task.
+  struct Run {
+    std::vector<int> groups;
+    /// About how many it decodes, for this leaf or a sibling of plain numbers.
+    std::int64_t bytes = 0;
+  };
   class Job;
   class Skeleton;
 
@@ -34,9 +40,9 @@ class LeafDecoder {
   std::shared_ptr<arrow::RecordBatch> try_reading(std::int64_t leaf);
   // With the mutex held.
   std::unique_ptr<Job> make_job(std::int64_t leaf, bool is_urgent);
-  std::vector<std::vector<int>> plan_runs(int leaf) const;
+  std::vector<Run> plan_runs(int leaf) const;
 
-  parquet::arrow::FileReader& reader_;
+  std::shared_ptr<parquet::arrow::FileReader> reader_;
   const arrow::Schema& schema_;
   const Leaves& leaves_;
   const GroupRange& groups_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -95,7 +96,8 @@ class OutputFile {
   std::filesystem::path destination_;
   Temporary temporary_;
   bool has_name_ = false;
-  Descriptor descriptor_;
+  /// An interrupted call may keep it open for a while.
+  std::shared_ptr<Descriptor> descriptor_;
   std::int64_t size_ = 0;
 };
 

@@ -12,9 +12,13 @@ using std::int64_t;
 
 // The places of fields in their tables.
 constexpr int kFooterSchema = 1;
+constexpr int kFooterDictionaries = 2;
 constexpr int kFooterBatches = 3;
 constexpr int kMessageHeader = 2;
 constexpr int kBatchLength = 0;
+constexpr int kBatchBuffers = 2;
+constexpr int kBatchCompression = 3;
+constexpr int kDictionaryData = 1;
 constexpr int kSchemaFields = 1;
 constexpr int kFieldTypeTag = 2;
 constexpr int kFieldType = 3;
@@ -31,6 +35,9 @@ constexpr char kFixedSizeList = 16;
 constexpr char kLargeList = 21;
 
 constexpr int64_t kBlockSize = 24;
+constexpr int64_t kBufferSize = 16;
+// Zstandard packs a run of 128 KiB into four bytes, and LZ4 far less.
+constexpr int64_t kBestRatio = 1 << 15;
 // Deeper than Arrow's own reader goes.
 constexpr std::size_t kMostDepth = 256;
 
@@ -87,6 +94,34 @@ struct Flatbuffer {
   }
 };
 
+/// One of the messages that a footer lists.
+struct Block {
+  Block(const InputFile& file, const Flatbuffer& footer, int64_t blocks, int64_t index) {
+    const int64_t entry = blocks + 4 + kBlockSize * index;
+    metadata = file.read(footer.at<int64_t>(entry), footer.at<int32_t>(entry + 8));
+    body = footer.at<int64_t>(entry) + std::ssize(metadata);
+  }
+
+  std::string metadata;
+  /// Its position in the file.
+  int64_t body;
+};
+
+void check_unpacked_sizes(const InputFile& file, const Block& block, bool is_dictionary) {
+  const Flatbuffer message{block.metadata};
+  const int64_t header = message.message_header();
+  const int64_t batch = is_dictionary ? message.child(header, kDictionaryData) : header;
+  if (message.child(batch, kBatchCompression) == 0) return;
+  const int64_t buffers = message.child(batch, kBatchBuffers);
+  for (int64_t index = 0; index < message.count(buffers); ++index) {
+    const auto offset = message.at<int64_t>(buffers + 4 + kBufferSize * index);
+    const auto length = message.at<int64_t>(buffers + 4 + kBufferSize * index + 8);
+    if (length < 8 || offset < 0 || offset > file.size()) continue;
+    const auto claimed = Flatbuffer{file.read(block.body + offset, 8)}.at<int64_t>(0);
+    if (claimed / kBestRatio > length) throw std::runtime_error("the size of a compressed buffer is damaged");
+  }
+}
+
 }  // namespace
 
 std::vector<LackingType> disguise_wide_integers(std::string& bytes, Envelope envelope) {
@@ -126,17 +161,26 @@ bool make_types_plain(std::string& message) {
   return found;
 }
 
-std::vector<int64_t> rows_by_batch(const InputFile& file, const std::string& footer) {
+BatchList list_batches(const InputFile& file, const std::string& footer) {
   const Flatbuffer buffer{footer};
   const int64_t blocks = buffer.child(buffer.follow(0), kFooterBatches);
-  std::vector<int64_t> rows;
+  BatchList list;
   for (int64_t index = 0; index < buffer.count(blocks); ++index) {
-    const int64_t block = blocks + 4 + kBlockSize * index;
-    const std::string bytes = file.read(buffer.at<int64_t>(block), buffer.at<int32_t>(block + 8));
-    const Flatbuffer message{bytes};
-    rows.push_back(message.scalar<int64_t>(message.message_header(), kBatchLength));
+    const Block block(file, buffer, blocks, index);
+    const Flatbuffer message{block.metadata};
+    list.rows.push_back(message.scalar<int64_t>(message.message_header(), kBatchLength));
+    list.is_compressed |= message.child(message.message_header(), kBatchCompression) != 0;
   }
-  return rows;
+  return list;
+}
+
+void check_unpacked_sizes(const InputFile& file, const std::string& footer, int batch) {
+  const Flatbuffer buffer{footer};
+  check_unpacked_sizes(file, Block(file, buffer, buffer.child(buffer.follow(0), kFooterBatches), batch), false);
+  const int64_t dictionaries = buffer.child(buffer.follow(0), kFooterDictionaries);
+  for (int64_t index = 0; index < buffer.count(dictionaries); ++index) {
+    check_unpacked_sizes(file, Block(file, buffer, dictionaries, index), true);
+  }
 }
 
 }  // namespace serrate::files

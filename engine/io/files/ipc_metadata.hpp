@@ -21,7 +21,15 @@ std::vector<LackingType> disguise_wide_integers(std::string& bytes, Envelope env
 /// Relabels fixed-size lists as variable ones, and extension types as their storage. Returns whether there were any.
 bool make_types_plain(std::string& message);
 
-/// The number of rows in each record batch of an IPC file.
-std::vector<std::int64_t> rows_by_batch(const InputFile& file, const std::string& footer);
+struct BatchList {
+  /// In each record batch.
+  std::vector<std::int64_t> rows;
+  bool is_compressed = false;
+};
+
+BatchList list_batches(const InputFile& file, const std::string& footer);
+
+/// Throws if a compressed buffer of that batch, or of a dictionary, claims a size that its bytes cannot unpack to.
+void check_unpacked_sizes(const InputFile& file, const std::string& footer, int batch);
 
 }  // namespace serrate::files

@@ -189,8 +189,8 @@ class PlainLeaf::NodeBuilder {
   arrow::TypedBufferBuilder<int64_t> offsets_;
 };
 
-std::optional<PlainLeaf> PlainLeaf::find(parquet::ParquetFileReader& file, const arrow::Schema& schema, int leaf,
-                                         const LeafPath& path) {
+std::optional<PlainLeaf> PlainLeaf::find(const std::shared_ptr<parquet::ParquetFileReader>& file,
+                                         const arrow::Schema& schema, int leaf, const LeafPath& path) {
   PlainLeaf plain(file, leaf);
   Node node;
   for (const int child : path) {
@@ -205,8 +205,8 @@ std::optional<PlainLeaf> PlainLeaf::find(parquet::ParquetFileReader& file, const
     if (node.field->nullable()) ++node.present;
     plain.nodes_.push_back(node);
   }
-  if (leaf >= file.metadata()->num_columns()) return std::nullopt;
-  const parquet::ColumnDescriptor& column = *file.metadata()->schema()->Column(leaf);
+  if (leaf >= file->metadata()->num_columns()) return std::nullopt;
+  const parquet::ColumnDescriptor& column = *file->metadata()->schema()->Column(leaf);
   const bool agrees = column.max_repetition_level() == node.repetition && column.max_definition_level() == node.present;
   return agrees && is_stored_as_it_is(plain.type().id(), column.physical_type()) ? std::optional(plain) : std::nullopt;
 }

@@ -16,8 +16,8 @@ namespace serrate::files {
 class PlainLeaf {
  public:
   /// Nothing if the leaf is of another kind.
-  static std::optional<PlainLeaf> find(parquet::ParquetFileReader& file, const arrow::Schema& schema, int leaf,
-                                       const LeafPath& path);
+  static std::optional<PlainLeaf> find(const std::shared_ptr<parquet::ParquetFileReader>& file,
+                                       const arrow::Schema& schema, int leaf, const LeafPath& path);
 
   /// The structs and lists of some row groups, over a null array with an item for each of the leaf's.
   std::shared_ptr<arrow::ArrayData> read_skeleton(std::span<const int> groups) const;
@@ -45,12 +45,12 @@ class PlainLeaf {
   };
   class NodeBuilder;
 
-  PlainLeaf(parquet::ParquetFileReader& file, int leaf) : file_(&file), leaf_(leaf) {}
+  PlainLeaf(std::shared_ptr<parquet::ParquetFileReader> file, int leaf) : file_(std::move(file)), leaf_(leaf) {}
 
   template <class Physical>
   std::shared_ptr<arrow::Buffer> read_as(std::span<const int> groups, std::int64_t count, std::uint8_t* items) const;
 
-  parquet::ParquetFileReader* file_;
+  std::shared_ptr<parquet::ParquetFileReader> file_;
   int leaf_;
   std::vector<Node> nodes_;
 };

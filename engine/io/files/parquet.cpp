@@ -99,7 +99,7 @@ class ParquetSource final : public ColumnSource {
   ParquetSource(std::shared_ptr<const ParquetFile> file, GroupRange groups)
       : file_(std::move(file)),
         groups_(std::move(groups)),
-        decoder_(*file_->reader, *file_->schema, file_->leaves, groups_) {}
+        decoder_({file_, file_->reader.get()}, *file_->schema, file_->leaves, groups_) {}
 
   std::string name() const override { return file_->input.name(); }
   std::int64_t rows() const override { return groups_.rows; }

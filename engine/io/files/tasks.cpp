@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "failures.hpp"
+#include "long_call.hpp"
 #include "resources.hpp"
 #include "thread_pool.hpp"
 
@@ -81,6 +82,7 @@ void wait_for_tasks() {
   for (const auto& [threads, pool] : pools()) {
     if (pool) pool->wait_until_idle();
   }
+  wait_for_long_calls();
 }
 
 struct Tasks::State {

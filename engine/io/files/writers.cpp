@@ -1,4 +1,5 @@
 // Writes Parquet and Arrow IPC files.
+#include <arrow/array/data.h>
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
@@ -14,7 +15,6 @@
 #include <parquet/file_writer.h>
 
 #include <algorithm>
-#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -23,6 +23,7 @@
 #include "file_stream.hpp"
 #include "formats.hpp"
 #include "levels.hpp"
+#include "long_call.hpp"
 #include "make_room.hpp"
 #include "struct_owner.hpp"
 
@@ -91,8 +92,34 @@ void require_parquet_types(const arrow::FieldVector& fields) {
   }
 }
 
+template <class Offset>
+std::int64_t longest_string(const arrow::ArrayData& strings) {
+  const Offset* offsets = strings.GetValues<Offset>(1);
+  Offset longest = 0;
+  for (std::int64_t k = 0; k < strings.length; ++k) longest = std::max(longest, offsets[k + 1] - offsets[k]);
+  return longest;
+}
+
+/// At most how many bytes one value has.
+std::int64_t longest_value(const arrow::ArrayData& data) {
+  const arrow::Type::type type = data.type->storage_id();
+  if (arrow::is_binary_like(type)) return longest_string<std::int32_t>(data);
+  if (arrow::is_large_binary_like(type)) return longest_string<std::int64_t>(data);
+  if (arrow::is_binary_view_like(type)) return arrow::util::TotalBufferSize(data);
+  std::int64_t longest = data.dictionary ? longest_value(*data.dictionary) : data.type->byte_width();
+  for (const auto& child : data.child_data) longest = std::max(longest, longest_value(*child));
+  return longest;
+}
+
 class ParquetFormat {
  public:
+  /// The most bytes that writing the batch handles between two looks for an interrupt.
+  static std::int64_t longest_step(const arrow::RecordBatch& batch) {
+    std::int64_t longest = 0;
+    for (const auto& column : batch.column_data()) longest = std::max(longest, longest_value(*column));
+    return longest;
+  }
+
   ParquetFormat(const arrow::Schema& schema, const Stream& stream) {
     require_parquet_types(schema.fields());
     // With an index of pages, a giant row could not span several.
@@ -167,6 +194,9 @@ class ParquetFormat {
 
 class IpcFormat {
  public:
+  /// It only copies, in pieces.
+  static std::int64_t longest_step(const arrow::RecordBatch& /*batch*/) { return 0; }
+
   IpcFormat(const arrow::Schema& schema, const Stream& stream) {
     auto options = arrow::ipc::IpcWriteOptions::Defaults();
     options.allow_64bit = true;
@@ -212,29 +242,40 @@ class Writer final : public TableWriter {
     const GivenBatch given{schema, array};
     trying_to("write", path_.string(), [&] {
       const auto batch = check(arrow::ImportRecordBatch(array, schema));
-      if (!format_) format_.emplace(*(schema_ = batch->schema()), stream_);
+      if (!format_) format_ = std::make_shared<Format>(*(schema_ = batch->schema()), stream_);
       if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
         throw std::runtime_error("its batches have different types");
       }
-      format_->write(*batch);
+      advance(Format::longest_step(*batch), [format = format_, batch] { format->write(*batch); });
     });
   }
 
   void commit() override {
     trying_to("write", path_.string(), [&] {
       if (!format_) throw std::runtime_error("it has no batch to tell its type");
-      format_->close();
+      advance(0, [format = format_] { format->close(); });
       file_.commit();
     });
   }
 
  private:
+  /// After a failure the file lacks some rows, and an interrupted step may still be under way.
+  template <class Step>
+  void advance(std::int64_t bytes, const Step& step) {
+    if (std::exchange(is_spoilt_, true)) throw std::runtime_error("an earlier write to it failed");
+    // A step may first finish the last batch's row group.
+    interruptibly(std::max(bytes, std::exchange(last_bytes_, bytes)), step);
+    is_spoilt_ = false;
+  }
+
   std::filesystem::path path_;
   OutputFile file_;
   std::shared_ptr<arrow::Schema> schema_;
   Stream stream_;
   /// Made once the first batch has told the schema.
-  std::optional<Format> format_;
+  std::shared_ptr<Format> format_;
+  std::int64_t last_bytes_ = 0;
+  bool is_spoilt_ = false;
 };
 
 }  // namespace

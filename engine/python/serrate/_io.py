@@ -24,12 +24,6 @@ def list_files(given: PathLike | Iterable[PathLike], only: Format | None = None)
     return [file for path in paths for file in _core.list_files(os.fsdecode(path), only)]
 
 
-def _read_file(name: str) -> bytes:
-    with open(name, "rb") as file:
-        # A regular file's buffer is made before any of it is read. What a pipe gave could not be read again.
-        return allocating(os.fstat(file.fileno()).st_size, file.read) if os.path.isfile(name) else file.read()
-
-
 def _paths_matching(array: Array, pattern: str) -> list[tuple[str, ...]]:
     """The paths of fields that a pattern such as "Muon.p*" names. A field's own name may have dots or wildcards."""
     fields = array.fields
@@ -123,9 +117,13 @@ def from_json(
     name = "JSON"
     if isinstance(source, os.PathLike):
         name = os.fsdecode(source)
-        source = _read_file(name)
         if line_delimited is None and name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
             line_delimited = True
+        if os.path.isfile(name):
+            return _core.read_json(name, line_delimited, findable(backend))
+        # The engine starts again after a signal, and what a pipe gave could not be read twice.
+        with open(name, "rb") as file:
+            source = file.read()
     text = source if isinstance(source, str | bytes | bytearray) else source.read()
     data = allocating(
         len(text), lambda: text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
@@ -136,11 +134,10 @@ def from_json(
 @awkward_keywords(num_indent_spaces=None, convert_bytes=None, convert_other=None, **JSON_SPELLINGS)
 def to_json(array: Any, file: PathLike | IO[str] | None = None, *, line_delimited: bool = False) -> str | None:
     """The array as JSON, or a line for each row: returned, or written to an open file or, whole, to a path."""
-    text = _core.to_json(array, line_delimited)
     if file is None:
-        return text
+        return _core.to_json(array, line_delimited)
     if isinstance(file, str | os.PathLike):
-        _core.write_text(text, os.fsdecode(file))
+        _core.write_json(array, line_delimited, os.fsdecode(file))
     else:
-        file.write(text)
+        file.write(_core.to_json(array, line_delimited))
     return None

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "absent_fields.hpp"
 #include "call.hpp"
+#include "json_shards.hpp"
 #include "merge.hpp"
 
 namespace serrate {
@@ -14,7 +14,7 @@ Array join_rows(const std::vector<Array>& pieces, bool are_json) {
   const std::string type = type_of(call[0]);
   const auto has_that_type = [&type](const Content& piece) { return type_of(piece) == type; };
   if (std::ranges::all_of(call.contents(), has_that_type)) return wrap(join_of_one_type(call.contents()));
-  return wrap(are_json ? merge_by_kind(with_absent_fields(call.contents())) : merge(call.contents(), false));
+  return wrap(are_json ? join_json_shards(call.contents()) : merge(call.contents(), false));
 }
 
 }  // namespace serrate

@@ -6,11 +6,11 @@
 #include <future>
 #include <serrate/stream.hpp>
 
-#include "absent_fields.hpp"
 #include "backend_name.hpp"
 #include "call.hpp"
 #include "evaluator.hpp"
 #include "join_rows.hpp"
+#include "json_shards.hpp"
 #include "merge.hpp"
 #include "parser.hpp"
 #include "reserve.hpp"
@@ -124,7 +124,7 @@ Result SplitQuery::run(const Array& rows) const {
   if (type_of(content) != state_->type) {
     const std::vector<Content> both{to_backend(state_->blank, Backend(call.device())).state().content, content};
     content = merge(both, false);
-    if (type_of(content) != state_->type) content = merge_by_kind(with_absent_fields(both));
+    if (type_of(content) != state_->type) content = join_json_shards(both);
     if (type_of(content) != state_->type) {
       call.fail(ErrorKind::type, fmt::format("its {} do not fit {}", type_of(call[0]), state_->type));
     }

@@ -125,6 +125,17 @@ def test_json_files_with_absent_keys_give_what_one_file_does(serrate, tmp_path):
         assert serrate.value("x.b.c", *flags, x=folder) == [None, None, True] + [None] * 4
 
 
+@pytest.mark.parametrize("flags", [[], ["--stream"]])
+def test_json_files_keep_integers_from_2_to_the_63_exact(serrate, tmp_path, flags):
+    rows = [{"id": 2**53 + 1, "ids": [None, 3], "x": 2**63}, {"id": 2**64 - 1, "ids": [2**63 + 1], "x": 0.5}]
+    for number, row in enumerate(rows):
+        (tmp_path / f"{number}.jsonl").write_text(json.dumps(row))
+    assert serrate.value("x", *flags, x=tmp_path) == rows
+    assert serrate.query("x", *flags, x=tmp_path).endswith("{id: uint64, ids: var * ?uint64, x: float64}\n")
+    (tmp_path / "2.jsonl").write_text('{"id": -1}')
+    assert "no integer dtype holds both" in serrate.error("query", "-e", "x.id", f"x={tmp_path}", *flags)
+
+
 def test_a_union_of_two_kinds_of_number_keeps_its_type_across_parts_and_files(serrate, tmp_path):
     tags = pa.array([0, 1, 0, 1], pa.int8())
     column = pa.UnionArray.from_sparse(tags, [pa.array([2**53 + 1] * 4), pa.array([0.5] * 4)])

@@ -1,13 +1,17 @@
-#include "absent_fields.hpp"
+#include "json_shards.hpp"
 
 #include <map>
+#include <serrate/error.hpp>
 
 #include "expression.hpp"
+#include "merge.hpp"
+#include "take.hpp"
+#include "traverse.hpp"
 
 namespace serrate {
 namespace {
 
-// The fields seen at one place, and what lies below them and below its lists.
+// The fields and numbers seen at one place, and what lies below them and below its lists.
 class Outline {
  public:
   void add(const Content& content) {
@@ -21,6 +25,9 @@ class Outline {
       made(items_).add(list->content);
     } else if (content.option() != nullptr || content.as_union() != nullptr) {
       for (const Content& child : content.children()) add(child);
+    } else if (const Primitive* numbers = content.primitive()) {
+      has_large_ |= numbers->dtype == Dtype(SERRATE_UINT64);
+      has_real_ |= numbers->dtype.is_float();
     }
   }
 
@@ -33,6 +40,9 @@ class Outline {
     if (const Option* option = content.option()) {
       return make_option(option->valid, complete(option->content), content.parameters());
     }
+    if (const Primitive* numbers = content.primitive(); numbers != nullptr && numbers->dtype == Dtype(SERRATE_INT64)) {
+      return has_large_ && !has_real_ ? as_unsigned(*numbers) : content;
+    }
     const Union* node = content.as_union();
     if (node == nullptr) return content;
     std::vector<Content> branches = node->branches;
@@ -43,6 +53,15 @@ class Outline {
  private:
   static const Record* named_record(const Content& content) {
     return content.record() != nullptr && !content.record()->is_tuple ? content.record() : nullptr;
+  }
+
+  static Content as_unsigned(const Primitive& integers) {
+    if (Place().first(integers.data < 0)) {
+      throw Error(ErrorKind::value,
+                  "one JSON file has negative numbers where another has numbers from 2^63 up, and no integer dtype "
+                  "holds both; write them as floats");
+    }
+    return make_primitive(convert(integers, SERRATE_UINT64));
   }
 
   static Outline& made(std::unique_ptr<Outline>& outline) {
@@ -67,15 +86,17 @@ class Outline {
   std::vector<std::string> names_;
   std::map<std::string, std::unique_ptr<Outline>> fields_;
   std::unique_ptr<Outline> items_;
+  bool has_large_ = false;
+  bool has_real_ = false;
 };
 
 }  // namespace
 
-std::vector<Content> with_absent_fields(std::vector<Content> parts) {
+Content join_json_shards(std::vector<Content> shards) {
   Outline outline;
-  for (const Content& part : parts) outline.add(part);
-  for (Content& part : parts) part = outline.complete(part);
-  return parts;
+  for (const Content& shard : shards) outline.add(shard);
+  for (Content& shard : shards) shard = outline.complete(shard);
+  return merge_by_kind(shards);
 }
 
 }  // namespace serrate

@@ -39,11 +39,12 @@ function(serrate_add_layer name)
   target_include_directories(serrate_internals INTERFACE ${name})
 endfunction()
 
-serrate_add_layer(runtime serrate::abi serrate_headers fmt::fmt Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+serrate_add_layer(runtime
+  serrate::abi serrate_headers serrate_system fmt::fmt Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
 
 serrate_add_layer(layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
 serrate_add_layer(ops serrate_layout)
-serrate_add_layer(io serrate_ops simdjson::simdjson ZLIB::ZLIB serrate_system)
+serrate_add_layer(io serrate_ops simdjson::simdjson ZLIB::ZLIB)
 serrate_add_layer(query serrate_io)
 add_subdirectory(io/files)
 add_subdirectory(cli)

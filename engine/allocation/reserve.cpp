@@ -58,9 +58,11 @@ void handle_failure() {
   previous_handler.load()();
 }
 
-// For the thread-local state of all our libraries.
+// For the thread-local state of all our libraries, or an open folder.
+constexpr std::size_t kHeapRoom = 64 << 10;
+
 bool heap_has_room() {
-  void* volatile trial = std::malloc(64 << 10);
+  void* volatile trial = std::malloc(kHeapRoom);
   const bool has_room = trial != nullptr;
   std::free(trial);
   return has_room;
@@ -77,6 +79,10 @@ MemoryReserve::MemoryReserve() {
 }
 
 MemoryReserve::~MemoryReserve() { --users; }
+
+void require_heap_room() {
+  if (!with_room(heap_has_room)) throw FailedAllocation(kHeapRoom);
+}
 
 void prepare_thread() noexcept {
   // Unlike a thread_local, reading a key allocates nothing.

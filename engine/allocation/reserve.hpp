@@ -17,6 +17,10 @@ class MemoryReserve {
   MemoryReserve& operator=(const MemoryReserve&) = delete;
 };
 
+/// Call this before functions of the C library that allocate a little, such as getcwd() and opendir(): their failure
+/// names no size, or passes for a missing file. Throws FailedAllocation unless the heap has room for them.
+void require_heap_room();
+
 /// In a library that was loaded at run time, a thread's first exception allocates its thread-local state, and the C
 /// library ends the process if that fails. This does it now, from the reserve if it must. Later calls cost little.
 void prepare_thread() noexcept;

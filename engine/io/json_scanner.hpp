@@ -21,7 +21,6 @@ class JsonScanner {
   simdjson::error_code scan(std::string_view part) {
     std::string& text = state_->text;
     text.assign("[");
-    text.reserve(part.size() + 2 + simdjson::SIMDJSON_PADDING);
     append_in_pieces(text, part);
     text.append("]").append(simdjson::SIMDJSON_PADDING, ' ');
     if (part.size() <= kTextPieceBytes) return state_->index();

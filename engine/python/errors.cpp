@@ -1,6 +1,7 @@
 // The engine's errors as the exceptions that an Awkward user catches.
 #include <cerrno>
 #include <cstring>
+#include <typeinfo>
 
 #include "work.hpp"
 
@@ -78,7 +79,7 @@ void raise_current_exception() noexcept {
   } catch (const Error& error) {
     set_error(exception_for(error), error.what());
   } catch (const std::bad_alloc& error) {
-    PyErr_SetString(PyExc_MemoryError, error.what());
+    PyErr_SetString(PyExc_MemoryError, typeid(error) == typeid(std::bad_alloc) ? "out of host memory" : error.what());
   } catch (const std::length_error&) {
     PyErr_SetString(PyExc_MemoryError, "out of host memory, asking for more than 2^63 bytes");
   } catch (const std::exception& error) {

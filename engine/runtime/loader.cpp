@@ -17,6 +17,8 @@
 #include <boost/dll/shared_library.hpp>
 
 #include "elf_check.hpp"
+#include "reserve.hpp"
+#include "resources.hpp"
 #include "text.hpp"
 
 namespace serrate {
@@ -25,6 +27,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kFilePrefix = "serrate_";
+constexpr std::string_view kOutOfMemory = "out of host memory";
 
 // A file that was tried: a plugin, or the reason that it is none.
 struct Candidate {
@@ -77,6 +80,21 @@ std::string adopt_table(const serrate_plugin_table* table, Plugin& plugin) {
   return {};
 }
 
+// Boost.DLL puts the system loader's words in brackets.
+std::string explain_failure(const std::string& path, std::string_view text) {
+  if (const std::size_t bracket = text.find("(dlerror"); bracket != std::string_view::npos) {
+    const std::size_t start = text.find(": ", bracket) + 2;
+    text = text.substr(start, text.rfind(')') - start);
+  }
+  // Without a limit, these words mean a file system that forbids running code.
+  const bool could_not_map =
+      text.ends_with("failed to map segment from shared object") || text.ends_with("cannot map zero-fill pages");
+  if (!could_not_map || !resources::has_memory_limit()) return std::string(text);
+  std::error_code unknown;
+  return fmt::format("{}, asking for about {} bytes and the libraries that it needs ({})", kOutOfMemory,
+                     fs::file_size(path, unknown), text);
+}
+
 std::string open_file(Plugin& plugin) {
   if (std::string problem = check_shared_library(plugin.path); !problem.empty()) return problem;
   try {
@@ -85,11 +103,7 @@ std::string open_file(Plugin& plugin) {
     if (!library.has("serrate_plugin")) return "it does not export serrate_plugin()";
     return adopt_table(library.get<const serrate_plugin_table*()>("serrate_plugin")(), plugin);
   } catch (const std::exception& failure) {
-    const std::string_view text = failure.what();
-    const std::string_view marker = "(dlerror: ";
-    const std::size_t start = text.find(marker);
-    if (start == std::string_view::npos) return std::string(text);
-    return std::string(text.substr(start + marker.size(), text.rfind(')') - start - marker.size()));
+    return explain_failure(plugin.path, failure.what());
   }
 }
 
@@ -116,6 +130,7 @@ std::vector<fs::path> plugin_files(const Registry& state) {
 
   std::vector<fs::path> files(state.explicit_paths.begin(), state.explicit_paths.end());
   for (const std::string& place : places) {
+    require_heap_room();
     std::error_code unreadable;
     if (fs::is_regular_file(place, unreadable)) files.emplace_back(place);
     std::set<fs::path> found;
@@ -164,6 +179,9 @@ const Plugin& find_plugin(const std::string& name) {
       if (candidate.plugin.name == name) return *(state.serving[name] = &candidate.plugin);
       known.push_back(candidate.plugin.name);
     } else if (candidate.plugin.name == name) {
+      if (candidate.rejection.starts_with(kOutOfMemory)) {
+        throw Error(ErrorKind::memory, fmt::format("cannot load backend {}: {}", quote(name), candidate.rejection));
+      }
       rejections += fmt::format(": {} is not a usable plugin: {}", candidate.plugin.path, candidate.rejection);
     }
   }

@@ -107,11 +107,16 @@ inline std::optional<int> chosen_threads() {
 
 inline int default_threads() { return chosen_threads().value_or(usable_cores()); }
 
+/// Whether ulimit -d or -v is set.
+inline bool has_memory_limit() {
+  return std::isfinite(detail::process_limit(RLIMIT_DATA)) || std::isfinite(detail::process_limit(RLIMIT_AS));
+}
+
 /// How many more threads one pool may start now: those that fit in a quarter of what ulimit -d and -v leave.
 inline int affordable_threads() {
+  if (!has_memory_limit()) return kMostThreads;
   const double data = detail::process_limit(RLIMIT_DATA);
   const double all = detail::process_limit(RLIMIT_AS);
-  if (std::isinf(data) && std::isinf(all)) return kMostThreads;
   // A stack and some allocator's caches. The C library also reserves addresses for a heap of the thread's own.
   constexpr double kThreadBytes = 10 << 20;
   constexpr double kHeapAddresses = 64 << 20;

@@ -217,6 +217,69 @@ print(len(x.to_list()))
     assert run_python(CAP + code, starts_full, env=ENVIRONMENT).stdout == "refused\n" * 3 + "200000\n"
 
 
+def test_the_last_few_bytes_of_the_heap_run_out_with_a_size_too(tmp_path):
+    (folder := tmp_path / "events").mkdir()
+    pq.write_table(pa.table({"a": [1, 2]}), folder / "a.parquet")
+    feather.write_feather(pa.table({"a": [1, 2]}), tmp_path / "a.arrow")
+    (tmp_path / "a.json").write_text('[{"a": 1}, {"a": 2}]')
+    code = """
+import ctypes, os, sys
+from pathlib import Path
+import serrate as sr
+
+libc = ctypes.CDLL(None)
+libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+os.chdir(sys.argv[1])
+for read, path in [
+    (sr.from_parquet, "events/a.parquet"),
+    (sr.from_parquet, "events"),
+    (sr.from_parquet, "*/*.parquet"),
+    (sr.from_feather, "a.arrow"),
+    (sr.from_json, Path("a.json")),
+]:
+    read(path)
+    for spare in (0, 1000, 2000, 3000, 5000, 20_000, 50_000, 70_000):
+        if os.fork() == 0:
+            # Binding a new name can take memory too.
+            room, size, outcome, error = libc.malloc(spare), None, None, None
+            cap(0)
+            for size in (65536, 4096, 512, 64, 16):
+                while libc.malloc(size):
+                    pass
+            libc.free(room)
+            try:
+                outcome = read(path)
+            except Exception as error:
+                outcome = error
+            resource.setrlimit(resource.RLIMIT_DATA, (-1, -1))
+            print(repr(outcome) if isinstance(outcome, Exception) else "read", sr.sum(read(path).a), flush=True)
+            os._exit(0)
+        assert os.wait()[1] == 0, (path, spare)
+"""
+    lines = run_python(CAP + code, tmp_path, env=ENVIRONMENT).stdout.splitlines()
+    assert len(lines) == 40
+    assert not [line for line in lines if not re.fullmatch(r"(read|MemoryError\(.* \d+ bytes.*) 3", line)]
+    assert sum(line.startswith("MemoryError") for line in lines) > 20
+
+
+def test_no_room_for_a_plugin_names_its_size():
+    code = """
+    import resource
+    import serrate as sr
+
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 20), -1))
+    try:
+        sr.Array([1, 2])
+    except MemoryError as error:
+        print(error)
+    resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    print(sr.sum([1, 2]))
+    """
+    output = run_python(code, env=ENVIRONMENT).stdout
+    assert re.search(r'backend "cpu": out of host memory, asking for about \d+ bytes.*shared object\)\n3\n', output)
+
+
 @pytest.mark.parametrize("spare", [1, 5, 24, 120])
 @pytest.mark.parametrize("threads", ["2", "16"])
 def test_no_room_for_threads_is_at_worst_an_error(tmp_path, threads, spare):

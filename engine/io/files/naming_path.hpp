@@ -6,6 +6,7 @@
 #include <typeinfo>
 
 #include "make_room.hpp"
+#include "reserve.hpp"
 
 namespace serrate::files {
 
@@ -14,6 +15,7 @@ template <class Work>
 auto naming_path(const char* verb, const std::string& path, const Work& work) {
   const auto prefix = [&] { return std::string("cannot ") + verb + " \"" + path + "\": "; };
   try {
+    require_heap_room();
     return work();
   } catch (const Error& error) {
     // Arrow's own allocations do not empty the pools, and a write cannot be repeated here.

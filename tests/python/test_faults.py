@@ -184,6 +184,7 @@ def test_a_damaged_byte_anywhere_never_crashes(serrate, tmp_path, write):
         path.write_bytes(whole[:position] + bytes([random.choice([0x01, 0x7F, 0xFF])]) + whole[position + 1 :])
         done = serrate.run("query", "-e", "x", f"x={path}", "--digest")
         assert done.returncode == 0 or done.stderr.startswith("serrate: "), (position, done.returncode, done.stderr)
+        assert not done.stderr.endswith("\n\n")
         statuses.add(done.returncode)
     assert statuses == {0, 1}
 

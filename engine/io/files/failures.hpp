@@ -52,11 +52,11 @@ auto calling_arrow(const Work& work) {
       throw std::runtime_error(error.status().message());
     } catch (const parquet::ParquetException& error) {
       // It keeps only the text of an exception from within a footer or a page's header.
-      const std::string_view text = error.what();
+      const std::string_view text(error.what(), std::strcspn(error.what(), "\n"));
       const std::string_view cause = text.substr(std::min(text.size(), text.find(": ") + 2));
       if (cause.starts_with("std::bad_alloc")) throw std::bad_alloc();
       if (cause.starts_with("out of host memory")) throw Error(ErrorKind::memory, std::string(cause));
-      throw;
+      throw std::runtime_error(std::string(text));
     }
   };
   try {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <serrate/dataset.hpp>
 #include <set>
 
@@ -124,6 +125,10 @@ Dataset::Dataset(const std::vector<std::string>& paths, FileOpener open, std::op
   std::vector<Array> blanks;
   bool are_json = true;
   for (const std::string& path : paths) {
+    if (std::error_code unknown; paths.size() > 1 && std::filesystem::is_fifo(path, unknown)) {
+      throw Error(ErrorKind::io,
+                  fmt::format("cannot stream {} with other files: a pipe is read only once", quote(path)));
+    }
     const auto [version, bytes] = stamp_of(path);
     const OpenedFile file = reader_.open(path, version);
     if (const auto* array = std::get_if<Array>(&file); array != nullptr && array->is_scalar() && paths.size() == 1) {

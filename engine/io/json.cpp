@@ -19,6 +19,9 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 
+// With the colon and spaces that follow it.
+constexpr std::ptrdiff_t kMostKeyBytes = 16 << 20;
+
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -72,6 +75,8 @@ void add_value(JsonScanner& scanner, ondemand::value value, Builder& builder, in
   } else if (first == '{') {
     builder.begin_record();
     for (auto field : value.get_object()) {
+      const char* key = field.key().value().raw();
+      if (field.value().raw_json_token().value().data() - key > kMostKeyBytes) refuse("a key is longer than 16 MiB");
       Builder& column = builder.field(field.unescaped_key());
       add_value(scanner, field.value(), column, depth + 1);
     }

@@ -38,7 +38,9 @@ class JsonScanner {
   /// How far the document has been read, within the part.
   std::size_t offset() const {
     const char* location = nullptr;
-    if (document().current_location().get(location) != simdjson::SUCCESS) return std::string_view::npos;
+    // There is no document after an interruption.
+    if (state_->text.empty() || document().current_location().get(location) != simdjson::SUCCESS)
+      return std::string_view::npos;
     return std::max<std::ptrdiff_t>(location - state_->text.data() - 1, 0);
   }
 

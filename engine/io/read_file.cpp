@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,7 +33,9 @@ std::string read_all(int descriptor, std::string_view name, std::size_t most) {
     check_cancelled();
     const ssize_t count = ::read(descriptor, block.data(), std::min(block.size(), most - text.size()));
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) fail(name);
+    if (count < 0 && errno != EINTR && errno != EAGAIN) fail(name);
+    // Another process may have made the pipe non-blocking.
+    if (pollfd awaited{.fd = descriptor, .events = POLLIN}; count < 0 && errno == EAGAIN) ::poll(&awaited, 1, -1);
     if (count > 0) text.append(block.data(), count);
   }
   return text;

@@ -155,8 +155,9 @@ void for_each_result(const SplitQuery& query, const Dataset& dataset, const std:
   report();
   for (auto next = parts.begin(); next != parts.end() || !running.empty();) {
     for (; next != parts.end() && std::ssize(running) < at_once; ++next) {
-      // Deferred only if the system has no thread to give.
-      running.push_back(std::async(std::launch::async | std::launch::deferred, [&, next] {
+      // A thread with room for its stack alone would end the process. The system may also have none to give.
+      const std::launch eager = resources::affordable_threads() > 0 ? std::launch::async : std::launch::deferred;
+      running.push_back(std::async(eager | std::launch::deferred, [&, next] {
         prepare_thread();
         return run_part(query, dataset, *next);
       }));

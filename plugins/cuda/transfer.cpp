@@ -67,7 +67,7 @@ void share_out(Context& context, std::size_t bytes, const Work& work) {
   const auto threads = std::min<std::size_t>(allowed, bytes / (2 * kStageBytes));
   std::vector<std::future<void>> helpers;
   // Deferred only if the system has no thread to give.
-  for (std::size_t k = 1; k < threads; ++k)
+  for (std::size_t k = 1; k < threads && resources::affordable_threads() > 0; ++k)
     helpers.push_back(std::async(std::launch::async | std::launch::deferred, run));
   run();
   for (std::future<void>& helper : helpers) helper.get();

@@ -233,6 +233,13 @@ def test_json_may_nest_to_the_limit_and_no_further(serrate, tmp_path):
     assert "nested more than 200 deep" in serrate.error("query", "-e", "x", f"x={path}")
 
 
+def test_a_json_key_may_be_long_but_not_giant(serrate, tmp_path):
+    (path := tmp_path / "x.json").write_text(json.dumps([{"k" * (15 << 20): 1, "a": 2}]))
+    assert serrate.value("x.a", x=path) == [2]
+    path.write_text(json.dumps([{"k" * (16 << 20): 1, "a": 2}]))
+    assert serrate.error("query", "-e", "x.a", f"x={path}").endswith("a key is longer than 16 MiB")
+
+
 def many_fields(path, count):
     pq.write_table(pa.table({f"c{k}": [[k], [], [1, 2]] for k in range(count)}), path)
     return "x[num(x.c0) > 0]", [], [{f"c{k}": [k] for k in range(count)}, {f"c{k}": [1, 2] for k in range(count)}]

@@ -33,6 +33,8 @@ def delay_of_ctrl_c(work, seconds):
 """
 SIZE = 400_000_000
 LOAD = "x = sr.materialize(sr.from_feather(folder / 'text.arrow'))"
+SPLIT = """.a[0].encode()
+x = sr.Array([[x[start + start // 50_000_000 :][:50_000_000] for start in range(0, len(x), 50_000_000)]])"""
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +47,8 @@ def folder(tmp_path_factory):
     slowly = {"compression": "gzip", "compression_level": 1, "use_dictionary": False, "write_statistics": False}
     pq.write_table(pa.table({"a": text}), folder / "text.parquet", **slowly)
     pq.write_table(pa.table({"a": numbers}), folder / "numbers.parquet", **slowly)
+    repeated = pa.DictionaryArray.from_arrays(np.zeros(200, np.int32), [letters[: SIZE // 40].tobytes()])
+    pq.write_table(pa.table({"a": repeated}), folder / "repeated.parquet", store_schema=False)
     feather.write_feather(pa.table({"a": text}), folder / "text.arrow", compression="uncompressed")
     feather.write_feather(pa.table({"a": numbers}), folder / "numbers.arrow", compression="zstd")
     (folder / "text.json").write_bytes(b'[{"a": "' + letters.tobytes() + b'"}]')
@@ -59,8 +63,9 @@ def folder(tmp_path_factory):
         ("sr.from_parquet(folder / 'text.parquet')", SIZE),
         ("sr.from_parquet(folder / 'numbers.parquet')", SIZE // 8),
         ("sr.from_feather(folder / 'numbers.arrow')", SIZE // 8),
+        ("sr.from_parquet(folder / 'repeated.parquet')", SIZE // 40),
     ],
-    ids=["Arrow's decoder", "our decoder", "IPC"],
+    ids=["Arrow's decoder", "our decoder", "IPC", "dictionary"],
 )
 def test_a_read_stops_at_once_and_can_be_repeated(folder, read, length):
     code = f"""
@@ -77,10 +82,11 @@ print(sr.num(sr.materialize(x).a)[0])
     ("prepare", "work"),
     [
         (LOAD, "sr.to_parquet(x, output)"),
+        (LOAD + SPLIT, "sr.to_parquet(x, output)"),
         (LOAD, "sr.to_json(x, output)"),
         ("", "sr.from_json(folder / 'text.json')"),
     ],
-    ids=["to_parquet", "to_json", "from_json"],
+    ids=["to_parquet", "strings of one row", "to_json", "from_json"],
 )
 def test_each_stage_of_the_work_stops_within_a_second(folder, tmp_path, prepare, work):
     code = f"""

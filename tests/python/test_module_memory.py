@@ -305,6 +305,22 @@ print(*(work() for work in works))
     assert done.stdout == "10000000.0 399999.0\n"
 
 
+@pytest.mark.parametrize("more", [0, 4096])
+def test_room_for_a_threads_stack_alone_does_not_end_a_stream(tmp_path, more):
+    pq.write_table(pa.table({"a": np.arange(9)}), tmp_path / "a.parquet", row_group_size=3)
+    code = """
+import sys
+import serrate as sr
+
+x = sr.from_parquet(sys.argv[1])
+sr.sum(x.a)
+cap(resource.getrlimit(resource.RLIMIT_STACK)[0] + int(sys.argv[2]))
+print(sr.stream("x.a", x=sys.argv[1], part_rows=3).to_list())
+"""
+    done = run_python(CAP + code, tmp_path / "a.parquet", more, env=ENVIRONMENT | {"SERRATE_THREADS": "1"})
+    assert done.stdout == f"{list(range(9))}\n"
+
+
 @pytest.mark.parametrize(("stacks", "spare"), [({}, 20), ({"OMP_STACKSIZE": "64 M"}, 300)])
 def test_no_room_for_openmps_threads_is_an_error_on_each_calling_thread(stacks, spare):
     if not any(b.name == "kokkos" and "OpenMP" in b.detail for b in sr.backends()):

@@ -243,3 +243,10 @@ def test_gpu_workers_on_one_machine_take_different_devices(tmp_path):
         for worker in workers:
             worker.kill()
             worker.communicate()
+
+
+def test_a_pipe_is_refused_before_any_of_it_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "a.jsonl")
+    for source in ("-", pipe, tmp_path):
+        with pytest.raises(OSError, match="it is a pipe or a device"):
+            sr.stream("x", x=source)

@@ -4,7 +4,9 @@ import bz2
 import gzip
 import json
 import lzma
+import os
 import subprocess
+import time
 
 import pyarrow as pa
 import pyarrow.feather as feather
@@ -125,6 +127,24 @@ def test_parquet_and_arrow_open_from_a_pipe_and_under_a_wrong_name(serrate, tmp_
     for flags in ([], ["--stream"]):
         command = [serrate.prefix / "bin/serrate", "query", "-e", "x", "x=-", "--format", "json", *flags]
         assert json.loads(subprocess.run(command, input=path.read_bytes(), capture_output=True).stdout) == ROWS
+
+
+def test_standard_input_that_does_not_block_is_waited_for(serrate):
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    command = [serrate.prefix / "bin/serrate", "query", "-e", "x", "x=-", "--format", "json"]
+    with subprocess.Popen(command, stdin=reader, stdout=subprocess.PIPE) as child, open(writer, "w") as pipe:
+        time.sleep(0.3)
+        pipe.write(json.dumps(ROWS))
+        pipe.close()
+        assert json.load(child.stdout) == ROWS
+    os.close(reader)
+
+
+def test_a_pipe_among_other_files_is_not_streamed(serrate, tmp_path):
+    os.mkfifo(tmp_path / "a.json")
+    (tmp_path / "b.json").write_text("[1]")
+    assert "a pipe is read only once" in serrate.error("query", "-e", "x", f"x={tmp_path}", "--stream")
 
 
 def test_standard_input_serves_once_and_data_is_no_query(serrate, tmp_path):

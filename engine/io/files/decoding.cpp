@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <parquet/size_statistics.h>
 
 #include <algorithm>
 #include <atomic>
@@ -180,6 +181,9 @@ Runs LeafDecoder::plan_runs(int leaf) const {
     const auto bounded = [](int64_t count) { return std::clamp<int64_t>(count, 0, INT32_MAX); };
     values += bounded(chunk->num_values());
     runs.back().bytes += std::max(bounded(chunk->total_uncompressed_size()), 8 * bounded(chunk->num_values()));
+    // A dictionary's strings can take far more once they are repeated.
+    const auto sizes = chunk->type() == parquet::Type::BYTE_ARRAY ? chunk->size_statistics() : nullptr;
+    if (sizes) runs.back().bytes += bounded(sizes->unencoded_byte_array_data_bytes.value_or(0));
   }
   return runs;
 }

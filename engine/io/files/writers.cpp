@@ -113,11 +113,13 @@ std::int64_t longest_value(const arrow::ArrayData& data) {
 
 class ParquetFormat {
  public:
-  /// The most bytes that writing the batch handles between two looks for an interrupt.
+  /// About the most bytes that writing the batch handles between two looks for an interrupt.
   static std::int64_t longest_step(const arrow::RecordBatch& batch) {
     std::int64_t longest = 0;
     for (const auto& column : batch.column_data()) longest = std::max(longest, longest_value(*column));
-    return longest;
+    // The values of one row are written many at a time.
+    constexpr std::int64_t kValuesAtOnce = 1024;
+    return std::min(std::min(longest, kGroupBytes) * kValuesAtOnce, arrow::util::TotalBufferSize(batch));
   }
 
   ParquetFormat(const arrow::Schema& schema, const Stream& stream) {

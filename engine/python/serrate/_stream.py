@@ -15,6 +15,13 @@ def _names_files(given: object) -> bool:
     return all(isinstance(item, str | os.PathLike) for item in items)
 
 
+def _require_regular(paths: list[str]) -> None:
+    """Work starts again after a signal that it survives, and what a pipe gave could not be read twice."""
+    for path in paths:
+        if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
+            raise OSError(f"cannot stream {path!r}: it is a pipe or a device; save it, or read JSON with from_json")
+
+
 def stream(
     text: str,
     inputs: Mapping[str, Any] | None = None,
@@ -43,6 +50,7 @@ def stream(
     if len(streamed) != 1:
         raise TypeError(f"exactly one input must name files, not {len(streamed)}; give the others as arrays")
     paths = list_files(others.pop(streamed[0]))
+    _require_regular(paths)
     shows_bar = progress is True or (progress is None and os.isatty(2))
     remote = None
     with default_backend(backend) if backend is not None and client is None else nullcontext():

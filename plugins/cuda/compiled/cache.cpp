@@ -14,6 +14,8 @@
 #include "../context.hpp"
 #include "../tuning.hpp"
 #include "process.hpp"
+#include "reserve.hpp"
+#include "resources.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {
@@ -91,9 +93,9 @@ class Cache {
     queue_.push_back(entry);
     entry->second.is_requested = true;
     ++requested_;
-    if (is_working_) return;
+    if (is_working_ || resources::affordable_threads() == 0) return;
     try {
-      std::thread([this] { work(); }).detach();
+      std::thread([this] { prepare_thread(), work(); }).detach();
       is_working_ = true;
     } catch (const std::system_error&) {
       // The next request tries again.

@@ -225,6 +225,13 @@ def test_each_gpu_worker_computes_on_its_own_device_and_starts_no_other(two_gpus
     assert found == [("cuda", True), ("cuda:1", False)]
 
 
+def test_gpus_are_counted_as_the_driver_shows_them(cuda):
+    listed = subprocess.check_output(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], text=True).split()
+    code = "from serrate._cluster import count_gpus; print(count_gpus())"
+    for visible in ([], listed[:1], listed):
+        assert run_python(code, env={"CUDA_VISIBLE_DEVICES": ",".join(visible)}).stdout == f"{len(visible)}\n"
+
+
 def test_gpu_workers_on_one_machine_take_different_devices(tmp_path):
     code = "from serrate import _cluster as c; c.count_gpus = lambda: 2; print(c.worker_backend('cuda')); input()"
     workers = []

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.feather as feather
@@ -49,6 +50,9 @@ def folder(tmp_path_factory):
     pq.write_table(pa.table({"a": numbers}), folder / "numbers.parquet", **slowly)
     repeated = pa.DictionaryArray.from_arrays(np.zeros(200, np.int32), [letters[: SIZE // 40].tobytes()])
     pq.write_table(pa.table({"a": repeated}), folder / "repeated.parquet", store_schema=False)
+    # DuckDB does not note the size of the strings.
+    rows = duckdb.sql("select ? as a from range(100000)", params=[letters[:30_000].tobytes().decode()])
+    rows.write_parquet(str(folder / "duckdb.parquet"))
     feather.write_feather(pa.table({"a": text}), folder / "text.arrow", compression="uncompressed")
     feather.write_feather(pa.table({"a": numbers}), folder / "numbers.arrow", compression="zstd")
     (folder / "text.json").write_bytes(b'[{"a": "' + letters.tobytes() + b'"}]')
@@ -64,8 +68,9 @@ def folder(tmp_path_factory):
         ("sr.from_parquet(folder / 'numbers.parquet')", SIZE // 8),
         ("sr.from_feather(folder / 'numbers.arrow')", SIZE // 8),
         ("sr.from_parquet(folder / 'repeated.parquet')", SIZE // 40),
+        ("sr.from_parquet(folder / 'duckdb.parquet')", 30_000),
     ],
-    ids=["Arrow's decoder", "our decoder", "IPC", "dictionary"],
+    ids=["Arrow's decoder", "our decoder", "IPC", "dictionary", "dictionary of unknown size"],
 )
 def test_a_read_stops_at_once_and_can_be_repeated(folder, read, length):
     code = f"""

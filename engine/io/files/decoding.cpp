@@ -144,6 +144,19 @@ class PlainJob final : public LeafDecoder::Job {
   std::unique_ptr<Tasks> tasks_;
 };
 
+/// About the most that a chunk decodes to.
+int64_t decoded_bytes(const parquet::ColumnChunkMetaData& chunk) {
+  // A damaged footer can say anything.
+  const auto bounded = [](int64_t count) { return std::clamp<int64_t>(count, 0, INT32_MAX); };
+  const int64_t count = bounded(chunk.num_values());
+  const int64_t stored = bounded(chunk.total_uncompressed_size());
+  if (chunk.type() != parquet::Type::BYTE_ARRAY) return std::max(stored, 8 * count);
+  // Not all writers tell the strings' size, and each may repeat the whole of a dictionary.
+  const auto sizes = chunk.size_statistics();
+  const auto strings = sizes ? sizes->unencoded_byte_array_data_bytes : std::nullopt;
+  return 8 * count + bounded(strings.value_or(count * stored));
+}
+
 bool has_dictionary(const arrow::Schema& schema, const LeafPath& path) {
   const arrow::FieldVector* fields = &schema.fields();
   for (const int child : path) {
@@ -177,13 +190,8 @@ Runs LeafDecoder::plan_runs(int leaf) const {
     }
     runs.back().groups.push_back(group);
     const auto chunk = footer->RowGroup(group)->ColumnChunk(leaf);
-    // A damaged footer can say anything.
-    const auto bounded = [](int64_t count) { return std::clamp<int64_t>(count, 0, INT32_MAX); };
-    values += bounded(chunk->num_values());
-    runs.back().bytes += std::max(bounded(chunk->total_uncompressed_size()), 8 * bounded(chunk->num_values()));
-    // A dictionary's strings can take far more once they are repeated.
-    const auto sizes = chunk->type() == parquet::Type::BYTE_ARRAY ? chunk->size_statistics() : nullptr;
-    if (sizes) runs.back().bytes += bounded(sizes->unencoded_byte_array_data_bytes.value_or(0));
+    values += std::clamp<int64_t>(chunk->num_values(), 0, values_per_task);
+    runs.back().bytes += decoded_bytes(*chunk);
   }
   return runs;
 }

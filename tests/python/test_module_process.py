@@ -155,8 +155,8 @@ def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, pre
         path = sys.argv[1]
         sr.to_parquet([1], os.path.join(os.path.dirname(path), "first"))
         {prepare}
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         start = time.monotonic()
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             {work}
         except KeyboardInterrupt:
@@ -177,8 +177,8 @@ def test_ctrl_c_stops_a_giant_complex_product(backend):
         start = time.monotonic()
         sr.prod(x)
         whole = time.monotonic() - start
-        threading.Timer(whole / 3, os.kill, (os.getpid(), signal.SIGINT)).start()
         start = time.monotonic()
+        threading.Timer(whole / 3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             while True:
                 sr.prod(x)

@@ -99,8 +99,8 @@ def test_ctrl_c_stops_a_stream_within_a_second(tmp_path):
         import os, signal, sys, threading, time
         import serrate as sr
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         start = time.monotonic()
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             sr.stream("sum(sum(sin(e.x[:, :, None] * e.x[:, None, :]), axis=2), axis=1)", e=[sys.argv[1]] * 50)
         except KeyboardInterrupt:

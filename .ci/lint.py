@@ -1,4 +1,4 @@
-"""Runs clang-format, clang-tidy, ruff and mypy. Use it through ./dev lint."""
+"""Runs clang-format, clang-tidy, ruff and mypy, and checks the engine's layers. Use it through ./dev lint."""
 
 import argparse
 import hashlib
@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = (".ci", "docs", "engine", "plugins", "tests")
+LAYERS = {"abi": 0, "base": 1, "runtime": 2, "layout": 3, "ops": 4, "io": 5, "query": 6, "cli": 7, "python": 7}
 C_SUFFIXES = {".c", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".inc"}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "serrate" / "clang-tidy"
 
@@ -37,6 +38,20 @@ def run(*command: str | Path) -> bool:
     if result.returncode != 0:
         print(result.stdout.decode(errors="replace"), end="", flush=True)
     return result.returncode == 0
+
+
+def includes_point_down(files: list[Path]) -> bool:
+    """Whether each file of the engine includes only its own layer and those below it."""
+    passed = True
+    for file in files:
+        if not file.is_relative_to(ROOT / "engine"):
+            continue
+        own = file.relative_to(ROOT / "engine").parts[0]
+        for layer in re.findall(r'^#include "(\w+)/', file.read_text(encoding="utf-8"), re.MULTILINE):
+            if own in LAYERS and layer in LAYERS and layer != own and LAYERS[layer] >= LAYERS[own]:
+                print(f"{file.relative_to(ROOT)}: {own} must not include {layer}")
+                passed = False
+    return passed
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:
@@ -140,6 +155,7 @@ def main() -> int:
     if typed_files:
         passed["mypy"] = run(sys.executable, "-m", "mypy", "--strict", *typed_files)
     if c_files:
+        passed["layers"] = includes_point_down(c_files)
         passed["clang-format"] = run("clang-format", "--dry-run", "-Werror", *c_files)
         tidy = Tidy(arguments.build.resolve())
         if sources := tidy.sources_for(c_files):

@@ -1,16 +1,13 @@
-# Each layer is a target that sees only the headers of the layers below it. Together they make one library.
+# The layers make one library. Includes name their layer, and ./dev lint checks that they point one way.
 
 add_library(serrate_headers INTERFACE)
-target_include_directories(serrate_headers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
-
-add_library(serrate_system INTERFACE)
-target_include_directories(serrate_system INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/system")
+target_include_directories(serrate_headers INTERFACE . include)
 
 # A library that links one of these throws a std::bad_alloc that names the size asked for. Unless it is a plugin, it
 # first has the backends' pools emptied.
 foreach(target serrate_allocation serrate_plugin_allocation)
   add_library(${target} OBJECT allocation/reserve.cpp allocation/wrapped_new.cpp)
-  target_include_directories(${target} INTERFACE allocation)
+  target_include_directories(${target} PUBLIC .)
   target_link_options(${target} INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnamRKSt9nothrow_t)
 endforeach()
 target_compile_definitions(serrate_plugin_allocation PRIVATE SERRATE_IN_PLUGIN)
@@ -26,27 +23,25 @@ target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_allocation>")
 
 # The library with the headers of its layers, for tests of what is not public.
 add_library(serrate_internals INTERFACE)
-target_link_libraries(serrate_internals INTERFACE serrate serrate::abi fmt::fmt)
+target_link_libraries(serrate_internals INTERFACE serrate serrate_headers serrate::abi fmt::fmt)
 
-# serrate_add_layer(NAME libraries...) compiles the folder NAME.
-function(serrate_add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+# serrate_add_layer(NAME FOLDERS libraries...) compiles those folders, with their subfolders.
+function(serrate_add_layer name folders)
+  list(TRANSFORM folders APPEND "/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
   add_library(serrate_${name} OBJECT ${sources})
-  target_include_directories(serrate_${name} PUBLIC ${name} PRIVATE allocation)
   target_compile_options(serrate_${name} PRIVATE -fno-semantic-interposition)
   target_link_libraries(serrate_${name} PUBLIC ${ARGN})
   target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_${name}>")
-  target_include_directories(serrate_internals INTERFACE ${name})
 endfunction()
 
-serrate_add_layer(runtime
-  serrate::abi serrate_headers serrate_system fmt::fmt Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
-
-serrate_add_layer(layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
-serrate_add_layer(ops serrate_layout)
-serrate_add_layer(io serrate_ops simdjson::simdjson ZLIB::ZLIB)
-serrate_add_layer(query serrate_io)
-add_subdirectory(io/files)
+serrate_add_layer(base base serrate::abi serrate_headers fmt::fmt Threads::Threads)
+serrate_add_layer(runtime runtime serrate_base Boost::headers ${CMAKE_DL_LIBS})
+serrate_add_layer(layout layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
+serrate_add_layer(ops ops serrate_layout)
+serrate_add_layer(io "io/arrow;io/dataset;io/json" serrate_ops simdjson::simdjson ZLIB::ZLIB)
+serrate_add_layer(query query serrate_io)
+add_subdirectory(io)
 add_subdirectory(cli)
 
 include(cmake/package.cmake)

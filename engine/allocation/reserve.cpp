@@ -1,4 +1,4 @@
-#include "reserve.hpp"
+#include "allocation/reserve.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -9,8 +9,8 @@
 #include <exception>
 #include <new>
 
-#include "failed_allocation.hpp"
-#include "make_room.hpp"
+#include "allocation/failed_allocation.hpp"
+#include "allocation/make_room.hpp"
 
 namespace serrate {
 namespace {

@@ -2,9 +2,9 @@
 // them, and its other calls are left alone.
 #include <atomic>
 
-#include "failed_allocation.hpp"
-#include "make_room.hpp"
-#include "reserve.hpp"
+#include "allocation/failed_allocation.hpp"
+#include "allocation/make_room.hpp"
+#include "allocation/reserve.hpp"
 
 namespace serrate {
 

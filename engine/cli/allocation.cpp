@@ -1,7 +1,7 @@
 // The program's own operator new, whose failure names the size that was asked for, in other libraries too.
 #include <cstdlib>
 
-#include "failed_allocation.hpp"
+#include "allocation/failed_allocation.hpp"
 
 // Sanitizers bring their own.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)

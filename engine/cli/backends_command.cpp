@@ -3,8 +3,8 @@
 #include <serrate/backend.hpp>
 #include <serrate/value.hpp>
 
-#include "commands.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
 
 namespace serrate::cli {
 

@@ -1,4 +1,4 @@
-#include "inputs.hpp"
+#include "cli/inputs.hpp"
 
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -8,9 +8,9 @@
 #include <cstring>
 #include <serrate/arrow_files.hpp>
 
-#include "join_rows.hpp"
-#include "read_file.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "io/dataset/join_rows.hpp"
+#include "io/dataset/read_file.hpp"
 
 namespace serrate::cli {
 namespace {

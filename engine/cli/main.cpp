@@ -10,8 +10,8 @@
 #include <serrate/arrow_files.hpp>
 #include <serrate/backend.hpp>
 
-#include "commands.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
 
 namespace {
 

@@ -6,8 +6,8 @@
 #include <serrate/arrow_files.hpp>
 #include <sstream>
 
-#include "commands.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
 
 namespace serrate::cli {
 namespace {

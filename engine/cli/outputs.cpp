@@ -1,4 +1,4 @@
-#include "outputs.hpp"
+#include "cli/outputs.hpp"
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
@@ -9,10 +9,10 @@
 #include <serrate/dataset.hpp>
 #include <serrate/operations.hpp>
 
-#include "arrow_export.hpp"
-#include "commands.hpp"
-#include "join_rows.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "io/arrow/export.hpp"
+#include "io/dataset/join_rows.hpp"
 
 namespace serrate::cli {
 namespace {

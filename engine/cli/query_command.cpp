@@ -5,14 +5,14 @@
 #include <chrono>
 #include <span>
 
-#include "commands.hpp"
-#include "encoding.hpp"
-#include "inputs.hpp"
-#include "make_room.hpp"
-#include "outputs.hpp"
-#include "parser.hpp"
-#include "progress_bar.hpp"
-#include "text.hpp"
+#include "allocation/make_room.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/inputs.hpp"
+#include "cli/outputs.hpp"
+#include "cli/progress_bar.hpp"
+#include "io/json/encoding.hpp"
+#include "query/parser.hpp"
 
 namespace serrate::cli {
 namespace {

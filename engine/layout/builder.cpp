@@ -1,4 +1,4 @@
-#include "builder.hpp"
+#include "layout/builder.hpp"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,11 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
-#include "expression.hpp"
-#include "generator.hpp"
-#include "long_text.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/long_text.hpp"
+#include "base/text.hpp"
+#include "layout/take.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/generator.hpp"
 
 namespace serrate {
 

@@ -5,7 +5,7 @@
 #include <serrate/value.hpp>
 #include <unordered_map>
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

@@ -1,12 +1,12 @@
-#include "content.hpp"
+#include "layout/content.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <serrate/error.hpp>
 
-#include "expression.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 

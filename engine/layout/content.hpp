@@ -8,9 +8,9 @@
 #include <functional>
 #include <variant>
 
-#include "dtype.hpp"
-#include "lists.hpp"
-#include "parameters.hpp"
+#include "layout/dtype.hpp"
+#include "layout/lists.hpp"
+#include "layout/parameters.hpp"
 
 namespace serrate {
 

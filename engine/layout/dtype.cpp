@@ -1,4 +1,4 @@
-#include "dtype.hpp"
+#include "layout/dtype.hpp"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
-#include "expression.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

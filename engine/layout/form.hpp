@@ -3,7 +3,7 @@
 
 #include <serrate/array.hpp>
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

@@ -5,14 +5,14 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "expression.hpp"
-#include "form.hpp"
-#include "generator.hpp"
-#include "merge.hpp"
-#include "reserve.hpp"
-#include "take.hpp"
-#include "text.hpp"
-#include "validate.hpp"
+#include "allocation/reserve.hpp"
+#include "base/text.hpp"
+#include "layout/form.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "layout/validate.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/generator.hpp"
 
 namespace serrate {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "form.hpp"
-#include "host_content.hpp"
+#include "layout/form.hpp"
+#include "layout/host_content.hpp"
 
 namespace serrate {
 namespace {

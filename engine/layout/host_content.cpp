@@ -1,4 +1,4 @@
-#include "host_content.hpp"
+#include "layout/host_content.hpp"
 
 #include <fmt/format.h>
 #define XXH_STATIC_LINKING_ONLY  // For the size of its state.
@@ -7,11 +7,11 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
-#include "expression.hpp"
-#include "failed_allocation.hpp"
-#include "long_text.hpp"
-#include "running.hpp"
-#include "take.hpp"
+#include "allocation/failed_allocation.hpp"
+#include "base/long_text.hpp"
+#include "layout/take.hpp"
+#include "runtime/device/running.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

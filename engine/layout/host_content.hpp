@@ -3,7 +3,7 @@
 
 #include <serrate/value.hpp>
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

@@ -1,11 +1,11 @@
-#include "lists.hpp"
+#include "layout/lists.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "expression.hpp"
-#include "generator.hpp"
-#include "kernels.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/generator.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "buffer.hpp"
+#include "runtime/graph/buffer.hpp"
 
 namespace serrate {
 

@@ -1,11 +1,11 @@
-#include "merge.hpp"
+#include "layout/merge.hpp"
 
 #include <algorithm>
 #include <functional>
 
-#include "expression.hpp"
-#include "running_total.hpp"
-#include "take.hpp"
+#include "layout/take.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/running_total.hpp"
 
 namespace serrate {
 namespace {

@@ -1,7 +1,7 @@
 // Putting items of different types into one array.
 #pragma once
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

@@ -1,4 +1,4 @@
-#include "parameters.hpp"
+#include "layout/parameters.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,11 +1,11 @@
-#include "take.hpp"
+#include "layout/take.hpp"
 
 #include <fmt/format.h>
 
 #include <serrate/error.hpp>
 
-#include "expression.hpp"
-#include "kernels.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

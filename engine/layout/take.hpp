@@ -1,7 +1,7 @@
 // Selecting and moving items. All of it is deferred, so it costs nothing for fields that nobody reads.
 #pragma once
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 namespace {

@@ -1,13 +1,13 @@
-#include "validate.hpp"
+#include "layout/validate.hpp"
 
 #include <fmt/format.h>
 
 #include <serrate/error.hpp>
 
-#include "expression.hpp"
-#include "generator.hpp"
-#include "kernels.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/generator.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

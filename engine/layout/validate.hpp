@@ -2,7 +2,7 @@
 // generated one when it arrives. `name` is the buffer's, for messages.
 #pragma once
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

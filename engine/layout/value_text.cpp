@@ -1,13 +1,13 @@
-#include "value_text.hpp"
+#include "layout/value_text.hpp"
 
 #include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>
 
-#include "dtype.hpp"
-#include "running.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/dtype.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate {
 namespace {

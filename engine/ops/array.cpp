@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "call.hpp"
-#include "device.hpp"
-#include "form.hpp"
-#include "host_content.hpp"
-#include "take.hpp"
+#include "layout/form.hpp"
+#include "layout/host_content.hpp"
+#include "layout/take.hpp"
+#include "ops/call.hpp"
+#include "runtime/device/device.hpp"
 
 namespace serrate {
 namespace {

@@ -1,14 +1,14 @@
-#include "broadcast.hpp"
+#include "ops/broadcast.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "expression.hpp"
-#include "merge.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

@@ -1,7 +1,7 @@
 // Walking down several arrays together, by Awkward's rules.
 #pragma once
 
-#include "traverse.hpp"
+#include "ops/traverse.hpp"
 
 namespace serrate {
 

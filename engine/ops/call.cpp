@@ -1,15 +1,15 @@
-#include "call.hpp"
+#include "ops/call.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "builder.hpp"
-#include "device.hpp"
-#include "form.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/builder.hpp"
+#include "layout/form.hpp"
+#include "layout/take.hpp"
+#include "runtime/device/device.hpp"
 
 namespace serrate {
 namespace {

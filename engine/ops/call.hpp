@@ -3,8 +3,8 @@
 
 #include <serrate/operations.hpp>
 
-#include "content.hpp"
-#include "generator.hpp"
+#include "layout/content.hpp"
+#include "runtime/graph/generator.hpp"
 
 namespace serrate {
 

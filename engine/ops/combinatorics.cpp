@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "broadcast.hpp"
-#include "expression.hpp"
-#include "kernels.hpp"
-#include "take.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,10 +1,10 @@
-#include "complex.hpp"
+#include "ops/complex.hpp"
 
 #include <cmath>
 #include <map>
 #include <numbers>
 
-#include "expression.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "buffer.hpp"
+#include "runtime/graph/buffer.hpp"
 
 namespace serrate {
 

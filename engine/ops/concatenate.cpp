@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "broadcast.hpp"
-#include "expression.hpp"
-#include "merge.hpp"
-#include "take.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <ostream>
 
-#include "call.hpp"
-#include "expression.hpp"
-#include "host_content.hpp"
-#include "take.hpp"
-#include "text.hpp"
-#include "value_text.hpp"
+#include "base/text.hpp"
+#include "layout/host_content.hpp"
+#include "layout/take.hpp"
+#include "layout/value_text.hpp"
+#include "ops/call.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

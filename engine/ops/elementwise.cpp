@@ -5,11 +5,11 @@
 #include <cfloat>
 #include <cmath>
 
-#include "broadcast.hpp"
-#include "kernels.hpp"
-#include "merge.hpp"
-#include "take.hpp"
-#include "ufunc.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/ufunc.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,9 +1,9 @@
 // Whether two whole arrays are equal.
 #include <algorithm>
 
-#include "kernels.hpp"
-#include "take.hpp"
-#include "ufunc.hpp"
+#include "layout/take.hpp"
+#include "ops/ufunc.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

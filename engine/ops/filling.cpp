@@ -4,11 +4,11 @@
 #include <bit>
 #include <charconv>
 
-#include "expression.hpp"
-#include "take.hpp"
-#include "text.hpp"
-#include "traverse.hpp"
-#include "value_text.hpp"
+#include "base/text.hpp"
+#include "layout/take.hpp"
+#include "layout/value_text.hpp"
+#include "ops/traverse.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

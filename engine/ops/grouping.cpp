@@ -1,9 +1,9 @@
-#include "grouping.hpp"
+#include "ops/grouping.hpp"
 
-#include "expression.hpp"
-#include "kernels.hpp"
-#include "merge.hpp"
-#include "take.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

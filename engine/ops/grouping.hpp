@@ -1,7 +1,7 @@
 // Brings the items that lie along an axis next to each other, so that one segmented kernel serves every axis.
 #pragma once
 
-#include "traverse.hpp"
+#include "ops/traverse.hpp"
 
 namespace serrate {
 

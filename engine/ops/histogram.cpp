@@ -6,13 +6,13 @@
 #include <serrate/sdk/boundary.hpp>
 #include <serrate/sdk/histogram.hpp>
 
-#include "broadcast.hpp"
-#include "exact_sum.hpp"
-#include "expression.hpp"
-#include "grouping.hpp"
-#include "kernels.hpp"
-#include "ordering.hpp"
-#include "value_text.hpp"
+#include "layout/value_text.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/exact_sum.hpp"
+#include "ops/grouping.hpp"
+#include "ops/ordering.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,10 +1,10 @@
 // Making, finding and removing missing values.
 #include <fmt/format.h>
 
-#include "broadcast.hpp"
-#include "expression.hpp"
-#include "merge.hpp"
-#include "take.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

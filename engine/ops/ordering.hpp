@@ -1,7 +1,7 @@
 // The order of items that are not lists: numbers, strings, records of them, and missing values.
 #pragma once
 
-#include "traverse.hpp"
+#include "ops/traverse.hpp"
 
 namespace serrate {
 

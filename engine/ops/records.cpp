@@ -1,13 +1,13 @@
 // Making records, taking them apart and changing their fields.
-#include "records.hpp"
+#include "ops/records.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "broadcast.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "ops/broadcast.hpp"
 
 namespace serrate {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "content.hpp"
+#include "layout/content.hpp"
 
 namespace serrate {
 

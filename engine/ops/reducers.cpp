@@ -1,8 +1,8 @@
 // Sums, products, extremes and counts.
-#include "grouping.hpp"
-#include "kernels.hpp"
-#include "take.hpp"
-#include "ufunc.hpp"
+#include "layout/take.hpp"
+#include "ops/grouping.hpp"
+#include "ops/ufunc.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

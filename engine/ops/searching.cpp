@@ -1,11 +1,11 @@
 // Looking values up in lists: in one flat array for all of them, or row by row in a ragged one.
-#include "broadcast.hpp"
-#include "expression.hpp"
-#include "kernels.hpp"
-#include "merge.hpp"
-#include "ordering.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/ordering.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

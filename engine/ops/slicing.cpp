@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "broadcast.hpp"
-#include "expression.hpp"
-#include "subscript.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/subscript.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {

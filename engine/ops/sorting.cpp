@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "broadcast.hpp"
-#include "expression.hpp"
-#include "grouping.hpp"
-#include "kernels.hpp"
-#include "merge.hpp"
-#include "ordering.hpp"
-#include "take.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/grouping.hpp"
+#include "ops/ordering.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,10 +1,10 @@
 // Means and spreads. All are computed in float64, and spreads from deviations, so nothing overflows or cancels.
 #include <algorithm>
 
-#include "broadcast.hpp"
-#include "grouping.hpp"
-#include "take.hpp"
-#include "ufunc.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/grouping.hpp"
+#include "ops/ufunc.hpp"
 
 namespace serrate {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "expression.hpp"
-#include "kernels.hpp"
-#include "merge.hpp"
-#include "subscript.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "ops/subscript.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,14 +1,14 @@
-#include "subscript.hpp"
+#include "ops/subscript.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "expression.hpp"
-#include "host_content.hpp"
-#include "kernels.hpp"
-#include "records.hpp"
-#include "take.hpp"
+#include "layout/host_content.hpp"
+#include "layout/take.hpp"
+#include "ops/records.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,7 +1,7 @@
 // A subscript, checked and put in the form that slicing applies.
 #pragma once
 
-#include "traverse.hpp"
+#include "ops/traverse.hpp"
 
 namespace serrate {
 

@@ -1,14 +1,14 @@
-#include "traverse.hpp"
+#include "ops/traverse.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "expression.hpp"
-#include "kernels.hpp"
-#include "merge.hpp"
-#include "take.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,7 +1,7 @@
 // Walking down one array's layout to where an operation acts, and rebuilding it on the way back.
 #pragma once
 
-#include "call.hpp"
+#include "ops/call.hpp"
 
 namespace serrate {
 

@@ -1,13 +1,13 @@
-#include "ufunc.hpp"
+#include "ops/ufunc.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "broadcast.hpp"
-#include "complex.hpp"
-#include "kernels.hpp"
-#include "take.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "ops/complex.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {

@@ -1,8 +1,8 @@
 // Ufuncs on the leaves of a broadcast.
 #pragma once
 
-#include "traverse.hpp"
-#include "ufunc_table.hpp"
+#include "ops/traverse.hpp"
+#include "ops/ufunc_table.hpp"
 
 namespace serrate {
 

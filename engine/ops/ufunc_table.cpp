@@ -1,11 +1,11 @@
-#include "ufunc_table.hpp"
+#include "ops/ufunc_table.hpp"
 
 #include <cmath>
 #include <map>
 #include <numbers>
 #include <serrate/error.hpp>
 
-#include "text.hpp"
+#include "base/text.hpp"
 
 namespace serrate {
 namespace {

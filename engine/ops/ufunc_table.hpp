@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "dtype.hpp"
-#include "expression.hpp"
+#include "layout/dtype.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 

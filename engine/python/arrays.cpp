@@ -3,10 +3,10 @@
 
 #include <serrate/operations.hpp>
 
-#include "call.hpp"
-#include "convert.hpp"
-#include "operators.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "ops/call.hpp"
+#include "python/convert.hpp"
+#include "query/operators.hpp"
 
 namespace serrate::python {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <serrate/io.hpp>
 
-#include "convert.hpp"
-#include "join_rows.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "io/dataset/join_rows.hpp"
+#include "python/convert.hpp"
 
 namespace serrate::python {
 namespace {

@@ -1,14 +1,14 @@
-#include "convert.hpp"
+#include "python/convert.hpp"
 
 #include <fmt/format.h>
 
 #include <serrate/operations.hpp>
 
-#include "call.hpp"
-#include "device.hpp"
-#include "failed_allocation.hpp"
-#include "make_room.hpp"
-#include "reserve.hpp"
+#include "allocation/failed_allocation.hpp"
+#include "allocation/make_room.hpp"
+#include "allocation/reserve.hpp"
+#include "ops/call.hpp"
+#include "runtime/device/device.hpp"
 
 namespace serrate::python {
 namespace {

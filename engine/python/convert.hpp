@@ -5,8 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "object.hpp"
-#include "work.hpp"
+#include "python/work.hpp"
+#include "query/object.hpp"
 
 namespace serrate::python {
 

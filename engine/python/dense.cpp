@@ -1,9 +1,9 @@
-#include "dense.hpp"
+#include "python/dense.hpp"
 
 #include <serrate/operations.hpp>
 
-#include "call.hpp"
-#include "expression.hpp"
+#include "ops/call.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate::python {
 namespace {

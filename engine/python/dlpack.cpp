@@ -7,12 +7,12 @@
 
 #include <serrate/sdk/types.hpp>
 
-#include "convert.hpp"
-#include "dense.hpp"
-#include "expression.hpp"
-#include "foreign.hpp"
-#include "generator.hpp"
-#include "kernels.hpp"
+#include "python/convert.hpp"
+#include "python/dense.hpp"
+#include "runtime/graph/expression.hpp"
+#include "runtime/graph/foreign.hpp"
+#include "runtime/graph/generator.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate::python {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <typeinfo>
 
-#include "work.hpp"
+#include "python/work.hpp"
 
 namespace serrate::python {
 namespace {

@@ -4,7 +4,7 @@
 #include <serrate/arrow_files.hpp>
 #include <serrate/stream.hpp>
 
-#include "outputs.hpp"
+#include "cli/outputs.hpp"
 
 namespace serrate::python {
 

@@ -1,14 +1,14 @@
 // Parquet and Arrow files, and the report of the columns that are read from them.
 #include <atomic>
 
-#include "arrow_export.hpp"
-#include "call.hpp"
-#include "convert.hpp"
-#include "file_functions.hpp"
-#include "join_rows.hpp"
-#include "out_of_memory.hpp"
-#include "running.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "io/arrow/export.hpp"
+#include "io/dataset/join_rows.hpp"
+#include "ops/call.hpp"
+#include "python/convert.hpp"
+#include "python/file_functions.hpp"
+#include "runtime/device/out_of_memory.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {

@@ -1,10 +1,10 @@
 // The module serrate._files.
 #include <Python.h>
 
-#include "file_functions.hpp"
-#include "files/tasks.hpp"
-#include "inputs.hpp"
-#include "progress_bar.hpp"
+#include "cli/inputs.hpp"
+#include "cli/progress_bar.hpp"
+#include "io/formats/tasks.hpp"
+#include "python/file_functions.hpp"
 
 namespace serrate::python {
 namespace {

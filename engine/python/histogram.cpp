@@ -1,5 +1,5 @@
 // The class Histogram. serrate/_histogram.py adds its views and the plotting protocol.
-#include "convert.hpp"
+#include "python/convert.hpp"
 
 namespace serrate::python {
 namespace {

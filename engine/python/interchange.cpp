@@ -3,10 +3,10 @@
 #include <serrate/io.hpp>
 #include <serrate/operations.hpp>
 
-#include "call.hpp"
-#include "convert.hpp"
-#include "dense.hpp"
-#include "read_file.hpp"
+#include "io/dataset/read_file.hpp"
+#include "ops/call.hpp"
+#include "python/convert.hpp"
+#include "python/dense.hpp"
 
 namespace serrate::python {
 namespace {

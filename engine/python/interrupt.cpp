@@ -1,4 +1,4 @@
-#include "interrupt.hpp"
+#include "python/interrupt.hpp"
 
 #include <sched.h>
 
@@ -6,7 +6,7 @@
 #include <csignal>
 #include <ctime>
 
-#include "running.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {

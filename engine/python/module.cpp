@@ -1,7 +1,7 @@
 // The module serrate._core: its parts, then backends and results. The package around it has the public signatures.
-#include "convert.hpp"
-#include "make_room.hpp"
-#include "running.hpp"
+#include "allocation/make_room.hpp"
+#include "python/convert.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <deque>
 
-#include "convert.hpp"
-#include "functions.hpp"
-#include "summaries.hpp"
+#include "python/convert.hpp"
+#include "python/summaries.hpp"
+#include "query/functions.hpp"
 
 namespace serrate::python {
 namespace {

@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <set>
 
-#include "convert.hpp"
-#include "file_functions.hpp"
-#include "running.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "python/convert.hpp"
+#include "python/file_functions.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {

@@ -1,4 +1,4 @@
-#include "summaries.hpp"
+#include "python/summaries.hpp"
 
 #include <serrate/operations.hpp>
 

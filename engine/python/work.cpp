@@ -1,4 +1,4 @@
-#include "work.hpp"
+#include "python/work.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -8,9 +8,9 @@
 #include <serrate/backend.hpp>
 #include <thread>
 
-#include "interrupt.hpp"
-#include "reserve.hpp"
-#include "running.hpp"
+#include "allocation/reserve.hpp"
+#include "python/interrupt.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {

@@ -1,10 +1,10 @@
-#include "arguments.hpp"
+#include "query/arguments.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "text.hpp"
+#include "base/text.hpp"
 
 namespace serrate::query {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <serrate/operations.hpp>
 
-#include "object.hpp"
+#include "query/object.hpp"
 
 namespace serrate::query {
 

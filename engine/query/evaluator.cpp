@@ -1,5 +1,5 @@
 // Runs a query's nodes in order, on a stack of values.
-#include "evaluator.hpp"
+#include "query/evaluator.hpp"
 
 #include <fmt/format.h>
 
@@ -8,11 +8,11 @@
 #include <numbers>
 #include <set>
 
-#include "functions.hpp"
-#include "operators.hpp"
-#include "parser.hpp"
-#include "splitting.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "query/functions.hpp"
+#include "query/operators.hpp"
+#include "query/parser.hpp"
+#include "query/splitting.hpp"
 
 namespace serrate {
 namespace query {

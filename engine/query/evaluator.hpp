@@ -1,7 +1,7 @@
 #pragma once
 
-#include "object.hpp"
-#include "syntax.hpp"
+#include "query/object.hpp"
+#include "query/syntax.hpp"
 
 namespace serrate::query {
 

@@ -1,9 +1,9 @@
-#include "functions.hpp"
+#include "query/functions.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "text.hpp"
+#include "base/text.hpp"
 
 namespace serrate::query {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "arguments.hpp"
+#include "query/arguments.hpp"
 
 namespace serrate::query {
 

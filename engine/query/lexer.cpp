@@ -1,4 +1,4 @@
-#include "lexer.hpp"
+#include "query/lexer.hpp"
 
 #include <fmt/core.h>
 #include <serrate/error.hpp>
@@ -9,8 +9,8 @@
 #include <limits>
 #include <utility>
 
-#include "encoding.hpp"
-#include "source_text.hpp"
+#include "io/json/encoding.hpp"
+#include "query/source_text.hpp"
 
 namespace serrate::query {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "syntax.hpp"
+#include "query/syntax.hpp"
 
 namespace serrate::query {
 

@@ -1,6 +1,6 @@
-#include "object.hpp"
+#include "query/object.hpp"
 
-#include "call.hpp"
+#include "ops/call.hpp"
 
 namespace serrate::query {
 namespace {

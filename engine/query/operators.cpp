@@ -1,11 +1,11 @@
-#include "operators.hpp"
+#include "query/operators.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <serrate/operations.hpp>
 
-#include "text.hpp"
+#include "base/text.hpp"
 
 namespace serrate::query {
 namespace {

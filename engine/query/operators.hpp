@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "object.hpp"
-#include "syntax.hpp"
+#include "query/object.hpp"
+#include "query/syntax.hpp"
 
 namespace serrate::query {
 

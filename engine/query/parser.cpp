@@ -1,4 +1,4 @@
-#include "parser.hpp"
+#include "query/parser.hpp"
 
 #include <fmt/core.h>
 #include <serrate/error.hpp>
@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "lexer.hpp"
+#include "query/lexer.hpp"
 
 namespace serrate::query {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "source_text.hpp"
-#include "syntax.hpp"
+#include "query/source_text.hpp"
+#include "query/syntax.hpp"
 
 namespace serrate::query {
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <serrate/query.hpp>
 
-#include "call.hpp"
-#include "host_content.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "layout/host_content.hpp"
+#include "ops/call.hpp"
 
 namespace serrate {
 namespace {

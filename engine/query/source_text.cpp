@@ -1,4 +1,4 @@
-#include "source_text.hpp"
+#include "query/source_text.hpp"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "syntax.hpp"
+#include "query/syntax.hpp"
 
 /// A query's text as characters and lines.
 namespace serrate::query {

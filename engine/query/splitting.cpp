@@ -1,12 +1,12 @@
-#include "splitting.hpp"
+#include "query/splitting.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "broadcast.hpp"
-#include "functions.hpp"
-#include "take.hpp"
+#include "layout/take.hpp"
+#include "ops/broadcast.hpp"
+#include "query/functions.hpp"
 
 namespace serrate::query {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "arguments.hpp"
-#include "syntax.hpp"
+#include "query/arguments.hpp"
+#include "query/syntax.hpp"
 
 namespace serrate::query {
 

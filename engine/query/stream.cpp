@@ -6,17 +6,17 @@
 #include <future>
 #include <serrate/stream.hpp>
 
-#include "backend_name.hpp"
-#include "call.hpp"
-#include "evaluator.hpp"
-#include "join_rows.hpp"
-#include "json_shards.hpp"
-#include "merge.hpp"
-#include "parser.hpp"
-#include "reserve.hpp"
-#include "resources.hpp"
-#include "splitting.hpp"
-#include "text.hpp"
+#include "allocation/reserve.hpp"
+#include "base/resources.hpp"
+#include "base/text.hpp"
+#include "io/dataset/join_rows.hpp"
+#include "io/json/shards.hpp"
+#include "layout/merge.hpp"
+#include "ops/call.hpp"
+#include "query/evaluator.hpp"
+#include "query/parser.hpp"
+#include "query/splitting.hpp"
+#include "runtime/device/backend_name.hpp"
 
 namespace serrate {
 

@@ -10,9 +10,9 @@
 #include <thread>
 #include <utility>
 
-#include "reserve.hpp"
-#include "resources.hpp"
-#include "startable_threads.hpp"
+#include "allocation/reserve.hpp"
+#include "base/resources.hpp"
+#include "base/startable_threads.hpp"
 
 namespace serrate::cpu {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <string>
 
+#include "base/resources.hpp"
 #include "kernels.hpp"
-#include "resources.hpp"
 #include "variants.hpp"
 
 struct serrate_context : serrate::cpu::Context {

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "failed_allocation.hpp"
-#include "resources.hpp"
+#include "allocation/failed_allocation.hpp"
+#include "base/resources.hpp"
 
 namespace serrate::cpu {
 namespace {

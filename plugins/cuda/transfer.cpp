@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "reserve.hpp"
-#include "resources.hpp"
+#include "allocation/reserve.hpp"
+#include "base/resources.hpp"
 #include "tuning.hpp"
 
 namespace serrate::cuda {

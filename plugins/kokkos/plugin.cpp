@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "allocation/reserve.hpp"
 #include "kernels.hpp"
-#include "reserve.hpp"
 #include "team.hpp"
 
 struct serrate_context : serrate::kokkos::Context {};

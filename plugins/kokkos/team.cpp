@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-#include "startable_threads.hpp"
+#include "base/startable_threads.hpp"
 
 namespace serrate::kokkos {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <serrate/operations.hpp>
 
-#include "device.hpp"
 #include "inputs.hpp"
+#include "runtime/device/device.hpp"
 
 namespace serrate::bench {
 namespace {

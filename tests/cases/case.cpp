@@ -7,7 +7,7 @@
 #include <serrate/query.hpp>
 #include <serrate/sdk/scalar.hpp>
 
-#include "dtype.hpp"
+#include "layout/dtype.hpp"
 
 namespace serrate::cases {
 namespace {

@@ -6,10 +6,10 @@
 #include <serrate/stream.hpp>
 #include <sstream>
 
-#include "device.hpp"
-#include "dtype.hpp"
-#include "loader.hpp"
-#include "parser.hpp"
+#include "layout/dtype.hpp"
+#include "query/parser.hpp"
+#include "runtime/device/device.hpp"
+#include "runtime/device/loader.hpp"
 
 namespace serrate::fuzz {
 namespace {

@@ -5,10 +5,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "documents.hpp"
-#include "files/disk.hpp"
+#include "io/disk/disk.hpp"
 #include "supervisor.hpp"
-#include "text.hpp"
 
 namespace serrate::matrix {
 namespace {

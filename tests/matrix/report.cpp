@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "text.hpp"
+#include "base/text.hpp"
 
 namespace serrate::matrix {
 namespace {

@@ -3,8 +3,8 @@
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
 
-#include "backend_name.hpp"
-#include "loader.hpp"
+#include "runtime/device/backend_name.hpp"
+#include "runtime/device/loader.hpp"
 
 namespace serrate::matrix {
 namespace {

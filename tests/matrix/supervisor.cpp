@@ -8,8 +8,8 @@
 #include <serrate/error.hpp>
 #include <utility>
 
-#include "loader.hpp"
-#include "text.hpp"
+#include "base/text.hpp"
+#include "runtime/device/loader.hpp"
 
 namespace serrate::matrix {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace {
 

@@ -14,7 +14,7 @@ if(NOT SERRATE_SANITIZE)
   add_dependencies(serrate-host-faults serrate_arrow_formats serrate_plugin_reference serrate_plugin_cpu)
   target_link_libraries(serrate-host-faults PRIVATE serrate::serrate serrate::arrow_files GTest::gtest_main)
   target_compile_options(serrate-host-faults PRIVATE -O0)
-  target_include_directories(serrate-host-faults PRIVATE "${PROJECT_SOURCE_DIR}/engine/allocation")
+  target_include_directories(serrate-host-faults PRIVATE "${PROJECT_SOURCE_DIR}/engine")
   # Files are read in the same way for every backend, and reference has neither threads nor a pool.
   set(cpu_cases *)
   set(reference_cases *Json*:*LivesOn*)

@@ -11,7 +11,7 @@
 #include <serrate/files.hpp>
 #include <serrate/stream.hpp>
 
-#include "failed_allocation.hpp"
+#include "allocation/failed_allocation.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "parser.hpp"
+#include "query/parser.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -3,7 +3,7 @@
 #include <serrate/stream.hpp>
 #include <set>
 
-#include "splitting.hpp"
+#include "query/splitting.hpp"
 #include "support.hpp"
 
 namespace serrate {

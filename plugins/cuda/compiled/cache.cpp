@@ -13,9 +13,9 @@
 
 #include "../context.hpp"
 #include "../tuning.hpp"
+#include "allocation/reserve.hpp"
+#include "base/resources.hpp"
 #include "process.hpp"
-#include "reserve.hpp"
-#include "resources.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <serrate/query.hpp>
 
-#include "backend_name.hpp"
 #include "cell.hpp"
-#include "device.hpp"
-#include "loader.hpp"
+#include "runtime/device/backend_name.hpp"
+#include "runtime/device/device.hpp"
+#include "runtime/device/loader.hpp"
 
 namespace serrate::matrix {
 namespace {

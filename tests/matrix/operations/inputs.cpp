@@ -6,7 +6,7 @@
 #include <numeric>
 #include <serrate/sdk/types.hpp>
 
-#include "dtype.hpp"
+#include "layout/dtype.hpp"
 
 namespace serrate::matrix {
 namespace {

@@ -1,0 +1,40 @@
+// What Arrow's types cannot say of an array. It travels as JSON in the metadata of the outermost schema.
+#pragma once
+
+#include <serrate/arrow_abi.h>
+
+#include <optional>
+#include <vector>
+
+#include "layout/parameters.hpp"
+
+namespace serrate {
+
+struct Notes {
+  Parameters parameters;
+  Parameters option_parameters;
+  bool is_tuple = false;
+  /// Arrow's null type is always nullable; set if the items are unknown and not optional.
+  bool is_plain_unknown = false;
+  /// Where Arrow or Parquet would lose the dtype.
+  std::string dtype;
+  /// Of regular lists that are stored as variable ones, or -1.
+  std::int64_t size = -1;
+  std::vector<Notes> children;
+  /// Set for a table of Awkward's whose rows are optional: the fields that have an option of their own. The others are
+  /// missing just where the row is.
+  std::optional<std::vector<std::string>> optional_fields = std::nullopt;
+  /// Set for a table of ours whose rows are optional, though none is missing.
+  bool has_optional_rows = false;
+
+  /// Blank if there is none.
+  const Notes& child(std::size_t index) const;
+};
+
+/// Serrate's notes, or Awkward's. Blank if the schema has neither, or they cannot be read.
+Notes read_notes(const ArrowSchema& schema);
+
+/// The bytes for ArrowSchema::metadata.
+std::string write_notes(const Notes& notes);
+
+}  // namespace serrate

@@ -1,0 +1,161 @@
+// Divides files into parts, and reads those.
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <serrate/dataset.hpp>
+#include <set>
+
+#include "base/text.hpp"
+#include "io/dataset/join_rows.hpp"
+#include "ops/call.hpp"
+#include "runtime/graph/expression.hpp"
+
+namespace serrate {
+namespace {
+
+using std::int64_t;
+
+// Enough to keep all cores or a GPU busy, in a few hundred megabytes at most.
+constexpr int64_t kPartRows = 1 << 18;
+constexpr int64_t kPartFileBytes = 8 << 20;
+
+struct Stamp {
+  std::string version;
+  int64_t bytes = 0;
+};
+
+// Blank for what is not a regular file, which is the opener's to read or to refuse.
+Stamp stamp_of(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return {fmt::format("{} {}.{:09} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                      status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
+          status.st_size};
+}
+
+[[noreturn]] void fail_changed(const std::string& path) {
+  throw Error(ErrorKind::io, fmt::format("cannot read {}: the file changed after it was listed", quote(path)));
+}
+
+Content blank_content(const Content& content) {
+  Device& device = content.device();
+  const auto none = [&device](serrate_dtype dtype) { return filled(device, dtype, 0, 0); };
+  std::vector<Content> children;
+  for (const Content& child : content.children()) children.push_back(blank_content(child));
+  if (const Primitive* numbers = content.primitive()) {
+    const Buffer data = none(numbers->dtype.storage);
+    return make_primitive({numbers->dtype, data, numbers->imaginary ? data : Buffer()}, content.parameters());
+  }
+  if (const List* list = content.list()) {
+    const auto size = list->lists->size();
+    const ListsPtr lists = size ? Lists::regular(device, *size, 0) : Lists::packed(filled(device, 0, 1), 0);
+    return make_list(lists, children[0], content.parameters());
+  }
+  if (content.record() != nullptr) return with_fields(content, 0, std::move(children));
+  if (content.option() != nullptr) return make_option(none(SERRATE_BOOL), children[0], content.parameters());
+  if (content.as_union() != nullptr) return make_union(none(SERRATE_INT8), std::move(children), content.parameters());
+  return make_unknown(device, 0, content.unknown()->refusal).with_parameters(content.parameters());
+}
+
+// A scalar is one row.
+Array rows_of(const OpenedFile& file, const Backend& backend) {
+  if (const auto* array = std::get_if<Array>(&file)) return wrap(to_backend(*array, backend).state().content);
+  return from_columns(std::get<0>(file), backend);
+}
+
+}  // namespace
+
+struct PartReader::Latest {
+  struct Entry {
+    std::string path;
+    std::string version;
+    std::mutex opening;
+    std::optional<OpenedFile> file;
+  };
+
+  std::mutex mutex;
+  std::shared_ptr<Entry> entry;
+};
+
+PartReader::PartReader(FileOpener open) : open_(std::move(open)), latest_(std::make_shared<Latest>()) {}
+
+OpenedFile PartReader::open(const std::string& path, const std::string& version) const {
+  std::shared_ptr<Latest::Entry> entry;
+  // Released after the lock, because that can run a user's destructor.
+  std::shared_ptr<Latest::Entry> previous;
+  {
+    const std::scoped_lock lock(latest_->mutex);
+    previous = latest_->entry;
+    if (!previous || previous->path != path || previous->version != version) {
+      latest_->entry = std::make_shared<Latest::Entry>();
+      latest_->entry->path = path;
+      latest_->entry->version = version;
+    }
+    entry = latest_->entry;
+  }
+  previous.reset();
+  const std::scoped_lock lock(entry->opening);
+  if (entry->file) return *entry->file;
+  // Before, since a change explains more than what it does to the opener, and after, since it may come in between.
+  const std::string before = stamp_of(path).version;
+  if (!before.empty() && before != version) fail_changed(path);
+  const OpenedFile file = open_(path);
+  if (stamp_of(path).version != version) fail_changed(path);
+  return *(entry->file = file);
+}
+
+Array PartReader::read(const Part& part, const Backend& backend) const {
+  OpenedFile file = open(part.path, part.version);
+  if (auto* source = std::get_if<0>(&file)) {
+    if (auto some = (*source)->part(part.first_group, part.last_group)) *source = std::move(some);
+  }
+  Array rows = rows_of(file, backend);
+  if (rows.length() != part.rows) fail_changed(part.path);
+  return rows;
+}
+
+Dataset::Dataset(const std::vector<std::string>& paths, FileOpener open, std::optional<int64_t> part_rows,
+                 const Backend& backend)
+    : reader_(std::move(open)), blank_(Value()) {
+  if (paths.empty()) throw Error(ErrorKind::value, "a dataset needs at least one file");
+  if (part_rows.value_or(1) < 1) throw Error(ErrorKind::value, "a part needs at least one row");
+  std::set<std::string> types;
+  std::vector<Array> blanks;
+  bool are_json = true;
+  for (const std::string& path : paths) {
+    if (std::error_code unknown; paths.size() > 1 && std::filesystem::is_fifo(path, unknown)) {
+      throw Error(ErrorKind::io,
+                  fmt::format("cannot stream {} with other files: a pipe is read only once", quote(path)));
+    }
+    const auto [version, bytes] = stamp_of(path);
+    const OpenedFile file = reader_.open(path, version);
+    if (const auto* array = std::get_if<Array>(&file); array != nullptr && array->is_scalar() && paths.size() == 1) {
+      throw Error(ErrorKind::type, fmt::format("{} holds one value, not rows to divide into parts", printable(path)));
+    }
+    const Array rows = rows_of(file, backend);
+    if (const Content& content = rows.state().content; types.insert(type_of(content)).second) {
+      blanks.push_back(wrap(blank_content(content)));
+    }
+    are_json &= file.index() != 0;
+    rows_ = (Length(rows_) + rows.length()).get();
+
+    const std::vector<int64_t> groups = file.index() == 0 ? std::get<0>(file)->groups() : std::vector{rows.length()};
+    const int64_t enough =
+        part_rows.value_or(std::clamp<int64_t>(rows.length() / (bytes / kPartFileBytes + 1), 1, kPartRows));
+    Part part{path, version};
+    for (const int64_t size : groups) {
+      ++part.last_group;
+      part.rows += size;
+      if (part.rows < enough && (part.rows == 0 || part.last_group < std::ssize(groups))) continue;
+      parts_.push_back(part);
+      part = {path, version, part.last_group, part.last_group, part.first_row + part.rows};
+    }
+  }
+  blank_ = join_rows(blanks, are_json);
+}
+
+Array blank_like(const Array& array) { return wrap(blank_content(Call("blank_like", array).array())); }
+
+}  // namespace serrate

@@ -1,0 +1,235 @@
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cmath>
+#include <serrate/io.hpp>
+
+#include "base/text.hpp"
+#include "io/json/encoding.hpp"
+#include "io/json/scanner.hpp"
+#include "layout/builder.hpp"
+#include "layout/value_text.hpp"
+#include "ops/call.hpp"
+#include "runtime/device/out_of_memory.hpp"
+#include "runtime/device/running.hpp"
+
+namespace serrate {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+// With the colon and spaces that follow it.
+constexpr std::ptrdiff_t kMostKeyBytes = 16 << 20;
+
+constexpr std::string_view kSpace = " \t\r\n";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
+    {"PAR1", "Parquet data, not JSON; if it is in gzip, unpack it"},
+    {"ARROW1", "Arrow data, not JSON; if it is in gzip, unpack it"},
+    {"\xFF\xFF\xFF\xFF", "in Arrow's stream format; only its file format is read"},
+    {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it, or use gzip"},
+    {"BZh", "compressed with bzip2; unpack it, or use gzip"},
+    {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
+    {"PK\3\4", "a zip archive; unpack it"},
+};
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+[[noreturn]] void refuse(const std::string& problem) { throw Error(ErrorKind::value, problem); }
+
+// JSON's three words, and those that Python writes for floats that are not finite.
+void add_word(std::string_view word, Builder& builder) {
+  if (word == "null") return builder.add_none();
+  if (word == "true" || word == "false") return builder.add_bool(word == "true");
+  if (word == "NaN") return builder.add_real(NAN);
+  if (word == "Infinity" || word == "-Infinity") return builder.add_real(word[0] == '-' ? -HUGE_VAL : HUGE_VAL);
+  if (word == "]") refuse("a comma or colon has no value after it");
+  if (word.starts_with('/') || word.starts_with('#')) refuse("JSON has no comments");
+  refuse(quote(word.substr(0, 40)) + " is not a JSON value");
+}
+
+void add_number(ondemand::value& value, std::string_view word, Builder& builder) {
+  if (word.find_first_of(".eE") != std::string_view::npos) return builder.add_real(value.get_double());
+  std::int64_t integer = 0;
+  std::uint64_t large = 0;
+  if (value.get_int64().get(integer) == simdjson::SUCCESS) return builder.add_integer(integer);
+  if (value.get_uint64().get(large) == simdjson::SUCCESS) return builder.add_unsigned(large);
+  const bool is_long = word.size() > 18 && word.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  refuse(quote(word.substr(0, 40)) + (is_long ? " does not fit in 64 bits; write it as a float" : " is not a number"));
+}
+
+void add_value(JsonScanner& scanner, ondemand::value value, Builder& builder, int depth) {
+  check_cancelled();
+  if (depth > kMostNesting) refuse(fmt::format("it is nested more than {} deep", kMostNesting));
+  const std::string_view word = trimmed(value.raw_json_token());
+  const char first = word.empty() ? ' ' : word[0];
+  if (first == '[') {
+    Builder& items = builder.begin_list();
+    for (auto item : value.get_array()) add_value(scanner, item.value(), items, depth + 1);
+    builder.end_list();
+  } else if (first == '{') {
+    builder.begin_record();
+    for (auto field : value.get_object()) {
+      const char* key = field.key().value().raw();
+      if (field.value().raw_json_token().value().data() - key > kMostKeyBytes) refuse("a key is longer than 16 MiB");
+      Builder& column = builder.field(field.unescaped_key());
+      add_value(scanner, field.value(), column, depth + 1);
+    }
+    builder.end_record();
+  } else if (first == '"') {
+    builder.add_string(scanner.unescape(value, word.size()));
+  } else if ((first >= '0' && first <= '9') || (first == '-' && word != "-Infinity")) {
+    add_number(value, word, builder);
+  } else {
+    add_word(word, builder);
+  }
+}
+
+class Reader {
+ public:
+  Reader(std::string_view text, std::string_view name) : text_(text), name_(name) {}
+
+  // `part` of the text holds exactly one value.
+  void add(std::string_view part, Builder& builder) {
+    const std::size_t opener = part.empty() ? std::string_view::npos : std::string_view("[{").find(part.front());
+    const bool is_cut = opener != std::string_view::npos && part.back() != "]}"[opener];
+    std::string_view hint = is_cut ? "; the text may be truncated" : "";
+    const simdjson::error_code unreadable = scanner_.scan(part);
+    if (unreadable != simdjson::SUCCESS) fail(part, first_bad_line(part), describe(unreadable).append(hint));
+    ondemand::document& document = scanner_.document();
+    try {
+      int count = 0;
+      for (auto value : document.get_array()) {
+        if (++count > 1 && is_cut && scanner_.offset() >= part.size()) refuse("it ends before its closing bracket");
+        if (count > 1) {
+          hint = "";
+          refuse(is_cut ? "more text follows the value" : "another value follows the first");
+        }
+        add_value(scanner_, value.value(), builder, 0);
+      }
+      if (count == 0) refuse("it is empty");
+      if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
+    } catch (const simdjson::simdjson_error& error) {
+      fail(part, scanner_.offset(), describe(error.error()).append(hint));
+    } catch (const Error& error) {
+      check_cancelled();
+      fail(part, scanner_.offset(), std::string(error.what()).append(hint));
+    }
+  }
+
+  bool is_whole_value(std::string_view part) {
+    try {
+      Builder unused;
+      add(part, unused);
+      return true;
+    } catch (const Error&) {
+      check_cancelled();
+      return false;
+    }
+  }
+
+ private:
+  static std::string describe(simdjson::error_code code) {
+    switch (code) {
+      case simdjson::UTF8_ERROR:
+        return "the text is not UTF-8";
+      case simdjson::UNCLOSED_STRING:
+      case simdjson::UNESCAPED_CHARS:
+        return "a string is not closed, or holds a control character";
+      case simdjson::STRING_ERROR:
+        return "a string has a bad escape";
+      case simdjson::NUMBER_ERROR:
+      case simdjson::INCORRECT_TYPE:
+        return "a number is malformed or too large";
+      case simdjson::CAPACITY:
+        return "one value is larger than 4 GB; use JSON Lines";
+      default:
+        return "a comma, colon, quote or bracket is missing or out of place";
+    }
+  }
+
+  // Faults in strings and encoding come with no position, but no string spans lines.
+  std::size_t first_bad_line(std::string_view part) {
+    for (std::size_t start = 0; start < part.size();) {
+      const std::size_t stop = std::min(part.find('\n', start), part.size());
+      if (scanner_.scan(part.substr(start, stop - start)) != simdjson::SUCCESS) return start;
+      start = stop + 1;
+    }
+    return 0;
+  }
+
+  [[noreturn]] void fail(std::string_view part, std::size_t offset, const std::string& problem) const {
+    const auto line = std::count(text_.data(), part.data() + std::min(offset, part.size()), '\n') + 1;
+    refuse(fmt::format("{}:{}: not valid JSON: {}", printable(name_), line, problem));
+  }
+
+  std::string_view text_;
+  std::string_view name_;
+  JsonScanner scanner_;
+};
+
+Array read_json(std::string_view text, const JsonOptions& options) {
+  std::optional<std::string> decoded = decode_text(text, options.name);
+  if (decoded) text = *decoded;
+  // Lines that end in a carriage return alone.
+  if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+    std::string lines(text);
+    std::replace(lines.begin(), lines.end(), '\r', '\n');
+    text = decoded.emplace(std::move(lines));
+  }
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  for (const auto& [magic, what] : kOtherFormats) {
+    if (text.starts_with(magic)) refuse(fmt::format("{} is {}", printable(options.name), what));
+  }
+  Reader reader(text, options.name);
+  const std::string_view all = trimmed(text);
+  const std::size_t first_end = all.find('\n');
+  const bool by_line = options.line_delimited
+                           ? *options.line_delimited
+                           : first_end != std::string_view::npos && reader.is_whole_value(all.substr(0, first_end));
+  if (by_line && first_end != std::string_view::npos && !reader.is_whole_value(all.substr(0, first_end)) &&
+      reader.is_whole_value(all)) {
+    refuse(fmt::format("{}:1: not valid JSON Lines: one value spans all lines; name the file .json",
+                       printable(options.name)));
+  }
+  Builder rows;
+  if (!by_line) reader.add(all, rows);
+  for (std::size_t start = 0; by_line && start < all.size();) {
+    const std::size_t stop = std::min(all.find('\n', start), all.size());
+    std::string_view line = all.substr(start, stop - start);
+    // Files that were joined keep their marks.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    if (!trimmed(line).empty()) reader.add(trimmed(line), rows);
+    start = stop + 1;
+  }
+  try {
+    const Content content = std::move(rows).finish(options.backend.device());
+    return by_line ? wrap(content) : unwrap_item(content);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}: {}", printable(options.name), error.what()));
+  }
+}
+
+}  // namespace
+
+Array from_json(std::string_view text, const JsonOptions& options) {
+  return with_all_memory([&] { return read_json(text, options); });
+}
+
+std::string to_json(const Array& array, bool line_delimited) {
+  const Value value = array.to_list();
+  if (!line_delimited) return to_json(value);
+  std::string text;
+  for (const Value& row : array.is_scalar() ? std::span(&value, 1) : std::span(value.get<Value::List>())) {
+    write_json(row, text);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace serrate

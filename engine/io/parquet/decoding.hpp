@@ -1,0 +1,55 @@
+#pragma once
+
+#include <parquet/arrow/reader.h>
+
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "io/formats/leaves.hpp"
+
+namespace serrate::files {
+
+/// Decodes leaves of some row groups of a Parquet file, with the groups and the leaves side by side. Any thread may
+/// use it.
+class LeafDecoder {
+ public:
+  /// The last three must outlive it. An interrupted read may hold the reader for longer.
+  LeafDecoder(std::shared_ptr<parquet::arrow::FileReader> reader, const arrow::Schema& schema, const Leaves& leaves,
+              const GroupRange& groups);
+  LeafDecoder(const LeafDecoder&) = delete;
+  LeafDecoder& operator=(const LeafDecoder&) = delete;
+  ~LeafDecoder();
+
+  /// Starts on leaves that read() will be asked for.
+  void begin(std::span<const std::int64_t> leaves);
+
+  /// As join_leaf() gives it.
+  std::shared_ptr<arrow::RecordBatch> read(std::int64_t leaf);
+
+  /// Consecutive row groups, which are one task.
+  struct Run {
+    std::vector<int> groups;
+    /// About how many it decodes, for this leaf or a sibling of plain numbers.
+    std::int64_t bytes = 0;
+  };
+  class Job;
+  class Skeleton;
+
+ private:
+  std::shared_ptr<arrow::RecordBatch> try_reading(std::int64_t leaf);
+  // With the mutex held.
+  std::unique_ptr<Job> make_job(std::int64_t leaf, bool is_urgent);
+  std::vector<Run> plan_runs(int leaf) const;
+
+  std::shared_ptr<parquet::arrow::FileReader> reader_;
+  const arrow::Schema& schema_;
+  const Leaves& leaves_;
+  const GroupRange& groups_;
+  std::mutex mutex_;
+  /// By the path to their leaves' parent.
+  std::map<LeafPath, std::shared_ptr<Skeleton>> skeletons_;
+  std::map<std::int64_t, std::unique_ptr<Job>> begun_;
+};
+
+}  // namespace serrate::files

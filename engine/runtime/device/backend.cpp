@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <serrate/backend.hpp>
+#include <serrate/error.hpp>
+
+#include "allocation/make_room.hpp"
+#include "base/text.hpp"
+#include "runtime/device/backend_name.hpp"
+#include "runtime/device/device.hpp"
+#include "runtime/device/loader.hpp"
+#include "runtime/device/running.hpp"
+
+namespace serrate {
+namespace {
+
+thread_local Device* scoped_default = nullptr;
+
+// A list that only grows, so that a signal handler can walk it.
+struct Running {
+  Device* device;
+  const Running* earlier;
+};
+std::atomic<const Running*> latest_running{nullptr};
+std::atomic<bool> is_cancelled{false};
+
+Device& open_device(const std::string& name) {
+  static std::mutex mutex;
+  // Never destroyed, because arrays may outlive any static object.
+  static auto& devices = *new std::map<std::string, Device*>;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = devices.find(name); found != devices.end()) return *found->second;
+
+  const BackendSettings settings = parse_backend_name(name);
+  const std::string canonical = settings.name();
+  if (!devices.contains(canonical)) {
+    devices.emplace(canonical, new Device(canonical, find_plugin(settings.plugin), settings.options()));
+    latest_running = new Running{devices[canonical], latest_running};
+  }
+  return *(devices[name] = devices[canonical]);
+}
+
+Device& default_device() {
+  if (scoped_default != nullptr) return *scoped_default;
+  const char* name = std::getenv("SERRATE_BACKEND");
+  if (name == nullptr || *name == '\0') return open_device("cpu");
+  try {
+    return open_device(name);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("SERRATE_BACKEND: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+Backend::Backend(const std::string& name) : device_(&open_device(name)) {}
+Backend::Backend() : device_(&default_device()) {}
+
+const std::string& Backend::name() const { return device_->name(); }
+void Backend::synchronize() const { device_->synchronize(); }
+Activity Backend::activity() const { return device_->activity(); }
+MemoryUse Backend::memory() const { return device_->memory(); }
+void Backend::trim() const { device_->trim(); }
+
+std::vector<Backend> running_backends() {
+  std::vector<Backend> running;
+  for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) {
+    running.emplace_back(*entry->device);
+  }
+  std::reverse(running.begin(), running.end());
+  return running;
+}
+
+void check_cancelled() {
+  if (is_cancelled.load(std::memory_order_relaxed)) throw Error(ErrorKind::backend, "cancelled");
+}
+
+void set_cancelled(bool cancelled) {
+  is_cancelled = cancelled;
+  for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) {
+    entry->device->set_cancelled(cancelled);
+  }
+}
+
+DefaultBackend::DefaultBackend(Backend backend) : previous_(scoped_default) { scoped_default = &backend.device(); }
+DefaultBackend::~DefaultBackend() { scoped_default = previous_; }
+
+std::int64_t Activity::total_launches() const {
+  std::int64_t total = 0;
+  for (const auto& [kernel, count] : launches) total += count;
+  return total;
+}
+
+Activity Activity::operator-(const Activity& earlier) const {
+  Activity result{launches, synchronizations - earlier.synchronizations, bytes_to_backend - earlier.bytes_to_backend,
+                  bytes_to_host - earlier.bytes_to_host, bytes_allocated - earlier.bytes_allocated};
+  for (const auto& [kernel, count] : earlier.launches) result.launches[kernel] -= count;
+  return result;
+}
+
+}  // namespace serrate
+
+void serrate_trim_pools() noexcept {
+  for (const auto* entry = serrate::latest_running.load(); entry != nullptr; entry = entry->earlier)
+    entry->device->empty_pool();
+}

@@ -1,0 +1,129 @@
+#include "runtime/device/device.hpp"
+
+#include <fmt/format.h>
+
+#include <serrate/error.hpp>
+#include <serrate/sdk/types.hpp>
+
+#include "base/text.hpp"
+#include "runtime/device/loader.hpp"
+#include "runtime/device/out_of_memory.hpp"
+
+namespace serrate {
+
+Device::Device(std::string name, const Plugin& plugin, const serrate_context_options& options)
+    : name_(std::move(name)), table_(plugin.table), ordinal_(options.device) {
+  serrate_error error{};
+  const PluginInfo info = probe(plugin);
+  const serrate_status status = info.usable ? table_.create_context(&options, &context_, &error) : SERRATE_FAILED;
+  if (status == SERRATE_OUT_OF_MEMORY) check(status, error, "starting");
+  if (status != SERRATE_OK) {
+    throw Error(ErrorKind::backend, fmt::format("backend {} is not usable: {}", quote(name_),
+                                                info.usable ? text_of(error.message) : info.detail));
+  }
+}
+
+void Device::check(serrate_status status, const serrate_error& error, std::string_view doing) const {
+  if (status == SERRATE_OK) return;
+  throw Error(status == SERRATE_OUT_OF_MEMORY ? ErrorKind::memory : ErrorKind::backend,
+              fmt::format("backend {} failed in {}: {}", quote(name_), doing, text_of(error.message)));
+}
+
+Memory Device::allocate(std::int64_t items, serrate_dtype dtype) {
+  if (items == 0) return nullptr;
+  const int width = sdk::item_size(dtype);
+  std::int64_t bytes = 0;
+  void* memory = nullptr;
+  with_all_memory([&] {
+    serrate_error error{"that is more than any machine has"};
+    const serrate_status status = items < 0 || __builtin_mul_overflow(items, width, &bytes)
+                                      ? SERRATE_OUT_OF_MEMORY
+                                      : table_.allocate(context_, bytes, &memory, &error);
+    if (status != SERRATE_OK) check(status, error, "allocating " + byte_size(static_cast<double>(items) * width));
+  });
+  bytes_allocated_ += bytes;
+  return {memory, [this, bytes](void* unused) { table_.release(context_, unused, bytes); }};
+}
+
+Memory Device::adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype) {
+  const int width = sdk::item_size(dtype);
+  if (is_host() && reinterpret_cast<std::uintptr_t>(host.get()) % width == 0) {
+    return std::const_pointer_cast<void>(host);
+  }
+  Memory memory = allocate(items, dtype);
+  copy(memory.get(), host.get(), items * width, SERRATE_COPY_FROM_HOST);
+  return memory;
+}
+
+void Device::copy(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind) {
+  if (bytes == 0) return;
+  serrate_error error;
+  error.message[0] = '\0';
+  check(table_.copy(context_, to, from, bytes, kind, &error), error, "a copy");
+  if (kind == SERRATE_COPY_FROM_HOST) bytes_to_backend_ += static_cast<std::int64_t>(bytes);
+  if (kind == SERRATE_COPY_TO_HOST) {
+    bytes_to_host_ += static_cast<std::int64_t>(bytes);
+    ++synchronizations_;
+  }
+}
+
+void Device::synchronize() {
+  serrate_error error{};
+  check(table_.synchronize(context_, &error), error, "synchronize");
+  ++synchronizations_;
+}
+
+void Device::order_stream(void* stream, bool backend_waits) {
+  if (table_.order_stream == nullptr) return;
+  serrate_error error{};
+  check(table_.order_stream(context_, stream, backend_waits ? 1 : 0, &error), error, "ordering a stream");
+}
+
+template <class Function, class Args>
+void Device::call(int kernel, Function function, const Args& args) {
+  if (function == nullptr) {
+    throw Error(ErrorKind::backend, fmt::format("backend {} has no {} kernel", quote(name_), kKernelNames[kernel]));
+  }
+  serrate_error error;
+  error.message[0] = '\0';
+  ++launches_[kernel];
+  check(function(context_, &args, &error), error, kKernelNames[kernel]);
+}
+
+void Device::launch(const serrate_map_args& args) { call(0, table_.map, args); }
+void Device::launch(const serrate_scan_args& args) { call(1, table_.scan, args); }
+void Device::launch(const serrate_compact_args& args) {
+  call(2, table_.compact, args);
+  ++synchronizations_;
+}
+void Device::launch(const serrate_reduce_args& args) { call(3, table_.reduce, args); }
+void Device::launch(const serrate_sort_args& args) { call(4, table_.sort, args); }
+void Device::launch(const serrate_scatter_args& args) { call(5, table_.scatter, args); }
+void Device::launch(const serrate_search_args& args) { call(6, table_.search, args); }
+void Device::launch(const serrate_histogram_args& args) { call(7, table_.histogram, args); }
+
+Activity Device::activity() const {
+  Activity result{{}, synchronizations_, bytes_to_backend_, bytes_to_host_, bytes_allocated_};
+  for (std::size_t kernel = 0; kernel < kKernelNames.size(); ++kernel) {
+    result.launches[kKernelNames[kernel]] = launches_[kernel];
+  }
+  return result;
+}
+
+MemoryUse Device::memory() const {
+  serrate_memory_stats stats{.size = sizeof stats};
+  table_.memory_stats(context_, &stats);
+  return {stats.bytes_in_use, std::max(stats.peak_bytes, earlier_peak_.load()), stats.bytes_pooled};
+}
+
+void Device::trim() {
+  table_.trim(context_);
+  earlier_peak_ = 0;
+}
+
+void Device::empty_pool() {
+  earlier_peak_ = memory().peak;
+  table_.trim(context_);
+}
+
+}  // namespace serrate

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <new>
+#include <serrate/error.hpp>
+
+#include "allocation/make_room.hpp"
+
+namespace serrate {
+
+/// Runs `work`. If memory runs out, has every backend return what its pool holds, and runs it once more.
+template <class Work>
+auto with_all_memory(const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory) throw;
+  } catch (const std::bad_alloc&) {
+  }
+  make_room();
+  return work();
+}
+
+}  // namespace serrate

@@ -1,0 +1,18 @@
+// Backend memory that another library owns or is to use.
+#pragma once
+
+#include "runtime/device/device.hpp"
+#include "runtime/graph/buffer.hpp"
+
+namespace serrate {
+
+/// A buffer over memory that is in the device's memory space already, and aligned to its item's size.
+Buffer borrow(Device& device, Memory memory, serrate_dtype dtype, std::int64_t length);
+
+/// Computes the buffer and gives its memory, which is null if it has no items. The backend may still be writing it.
+Memory lend(const Buffer& buffer);
+
+/// The same items in memory of their own.
+Buffer duplicate(const Buffer& buffer);
+
+}  // namespace serrate

@@ -1,0 +1,84 @@
+#include "runtime/plan/filters.hpp"
+
+#include <algorithm>
+
+#include "runtime/graph/expression.hpp"
+#include "runtime/plan/compiler.hpp"
+
+namespace serrate {
+namespace {
+
+// The walk also bounds the recursion.
+constexpr std::size_t kMostMovedNodes = 24;
+
+class Mover {
+ public:
+  Mover(NodePtr kept, Buffer everything) : kept_(std::move(kept)), everything_(std::move(everything)) {}
+
+  // Null if the node cannot move.
+  Buffer move(const NodePtr& node) {
+    if (node == kept_) return everything_;
+    const auto found = std::ranges::find(moved_, node, &Moved::from);
+    if (found != moved_.end()) return found->to;
+    const auto recipe = node->recipe();
+    if (!recipe || recipe->kind != Recipe::Kind::instruction || ++visited_ > kMostMovedNodes) return {};
+    Buffer result = rebuild(*node, *recipe);
+    moved_.push_back({node, result});
+    return result;
+  }
+
+ private:
+  struct Moved {
+    NodePtr from;
+    Buffer to;
+  };
+
+  Buffer rebuild(const Node& node, Recipe recipe) {
+    if (recipe.op >= SERRATE_OP_INDEX && recipe.op <= SERRATE_OP_RANK) return {};
+    if (recipe.op == SERRATE_OP_CONSTANT && recipe.inputs[0] && !recipe.inputs[0]->ready()) return {};
+    if (recipe.op == SERRATE_OP_GATHER) {
+      const Buffer index = move(recipe.inputs[1]);
+      return index ? gather(Buffer(recipe.inputs[0]), index) : Buffer();
+    }
+    for (NodePtr& input : recipe.inputs) {
+      if (!input || recipe.op == SERRATE_OP_CONSTANT) continue;
+      input = move(input).node();
+      if (!input) return {};
+    }
+    return Buffer(std::make_shared<Node>(node.device, node.dtype, everything_.length(), std::move(recipe)));
+  }
+
+  NodePtr kept_;
+  Buffer everything_;
+  std::vector<Moved> moved_;
+  std::size_t visited_ = 0;
+};
+
+// A source can come from the filter by another way, such as the filtered lists' offsets.
+bool waits_for(const Task& filter, const std::vector<Buffer>& buffers) {
+  std::vector<NodePtr> roots;
+  std::ranges::transform(buffers, std::back_inserter(roots), &Buffer::node);
+  bool waits = false;
+  walk(roots, [&](const Node&, const Recipe& recipe) { return !(waits = recipe.task.get() == &filter); });
+  return waits;
+}
+
+}  // namespace
+
+std::shared_ptr<Task> pending_filter(const Length& length) {
+  const auto recipe = length.node() ? length.node()->recipe() : nullptr;
+  return recipe && recipe->task && recipe->task->kept_values ? recipe->task : nullptr;
+}
+
+std::optional<std::vector<Buffer>> before_filter(const Task& filter, std::span<const NodePtr> values) {
+  const Buffer mask(filter.present);
+  Mover mover(filter.outputs[1].lock(), iota(mask.device(), mask.length()));
+  std::vector<Buffer> moved;
+  for (const NodePtr& value : values) {
+    moved.push_back(value ? mover.move(value) : Buffer());
+    if (value && (!moved.back() || is_expensive(moved.back().node()))) return std::nullopt;
+  }
+  return waits_for(filter, moved) ? std::nullopt : std::optional(std::move(moved));
+}
+
+}  // namespace serrate

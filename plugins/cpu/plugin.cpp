@@ -80,6 +80,7 @@ template <class Args, void (*Kernel)(Context&, const Args&)>
 serrate_status launch(serrate_context* context, const Args* args, serrate_error* error) {
   return sdk::guarded(error, [&] {
     context->cancellation.check();
+    sdk::check_opcodes(*args);
     Kernel(*context, *args);
   });
 }
@@ -109,6 +110,8 @@ constexpr serrate_plugin_table kTable = {
     .scatter = launch<serrate_scatter_args, scatter>,
     .search = launch<serrate_search_args, search>,
     .histogram = launch<serrate_histogram_args, histogram>,
+    .has_op = sdk::has_op,
+    .download_together = nullptr,
 };
 
 }  // namespace

@@ -59,7 +59,6 @@ Handler offset(Handler first, int by) { return static_cast<Handler>(first + by);
 Handler sized(Handler family, int dtype) { return offset(family, std::countr_zero<unsigned>(sdk::item_size(dtype))); }
 Handler by_width(Handler narrow, Width width) { return offset(narrow, width == Width::kWide ? 1 : 0); }
 bool is_float(int type) { return type == SERRATE_FLOAT32 || type == SERRATE_FLOAT64; }
-bool is_comparison(int op) { return op >= SERRATE_OP_EQUAL && op <= SERRATE_OP_LESS_EQUAL; }
 
 Width width_of(int type) {
   return type == SERRATE_BOOL ? Width::kFlags : type == SERRATE_FLOAT32 ? Width::kNarrow : Width::kWide;
@@ -67,13 +66,13 @@ Width width_of(int type) {
 
 // Whether the machine may leave a NaN that the ABI defines as canonical.
 bool needs_settling(const serrate_instruction& step) {
-  if (!is_float(step.type)) return false;
-  return step.op >= SERRATE_OP_NEGATE && step.op != SERRATE_OP_MINIMUM && step.op != SERRATE_OP_MAXIMUM;
+  return is_float(step.type) && sdk::op_info(step.op).kind == sdk::OpInfo::Kind::arithmetic;
 }
 
 bool ignores_sign(int op) {
   return op == SERRATE_OP_ADD || op == SERRATE_OP_SUBTRACT || op == SERRATE_OP_MULTIPLY || op == SERRATE_OP_EQUAL ||
-         op == SERRATE_OP_NOT_EQUAL || (op >= SERRATE_OP_AND && op <= SERRATE_OP_SHIFT_LEFT);
+         op == SERRATE_OP_NOT_EQUAL || op == SERRATE_OP_AND || op == SERRATE_OP_OR || op == SERRATE_OP_XOR ||
+         op == SERRATE_OP_SHIFT_LEFT;
 }
 
 }  // namespace
@@ -330,7 +329,7 @@ Value Graph::binary(const serrate_instruction& step, Value a, Value b) {
 
 // kNoValue if the operation has no handler of its own.
 Value Graph::inline_binary(int op, int type, Value a, Value b) {
-  const Width width = is_comparison(op) ? Width::kFlags : width_of(type);
+  const Width width = sdk::op_info(op).is_comparison() ? Width::kFlags : width_of(type);
   if (is_float(type)) {
     const Handler square = by_width(kSquareFloat, width);
     if (op == SERRATE_OP_MULTIPLY && a == b) return add({.handler = square, .width = width, .a = a});

@@ -125,6 +125,11 @@ serrate_status copy(serrate_context* context, void* to, const void* from, size_t
   });
 }
 
+serrate_status download_ranges(serrate_context* context, const serrate_download* ranges, size_t count,
+                               serrate_error* error) {
+  return on_device(context, error, [&] { download_together(*context, {ranges, count}); });
+}
+
 serrate_status synchronize(serrate_context* context, serrate_error* error) {
   return on_device(context, error, [&] { context->synchronize(); });
 }
@@ -147,6 +152,7 @@ template <class Args, void (*Kernel)(Context&, const Args&)>
 serrate_status call(serrate_context* context, const Args* args, serrate_error* error) {
   return on_device(context, error, [&] {
     context->cancellation().check();
+    sdk::check_opcodes(*args);
     Kernel(*context, *args);
   });
 }
@@ -176,6 +182,8 @@ constexpr serrate_plugin_table kTable = {
     .scatter = call<serrate_scatter_args, scatter>,
     .search = call<serrate_search_args, search>,
     .histogram = call<serrate_histogram_args, histogram>,
+    .has_op = sdk::has_op,
+    .download_together = download_ranges,
 };
 
 }  // namespace

@@ -120,6 +120,30 @@ void download(Context& context, void* to, const void* from, std::size_t bytes) {
   });
 }
 
+void download_together(Context& context, std::span<const serrate_download> ranges) {
+  std::vector<serrate_download> staged;
+  std::vector<serrate_download> others;
+  std::size_t bytes = 0;
+  for (const serrate_download& range : ranges) {
+    if (range.bytes == 0) continue;
+    const bool fits = bytes + range.bytes <= kStageBytes;
+    (fits ? staged : others).push_back(range);
+    if (fits) bytes += range.bytes;
+  }
+  if (!staged.empty()) {
+    const PinnedPool::Loan buffer = (bytes <= kMailboxBytes ? context.mailboxes() : context.stages()).borrow();
+    char* next = static_cast<char*>(buffer->memory.get());
+    for (serrate_download& range : staged) {
+      queue_copy(context, next, range.from, range.bytes, cudaMemcpyDeviceToHost);
+      range.from = std::exchange(next, next + range.bytes);
+    }
+    mark(context, *buffer);
+    wait_for(*buffer);
+    for (const serrate_download& range : staged) std::memcpy(range.to, range.from, range.bytes);
+  }
+  for (const serrate_download& range : others) download(context, range.to, range.from, range.bytes);
+}
+
 void copy_within(const Context& context, void* to, const void* from, std::size_t bytes) {
   queue_copy(context, to, from, bytes, cudaMemcpyDeviceToDevice);
 }

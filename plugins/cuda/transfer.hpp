@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "context.hpp"
 
@@ -11,6 +12,8 @@ namespace serrate::cuda {
 void upload(Context& context, void* to, const void* from, std::size_t bytes);
 /// The bytes have arrived on return.
 void download(Context& context, void* to, const void* from, std::size_t bytes);
+/// The same for several ranges, of which only the first to arrive waits for the queued work.
+void download_together(Context& context, std::span<const serrate_download> ranges);
 void copy_within(const Context& context, void* to, const void* from, std::size_t bytes);
 
 /// A download of at most kMailboxBytes that does not wait for the work queued after it.

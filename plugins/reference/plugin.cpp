@@ -53,6 +53,7 @@ template <class Args, void (*Kernel)(const Args&, const sdk::Cancellation&)>
 serrate_status launch(serrate_context* context, const Args* args, serrate_error* error) {
   return sdk::guarded(error, [&] {
     context->cancellation.check();
+    sdk::check_opcodes(*args);
     Kernel(*args, context->cancellation);
   });
 }
@@ -82,6 +83,8 @@ constexpr serrate_plugin_table kTable = {
     .scatter = launch<serrate_scatter_args, kernels::scatter>,
     .search = launch<serrate_search_args, kernels::search>,
     .histogram = launch<serrate_histogram_args, kernels::histogram>,
+    .has_op = sdk::has_op,
+    .download_together = nullptr,
 };
 
 }  // namespace

@@ -251,6 +251,13 @@ static const pin pins[] = {
     FIELD(serrate_plugin_table, scatter, 160, 8),
     FIELD(serrate_plugin_table, search, 168, 8),
     FIELD(serrate_plugin_table, histogram, 176, 8),
+    FIELD(serrate_plugin_table, has_op, 184, 8),
+    FIELD(serrate_plugin_table, download_together, 192, 8),
+
+    VALUE(sizeof(serrate_download), 24),
+    FIELD(serrate_download, from, 0, 8),
+    FIELD(serrate_download, to, 8, 8),
+    FIELD(serrate_download, bytes, 16, 8),
 };
 
 int main(void) {

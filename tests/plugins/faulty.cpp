@@ -15,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/graph/kernels.hpp"
+#include "kernels.hpp"
 
 // The reference plugin's serrate_plugin(), renamed by the build.
 extern "C" const serrate_plugin_table* reference_plugin();

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/graph/kernels.hpp"
+#include "kernels.hpp"
 
 namespace {
 

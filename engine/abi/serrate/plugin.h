@@ -3,7 +3,8 @@
  * A plugin is a shared library that exports one function, serrate_plugin(), which returns a table.
  *
  * Versions. The major version must match; any minor version loads. A struct that begins with `size` holds its own
- * sizeof there and grows only at the end. The other structs, and all enum values, never change.
+ * sizeof there and grows only at the end. The other structs, and all enum values, never change. Whatever came
+ * after 1.0 is optional: where a plugin lacks it, the engine does the same work with 1.0 calls and gets the same bits.
  *
  * Errors. No exception crosses this boundary. A fallible call returns a status and, unless that is SERRATE_OK, writes
  * a message to the caller's serrate_error. A kernel never traps, whatever values its inputs hold.
@@ -31,7 +32,7 @@ extern "C" {
 #endif
 
 #define SERRATE_ABI_MAJOR 1
-#define SERRATE_ABI_MINOR 0
+#define SERRATE_ABI_MINOR 1
 
 typedef enum serrate_status {
   SERRATE_OK = 0,
@@ -64,7 +65,7 @@ typedef enum serrate_dtype {
 
 /* ---- Programs ----------------------------------------------------------------------------------------------------
  * A program computes values for each item 0 <= i < length. Instruction k defines value k from earlier values a, b, c.
- * serrate/sdk/scalar.hpp defines each operation from CAST on, and the value types that it takes. */
+ * serrate/sdk/opcodes.hpp lists each opcode's operands and types; serrate/sdk/scalar.hpp defines those from CAST on. */
 typedef enum serrate_op {
   SERRATE_OP_CONSTANT = 0, /* The low bytes of `immediate`; the others are zero. */
   SERRATE_OP_INDEX = 1,    /* i */
@@ -307,6 +308,12 @@ typedef enum serrate_copy_kind {
   SERRATE_COPY_WITHIN = 2
 } serrate_copy_kind;
 
+typedef struct serrate_download {
+  const void* from; /* Backend memory. */
+  void* to;         /* Host memory. */
+  size_t bytes;     /* May be 0, and then the pointers may be null. */
+} serrate_download;
+
 typedef struct serrate_memory_stats {
   size_t size;
   int64_t bytes_in_use; /* Allocated and not yet released, a kernel's scratch included. */
@@ -353,6 +360,16 @@ typedef struct serrate_plugin_table {
   serrate_status (*scatter)(serrate_context* context, const serrate_scatter_args* args, serrate_error* error);
   serrate_status (*search)(serrate_context* context, const serrate_search_args* args, serrate_error* error);
   serrate_status (*histogram)(serrate_context* context, const serrate_histogram_args* args, serrate_error* error);
+
+  /* Since 1.1: what the plugin offers beyond the above. Each entry may be null. */
+
+  /* Whether the plugin runs an opcode, as it must all of 1.0. With this entry it also promises that a kernel whose
+   * program holds any other fails with SERRATE_FAILED. Null stands for the opcodes of 1.0, and no such promise. */
+  int32_t (*has_op)(int32_t op);
+  /* Copies `count` ranges to the host, waiting for earlier calls only once. All have arrived on return. The
+   * destinations do not overlap. Host backends have nothing to wait for, and no use for this. */
+  serrate_status (*download_together)(serrate_context* context, const serrate_download* ranges, size_t count,
+                                      serrate_error* error);
 } serrate_plugin_table;
 
 /* The one export. It does no work, cannot fail, and returns a table that lives as long as the process. */

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <memory>
 #include <serrate/backend.hpp>
+#include <span>
 #include <string>
 
 namespace serrate {
@@ -15,6 +16,9 @@ struct Plugin;
 
 /// Backend memory, or part of some, which is released with its last owner.
 using Memory = std::shared_ptr<void>;
+
+/// {from, to, bytes}: backend memory, and where on the host it goes.
+using Download = serrate_download;
 
 class Device {
  public:
@@ -30,6 +34,8 @@ class Device {
   /// Host memory as this backend's: the same bytes where it can use them, otherwise a copy.
   Memory adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype);
   void copy(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind);
+  /// Copies all the ranges to the host in one wait. Without the plugin's help, a range over 1 MiB takes its own.
+  void download_together(std::span<const Download> ranges);
   void synchronize();
   /// As the plugin's order_stream. Does nothing on a backend without streams.
   void order_stream(void* stream, bool backend_waits);
@@ -55,6 +61,7 @@ class Device {
   static constexpr std::array kKernelNames = {"map",  "scan",    "compact", "reduce",
                                               "sort", "scatter", "search",  "histogram"};
 
+  void download_through_staging(std::span<const Download> ranges);
   template <class Function, class Args>
   void call(int kernel, Function function, const Args& args);
   void check(serrate_status status, const serrate_error& error, std::string_view doing) const;

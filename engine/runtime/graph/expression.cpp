@@ -1,5 +1,6 @@
 #include "runtime/graph/expression.hpp"
 
+#include <serrate/sdk/opcodes.hpp>
 #include <serrate/sdk/types.hpp>
 
 #include "runtime/graph/fold_constant.hpp"
@@ -114,7 +115,7 @@ Buffer compute(serrate_op op, const Buffer& a, const Buffer& b) {
     return compute(SERRATE_OP_MULTIPLY, a, factor);
   }
   if (op != SERRATE_OP_SUBTRACT && op != SERRATE_OP_FLOOR_DIVIDE && is_identity(op, b, a)) return b;
-  return step(op, op >= SERRATE_OP_EQUAL ? SERRATE_BOOL : sdk::value_type(a.dtype()), a, b);
+  return step(op, sdk::op_info(op).is_comparison() ? SERRATE_BOOL : sdk::value_type(a.dtype()), a, b);
 }
 
 Buffer select(const Buffer& condition, const Buffer& chosen, const Buffer& otherwise) {

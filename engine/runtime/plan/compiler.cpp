@@ -17,13 +17,9 @@ constexpr int kMostNesting = 120;
 constexpr int kExpensive = 16;
 
 int cost_of(serrate_op op) {
-  if ((op >= SERRATE_OP_EXP && op <= SERRATE_OP_CBRT) || op == SERRATE_OP_POWER || op == SERRATE_OP_ATAN2) {
-    return kExpensive;
-  }
-  if (op >= SERRATE_OP_FLOOR_DIVIDE && op <= SERRATE_OP_FMOD) return 6;
-  if (op == SERRATE_OP_HYPOT) return 6;
-  if (op == SERRATE_OP_DIVIDE || op == SERRATE_OP_SQRT || op == SERRATE_OP_GATHER) return 2;
-  return op <= SERRATE_OP_RANK ? 0 : 1;
+  using enum sdk::OpInfo::Cost;
+  const auto cost = sdk::op_info(op).cost;
+  return cost >= elementary ? kExpensive : cost == remainder ? 6 : cost >= gather ? 2 : cost == addition ? 1 : 0;
 }
 
 }  // namespace
@@ -35,7 +31,7 @@ bool is_expensive(const NodePtr& root) {
     const auto recipe = nodes[next]->recipe();
     if (!recipe || recipe->task) continue;
     const bool is_slice = recipe->kind == Recipe::Kind::slice;
-    if (!is_slice && recipe->op <= SERRATE_OP_RANK) continue;
+    if (!is_slice && cost_of(recipe->op) == 0) continue;
     cost += is_slice ? 1 : cost_of(recipe->op);
     for (const NodePtr& input : recipe->inputs) {
       if (input && std::find(nodes.begin(), nodes.end(), input) == nodes.end()) nodes.push_back(input);

@@ -1,6 +1,7 @@
 #include "runtime/plan/filters.hpp"
 
 #include <algorithm>
+#include <serrate/sdk/opcodes.hpp>
 
 #include "runtime/graph/expression.hpp"
 #include "runtime/plan/compiler.hpp"
@@ -34,7 +35,7 @@ class Mover {
   };
 
   Buffer rebuild(const Node& node, Recipe recipe) {
-    if (recipe.op >= SERRATE_OP_INDEX && recipe.op <= SERRATE_OP_RANK) return {};
+    if (sdk::op_info(recipe.op).kind == sdk::OpInfo::Kind::position) return {};
     if (recipe.op == SERRATE_OP_CONSTANT && recipe.inputs[0] && !recipe.inputs[0]->ready()) return {};
     if (recipe.op == SERRATE_OP_GATHER) {
       const Buffer index = move(recipe.inputs[1]);

@@ -23,12 +23,23 @@ std::string join(const Parts&... parts) {
 
 // About how many machine instructions one item takes.
 int size_of(const serrate_instruction& step) {
-  if (step.op <= SERRATE_OP_LOAD) return step.op == SERRATE_OP_CONSTANT ? 0 : 2;
-  if (step.op >= SERRATE_OP_EXP && step.op <= SERRATE_OP_CBRT) return 40;
-  if (step.op == SERRATE_OP_POWER || step.op == SERRATE_OP_ATAN2) return 80;
-  if ((step.op >= SERRATE_OP_FLOOR_DIVIDE && step.op <= SERRATE_OP_FMOD) || step.op == SERRATE_OP_HYPOT) return 25;
-  if (step.op == SERRATE_OP_DIVIDE || step.op == SERRATE_OP_SQRT) return 10;
-  return step.op == SERRATE_OP_GATHER ? 4 : 1;
+  using enum sdk::OpInfo::Cost;
+  const sdk::OpInfo info = sdk::op_info(step.op);
+  if (info.arity == 0) return step.op == SERRATE_OP_CONSTANT ? 0 : 2;
+  switch (info.cost) {
+    case power:
+      return 80;
+    case elementary:
+      return 40;
+    case remainder:
+      return 25;
+    case division:
+      return 10;
+    case gather:
+      return 4;
+    default:
+      return 1;
+  }
 }
 
 class Writer {

@@ -17,9 +17,9 @@ void check_coverage(Trial& trial) {
   }
   trial.expect_same(trial.reference, "the kernels without a cell", without_cell, "");
 
-  // The kernels are the end of the table, so this finds one that the engine has no name for.
-  constexpr std::size_t kSlots =
-      (sizeof(serrate_plugin_table) - offsetof(serrate_plugin_table, map)) / sizeof(serrate_plugin_table::map);
+  // The kernels stand together in the table, so this finds one that the engine has no name for.
+  constexpr std::size_t kSlots = (offsetof(serrate_plugin_table, has_op) - offsetof(serrate_plugin_table, map)) /
+                                 sizeof(serrate_plugin_table::map);
   trial.expect_same(trial.reference, "the number of named kernels", std::to_string(activity.launches.size()),
                     std::to_string(kSlots));
 }

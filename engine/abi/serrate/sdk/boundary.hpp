@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <new>
-#include <serrate/sdk/portable.hpp>
+#include <serrate/sdk/opcodes.hpp>
 #include <stdexcept>
 #include <string>
 #include <typeinfo>
@@ -78,6 +78,22 @@ serrate_status guarded(serrate_error* error, const Body& body) noexcept {
     return report(SERRATE_FAILED, exception.what());
   } catch (...) {
     return report(SERRATE_FAILED, "unknown exception");
+  }
+}
+
+/// The table's has_op, for a plugin that runs every opcode of this SDK.
+inline std::int32_t has_op(std::int32_t op) { return op_info(op).is_known() ? 1 : 0; }
+
+/// Takes any kernel's arguments, and throws if they hold a program with an opcode that this SDK does not know.
+template <class Args>
+void check_opcodes([[maybe_unused]] const Args& args) {
+  if constexpr (requires { args.program; }) {
+    for (int k = 0; k < args.program->instruction_count; ++k) {
+      const int op = args.program->instructions[k].op;
+      if (has_op(op) != 0) continue;
+      throw Failure(SERRATE_FAILED,
+                    "instruction " + std::to_string(k) + " has the unknown opcode " + std::to_string(op));
+    }
   }
 }
 

@@ -68,7 +68,8 @@ SERRATE_FN std::uint64_t narrow_word(int dtype, int from, std::uint64_t a) {
 
 }  // namespace detail
 
-/// The value that `step` defines, given the words of its operands.
+/// The value that `step` defines, given the words of its operands. This also runs on devices, where it cannot fail, so
+/// refuse unknown opcodes first, with check_opcodes() in boundary.hpp.
 SERRATE_FN std::uint64_t evaluate(const serrate_instruction& step, const serrate_input* inputs, const Item& item,
                                   std::uint64_t a, std::uint64_t b, std::uint64_t c) {
   switch (step.op) {

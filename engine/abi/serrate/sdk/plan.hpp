@@ -4,17 +4,13 @@
 #include <serrate/plugin.h>
 
 #include <cstdint>
-#include <serrate/sdk/portable.hpp>
+#include <serrate/sdk/opcodes.hpp>
 
 namespace serrate::sdk {
 inline namespace SERRATE_SDK_TARGET {
 
 /// How many of a, b and c an operation reads.
-inline int operand_count(int op) {
-  if (op <= SERRATE_OP_LOAD) return 0;
-  if (op == SERRATE_OP_SELECT) return 3;
-  return op >= SERRATE_OP_ADD ? 2 : 1;
-}
+inline int operand_count(int op) { return op_info(op).arity; }
 
 inline int operand(const serrate_instruction& step, int which) {
   return which == 0 ? step.a : which == 1 ? step.b : step.c;
@@ -53,12 +49,11 @@ struct Plan {
     const int count = program.instruction_count;
     for (int k = 0; k < count; ++k) {
       const serrate_instruction& step = program.instructions[k];
-      const bool moves = step.op == SERRATE_OP_SELECT || step.op == SERRATE_OP_BITS || step.op == SERRATE_OP_MINIMUM ||
-                         step.op == SERRATE_OP_MAXIMUM || step.op == SERRATE_OP_COPYSIGN;
+      const OpInfo info = op_info(step.op);
       uses_lists |= step.op == SERRATE_OP_LIST || step.op == SERRATE_OP_RANK;
       last_use[k] = static_cast<std::int16_t>(k);
       bits_show[k] = false;
-      for (int which = 0; which < operand_count(step.op); ++which) use(operand(step, which), k, moves);
+      for (int which = 0; which < info.arity; ++which) use(operand(step, which), k, info.reads_nan_bits);
     }
     for (int r = 0; r < program.result_count; ++r) use(program.results[r], count, true);
     if (program.present != SERRATE_NO_VALUE) use(program.present, count, true);

@@ -6,80 +6,18 @@
 //   any(a[, b])   its result, with whatever NaN the hardware gave
 // and, if kHasRarePath, a branch-free common(a[, b]) that equals any() wherever is_common(a[, b]).
 //
+// The first two come from its row in opcodes.hpp.
+//
 // apply<Op>() is the defined result. A backend may call any() instead where plan.hpp says that no one sees a NaN's
 // bits.
 #pragma once
 
 #include <serrate/sdk/math.hpp>
+#include <serrate/sdk/opcodes.hpp>
 #include <serrate/sdk/types.hpp>
-
-/// X(opcode, struct in serrate::sdk::op) for each operation on one value.
-#define SERRATE_UNARY_OPS(X)   \
-  X(SERRATE_OP_NEGATE, Negate) \
-  X(SERRATE_OP_ABS, Abs)       \
-  X(SERRATE_OP_NOT, Not)       \
-  X(SERRATE_OP_SQRT, Sqrt)     \
-  X(SERRATE_OP_FLOOR, Floor)   \
-  X(SERRATE_OP_CEIL, Ceil)     \
-  X(SERRATE_OP_TRUNC, Trunc)   \
-  X(SERRATE_OP_RINT, Rint)     \
-  SERRATE_ELEMENTARY_OPS(X)
-
-#define SERRATE_ELEMENTARY_OPS(X) \
-  X(SERRATE_OP_EXP, Exp)          \
-  X(SERRATE_OP_EXP2, Exp2)        \
-  X(SERRATE_OP_EXPM1, Expm1)      \
-  X(SERRATE_OP_LOG, Log)          \
-  X(SERRATE_OP_LOG2, Log2)        \
-  X(SERRATE_OP_LOG10, Log10)      \
-  X(SERRATE_OP_LOG1P, Log1p)      \
-  X(SERRATE_OP_SIN, Sin)          \
-  X(SERRATE_OP_COS, Cos)          \
-  X(SERRATE_OP_TAN, Tan)          \
-  X(SERRATE_OP_ASIN, Asin)        \
-  X(SERRATE_OP_ACOS, Acos)        \
-  X(SERRATE_OP_ATAN, Atan)        \
-  X(SERRATE_OP_SINH, Sinh)        \
-  X(SERRATE_OP_COSH, Cosh)        \
-  X(SERRATE_OP_TANH, Tanh)        \
-  X(SERRATE_OP_ASINH, Asinh)      \
-  X(SERRATE_OP_ACOSH, Acosh)      \
-  X(SERRATE_OP_ATANH, Atanh)      \
-  X(SERRATE_OP_CBRT, Cbrt)
-
-/// The same for two values. Comparisons give BOOL; every other operation gives its operands' type.
-#define SERRATE_BINARY_OPS(X)             \
-  X(SERRATE_OP_ADD, Add)                  \
-  X(SERRATE_OP_SUBTRACT, Subtract)        \
-  X(SERRATE_OP_MULTIPLY, Multiply)        \
-  X(SERRATE_OP_DIVIDE, Divide)            \
-  X(SERRATE_OP_FLOOR_DIVIDE, FloorDivide) \
-  X(SERRATE_OP_REMAINDER, Remainder)      \
-  X(SERRATE_OP_FMOD, Fmod)                \
-  X(SERRATE_OP_POWER, Power)              \
-  X(SERRATE_OP_MINIMUM, Minimum)          \
-  X(SERRATE_OP_MAXIMUM, Maximum)          \
-  X(SERRATE_OP_COPYSIGN, Copysign)        \
-  X(SERRATE_OP_ATAN2, Atan2)              \
-  X(SERRATE_OP_HYPOT, Hypot)              \
-  X(SERRATE_OP_AND, And)                  \
-  X(SERRATE_OP_OR, Or)                    \
-  X(SERRATE_OP_XOR, Xor)                  \
-  X(SERRATE_OP_SHIFT_LEFT, ShiftLeft)     \
-  X(SERRATE_OP_SHIFT_RIGHT, ShiftRight)   \
-  X(SERRATE_OP_EQUAL, Equal)              \
-  X(SERRATE_OP_NOT_EQUAL, NotEqual)       \
-  X(SERRATE_OP_LESS, Less)                \
-  X(SERRATE_OP_LESS_EQUAL, LessEqual)
 
 namespace serrate::sdk {
 inline namespace SERRATE_SDK_TARGET {
-
-inline constexpr unsigned kBools = 1U << SERRATE_BOOL;
-inline constexpr unsigned kSigned = 1U << SERRATE_INT64;
-inline constexpr unsigned kIntegers = kSigned | 1U << SERRATE_UINT64;
-inline constexpr unsigned kFloats = 1U << SERRATE_FLOAT32 | 1U << SERRATE_FLOAT64;
-inline constexpr unsigned kNumbers = kIntegers | kFloats;
 
 template <class T>
 inline constexpr bool kIsFloat = std::is_floating_point_v<T>;
@@ -97,6 +35,14 @@ struct Traits {
   static constexpr bool kHasRarePath = HasRarePath;
 };
 
+namespace detail_rows {
+#define SERRATE_DEFINE(OPCODE, Name) \
+  using Name = Traits<op_info(OPCODE).types, op_info(OPCODE).kind == OpInfo::Kind::arithmetic>;
+SERRATE_UNARY_OPS(SERRATE_DEFINE)
+SERRATE_BINARY_OPS(SERRATE_DEFINE)
+#undef SERRATE_DEFINE
+}  // namespace detail_rows
+
 template <class Function>
 struct Elementary : Traits<kFloats, true, true>, Function {};
 
@@ -107,55 +53,55 @@ using Atan2 = Elementary<math::Atan2>;
 using Hypot = Elementary<math::Hypot>;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define SERRATE_UNARY(Name, Types, expression) \
-  struct Name : Traits<Types> {                \
-    template <class T>                         \
-    static SERRATE_FN T any(T a) {             \
-      return static_cast<T>(expression);       \
-    }                                          \
+#define SERRATE_UNARY(Name, expression)  \
+  struct Name : detail_rows::Name {      \
+    template <class T>                   \
+    static SERRATE_FN T any(T a) {       \
+      return static_cast<T>(expression); \
+    }                                    \
   }
-#define SERRATE_BINARY(Name, Types, Arithmetic, Result, expression) \
-  struct Name : Traits<Types, Arithmetic> {                         \
-    template <class T>                                              \
-    static SERRATE_FN Result any(T a, T b) {                        \
-      return static_cast<Result>(expression);                       \
-    }                                                               \
+#define SERRATE_BINARY(Name, Result, expression) \
+  struct Name : detail_rows::Name {              \
+    template <class T>                           \
+    static SERRATE_FN Result any(T a, T b) {     \
+      return static_cast<Result>(expression);    \
+    }                                            \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-SERRATE_UNARY(Negate, kNumbers, -static_cast<Wrapping<T>>(a));
-SERRATE_UNARY(Not, kBools | kIntegers, a ^ (sizeof(T) == 1 ? T{1} : static_cast<T>(-1)));
-SERRATE_UNARY(Sqrt, kFloats, sdk::sqrt(a));
-SERRATE_UNARY(Floor, kFloats, sdk::floor(a));
-SERRATE_UNARY(Ceil, kFloats, sdk::ceil(a));
-SERRATE_UNARY(Trunc, kFloats, sdk::trunc(a));
-SERRATE_UNARY(Rint, kFloats, sdk::rint(a));
+SERRATE_UNARY(Negate, -static_cast<Wrapping<T>>(a));
+SERRATE_UNARY(Not, a ^ (sizeof(T) == 1 ? T{1} : static_cast<T>(-1)));
+SERRATE_UNARY(Sqrt, sdk::sqrt(a));
+SERRATE_UNARY(Floor, sdk::floor(a));
+SERRATE_UNARY(Ceil, sdk::ceil(a));
+SERRATE_UNARY(Trunc, sdk::trunc(a));
+SERRATE_UNARY(Rint, sdk::rint(a));
 
-SERRATE_BINARY(Add, kNumbers, true, T, static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b));
-SERRATE_BINARY(Subtract, kNumbers, true, T, static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b));
-SERRATE_BINARY(Multiply, kNumbers, true, T, static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
-SERRATE_BINARY(Divide, kFloats, true, T, a / b);
-SERRATE_BINARY(Copysign, kFloats, true, T, sdk::copysign(a, b));
-SERRATE_BINARY(And, kBools | kIntegers, false, T, (a & b));
-SERRATE_BINARY(Or, kBools | kIntegers, false, T, a | b);
-SERRATE_BINARY(Xor, kBools | kIntegers, false, T, a ^ b);
-SERRATE_BINARY(Equal, kBools | kNumbers, false, Bool, a == b);
-SERRATE_BINARY(NotEqual, kBools | kNumbers, false, Bool, a != b);
-SERRATE_BINARY(Less, kBools | kNumbers, false, Bool, a < b);
-SERRATE_BINARY(LessEqual, kBools | kNumbers, false, Bool, a <= b);
+SERRATE_BINARY(Add, T, static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b));
+SERRATE_BINARY(Subtract, T, static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b));
+SERRATE_BINARY(Multiply, T, static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
+SERRATE_BINARY(Divide, T, a / b);
+SERRATE_BINARY(Copysign, T, sdk::copysign(a, b));
+SERRATE_BINARY(And, T, (a & b));
+SERRATE_BINARY(Or, T, a | b);
+SERRATE_BINARY(Xor, T, a ^ b);
+SERRATE_BINARY(Equal, Bool, a == b);
+SERRATE_BINARY(NotEqual, Bool, a != b);
+SERRATE_BINARY(Less, Bool, a < b);
+SERRATE_BINARY(LessEqual, Bool, a <= b);
 // A NaN wins, as in NumPy, and of equals the first.
 // NOLINTBEGIN(misc-redundant-expression)
-SERRATE_BINARY(Minimum, kNumbers, false, T, ((a <= b) | (a != a)) ? a : b);
-SERRATE_BINARY(Maximum, kNumbers, false, T, ((a >= b) | (a != a)) ? a : b);
+SERRATE_BINARY(Minimum, T, ((a <= b) | (a != a)) ? a : b);
+SERRATE_BINARY(Maximum, T, ((a >= b) | (a != a)) ? a : b);
 // NOLINTEND(misc-redundant-expression)
 // A negative count is a huge one.
-SERRATE_BINARY(ShiftLeft, kIntegers, false, T, to_word(b) < 64 ? to_word(a) << (to_word(b) & 63) : 0);
-SERRATE_BINARY(ShiftRight, kIntegers, false, T, to_word(b) < 64 ? a >> (to_word(b) & 63) : (a >> 63) >> 1);
+SERRATE_BINARY(ShiftLeft, T, to_word(b) < 64 ? to_word(a) << (to_word(b) & 63) : 0);
+SERRATE_BINARY(ShiftRight, T, to_word(b) < 64 ? a >> (to_word(b) & 63) : (a >> 63) >> 1);
 
 #undef SERRATE_UNARY
 #undef SERRATE_BINARY
 
-struct Abs : Traits<kSigned | kFloats> {
+struct Abs : detail_rows::Abs {
   template <class T>
   static SERRATE_FN T any(T a) {
     if constexpr (kIsFloat<T>) {
@@ -277,6 +223,13 @@ using Fmod = Mixed<math::Fmod, TruncatedRest>;
 using Remainder = Mixed<AfterFmod<FlooredRest>, FlooredRest>;
 using FloorDivide = Mixed<AfterFmod<FlooredQuotient>, FlooredQuotient>;
 using Power = Mixed<math::Pow, IntegerPower>;
+
+// Elementary and Mixed serve many operations, so they state their types themselves.
+#define SERRATE_CHECK(OPCODE, Name) \
+  static_assert(Name::kTypes == detail_rows::Name::kTypes && Name::kArithmetic == detail_rows::Name::kArithmetic);
+SERRATE_UNARY_OPS(SERRATE_CHECK)
+SERRATE_BINARY_OPS(SERRATE_CHECK)
+#undef SERRATE_CHECK
 
 }  // namespace op
 

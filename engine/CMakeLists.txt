@@ -3,14 +3,13 @@
 add_library(serrate_headers INTERFACE)
 target_include_directories(serrate_headers INTERFACE . include)
 
-# A library that links one of these throws a std::bad_alloc that names the size asked for. Unless it is a plugin, it
-# first has the backends' pools emptied.
-foreach(target serrate_allocation serrate_plugin_allocation)
-  add_library(${target} OBJECT allocation/reserve.cpp allocation/wrapped_new.cpp)
-  target_include_directories(${target} PUBLIC .)
-  target_link_options(${target} INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnamRKSt9nothrow_t)
-endforeach()
-target_compile_definitions(serrate_plugin_allocation PRIVATE SERRATE_IN_PLUGIN)
+# For our own plugins: base/resources.hpp and base/startable_threads.hpp, which need no library.
+add_library(serrate_resources INTERFACE)
+target_include_directories(serrate_resources INTERFACE .)
+
+add_library(serrate_allocation OBJECT allocation/reserve.cpp allocation/wrapped_new.cpp)
+target_include_directories(serrate_allocation PUBLIC .)
+target_link_options(serrate_allocation INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnamRKSt9nothrow_t)
 set(exports "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/allocation/exports.map")
 
 add_library(serrate SHARED)

@@ -6,8 +6,6 @@
 #include <cctype>
 #include <numeric>
 
-#include "base/long_text.hpp"
-
 namespace serrate {
 namespace {
 
@@ -35,10 +33,9 @@ Character decode(std::string_view text) {
 
 bool is_plain(char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; }
 
-// Takes whole characters from the front of `text`, until at least `count` bytes are gone.
-void escape_front(std::string& result, std::string_view& text, std::size_t count, bool json) {
-  for (const std::size_t rest = text.size() - count; text.size() > rest;) {
-    if (const auto plain = std::find_if_not(text.begin(), text.end() - rest, is_plain) - text.begin(); plain > 0) {
+void escape(std::string& result, std::string_view text, bool json) {
+  while (!text.empty()) {
+    if (const auto plain = std::ranges::find_if_not(text, is_plain) - text.begin(); plain > 0) {
       result += text.substr(0, plain);
       text.remove_prefix(plain);
       continue;
@@ -83,7 +80,7 @@ std::size_t distance(std::string_view a, std::string_view b) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  escape_front(result, text, text.size(), false);
+  escape(result, text, false);
   return result;
 }
 
@@ -104,11 +101,7 @@ std::string quote(std::string_view text) {
 
 void append_quoted(std::string& result, std::string_view text) {
   result += '"';
-  reserve_for(result, text);
-  while (!text.empty()) {
-    escape_front(result, text, std::min(text.size(), kTextPieceBytes), true);
-    if (!text.empty()) check_cancelled();
-  }
+  escape(result, text, true);
   result += '"';
 }
 

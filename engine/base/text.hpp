@@ -16,7 +16,7 @@ std::string printable_lines(std::string_view text);
 
 /// The text as a JSON string that is also safe on a terminal. Invalid UTF-8 becomes U+FFFD.
 std::string quote(std::string_view text);
-/// The same, onto the end of `result`. Throws if a long text is cancelled.
+/// The same, onto the end of `result`.
 void append_quoted(std::string& result, std::string_view text);
 
 /// `"Pt" in {pt, eta}; did you mean "pt"?`, to follow words such as "no field".

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <span>
 
-#include "allocation/make_room.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
@@ -143,8 +142,6 @@ void QueryCommand::run() const {
     result = serrate::materialize(run_query(text, arrays, options));
   }
   explanation.stop();
-  // Little is left to compute, and a codec that finds no memory cannot try again.
-  if (!output.empty()) make_room();
 
   if (!result) {
     destination->finish_rows();

@@ -6,7 +6,6 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
-#include "base/long_text.hpp"
 #include "base/text.hpp"
 #include "layout/take.hpp"
 #include "runtime/graph/expression.hpp"
@@ -149,7 +148,7 @@ void Builder::add_real(double value) { next(Kind::number).numbers.add_real(value
 
 void Builder::add_string(std::string_view text, bool is_text) {
   Branch& branch = next(is_text ? Kind::string : Kind::bytes);
-  append_in_pieces(branch.bytes, text);
+  branch.bytes.insert(branch.bytes.end(), text.begin(), text.end());
   branch.offsets.push_back(std::ssize(branch.bytes));
 }
 

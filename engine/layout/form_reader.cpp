@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "allocation/reserve.hpp"
 #include "base/text.hpp"
 #include "layout/form.hpp"
 #include "layout/merge.hpp"
@@ -263,7 +262,6 @@ class FormReader {
 
 Content read_form(const std::string& form, int64_t length, const BufferMap& buffers, Device& device) {
   if (length < 0) throw Error(ErrorKind::value, fmt::format("an array cannot have length {}", length));
-  const MemoryReserve reserve;
   try {
     return FormReader(buffers, device).read(parse(form), length);
   } catch (const Json::exception& failure) {
@@ -278,7 +276,6 @@ Content read_host_buffer(const HostBuffer& items, Device& device) {
 }
 
 Parameters parse_parameters(const std::string& json) {
-  const MemoryReserve reserve;
   try {
     return parameters_from(parse(json));
   } catch (const Json::exception&) {

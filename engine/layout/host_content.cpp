@@ -7,10 +7,8 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
-#include "allocation/failed_allocation.hpp"
-#include "base/long_text.hpp"
+#include "base/cancellation.hpp"
 #include "layout/take.hpp"
-#include "runtime/device/running.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -106,8 +104,7 @@ Value::List lists_to_values(const HostContent& host) {
     check_cancelled();
     if (is_string) {
       const char* bytes = child.items.as<char>();
-      std::string text;
-      append_in_pieces(text, {bytes + offset(i), bytes + offset(i + 1)});
+      std::string text(bytes + offset(i), bytes + offset(i + 1));
       values.push_back(is_text ? Value(std::move(text)) : Value(Value::Bytes{std::move(text)}));
     } else {
       values.emplace_back(moved_from(std::span(items).subspan(offset(i), offset(i + 1) - offset(i))));
@@ -172,7 +169,7 @@ Value::List to_values(const HostContent& host) {
 
 std::string digest_of(const HostContent& host, const std::string& type) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
-  if (!state) throw FailedAllocation(sizeof(XXH3_state_t));
+  if (!state) throw std::bad_alloc();
   XXH3_128bits_reset(state.get());
   XXH3_128bits_update(state.get(), type.c_str(), type.size() + 1);
   hash(host, state.get());

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "layout/dtype.hpp"
-#include "runtime/device/running.hpp"
 
 namespace serrate {
 namespace {

@@ -22,7 +22,7 @@ set(sources
 nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)
 target_compile_definitions(serrate_python_core PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(serrate_python_core PRIVATE serrate_internals serrate_allocation)
+target_link_libraries(serrate_python_core PRIVATE serrate_internals)
 # One translation unit parses nanobind's and the engine's headers once.
 set_target_properties(serrate_python_core PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Never built: it gives clang-tidy and editors a compile command for each file.

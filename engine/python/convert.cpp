@@ -4,9 +4,6 @@
 
 #include <serrate/operations.hpp>
 
-#include "allocation/failed_allocation.hpp"
-#include "allocation/make_room.hpp"
-#include "allocation/reserve.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/device.hpp"
 
@@ -17,20 +14,6 @@ namespace {
 nb::object foreign(const char* function) {
   static const nb::handle module = nb::module_::import_("serrate._foreign").release();
   return module.attr(function);
-}
-
-// The new reference that make() gives. Python's own MemoryError names no size.
-template <class Make>
-nb::object allocated(std::size_t bytes, const Make& make) {
-  PyObject* const result = with_room([&] {
-    PyObject* const made = make();
-    if (made != nullptr) return made;
-    if (PyErr_ExceptionMatches(PyExc_MemoryError) == 0) throw nb::python_error();
-    PyErr_Clear();
-    return made;
-  });
-  if (result == nullptr) throw FailedAllocation(bytes);
-  return nb::steal(result);
 }
 
 void check_depth(int depth) {
@@ -163,8 +146,7 @@ Object object_of(nb::handle object, int depth) {
 
 template <class Items, class Convert>
 nb::object sequence_from(const Items& items, bool is_tuple, const Convert& convert) {
-  nb::object sequence = allocated(items.size() * sizeof(PyObject*),
-                                  [&] { return (is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)); });
+  nb::object sequence = checked((is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)));
   PyObject** next = PySequence_Fast_ITEMS(sequence.ptr());
   for (const auto& item : items) {
     attend_to_signals();
@@ -207,15 +189,9 @@ Array* held_array(nb::handle object) {
   return type.is(types.array) ? &nb::inst_ptr<ArrayHandle>(object)->array : &nb::inst_ptr<RecordHandle>(object)->array;
 }
 
-Object to_object(nb::handle object) {
-  prepare_thread();
-  return object_of(object, 0);
-}
+Object to_object(nb::handle object) { return object_of(object, 0); }
 
-Value to_value(nb::handle object) {
-  prepare_thread();
-  return value_of(object, 0);
-}
+Value to_value(nb::handle object) { return value_of(object, 0); }
 
 Array to_array(nb::handle object) {
   if (const Array* array = held_array(object)) return *array;
@@ -227,7 +203,6 @@ Array to_array(nb::handle object) {
 
 // As in Awkward, bytes that are not UTF-8 travel as lone surrogates.
 std::string to_text(nb::handle text) {
-  prepare_thread();
   Py_ssize_t size = 0;
   if (const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) return {bytes, static_cast<std::size_t>(size)};
   if (!PyUnicode_Check(text.ptr())) {
@@ -235,9 +210,8 @@ std::string to_text(nb::handle text) {
     throw Error(ErrorKind::type, fmt::format("a string is needed, not {}", Py_TYPE(text.ptr())->tp_name));
   }
   PyErr_Clear();
-  const std::size_t length = nb::len(text);
-  const auto escaped = nb::borrow<nb::bytes>(
-      allocated(length, [&] { return PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"); }));
+  const auto escaped =
+      nb::borrow<nb::bytes>(checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
   return {escaped.c_str(), escaped.size()};
 }
 
@@ -254,34 +228,27 @@ std::map<std::string, Array> to_arrays(const nb::dict& named) {
 }
 
 nb::object from_text(std::string_view text) {
-  return allocated(text.size(), [&] { return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"); });
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 
 nb::object from_value(const Value& value) {
-  if (const auto* real = value.get_if<double>())
-    return allocated(sizeof(PyFloatObject), [&] { return PyFloat_FromDouble(*real); });
-  if (const auto* integer = value.get_if<std::int64_t>())
-    return allocated(sizeof(PyLongObject), [&] { return PyLong_FromLongLong(*integer); });
+  if (const auto* real = value.get_if<double>()) return checked(PyFloat_FromDouble(*real));
+  if (const auto* integer = value.get_if<std::int64_t>()) return checked(PyLong_FromLongLong(*integer));
   if (const auto* list = value.get_if<Value::List>()) return sequence_from(*list, false, from_value);
   if (const auto* flag = value.get_if<bool>()) return nb::bool_(*flag);
-  if (const auto* large = value.get_if<std::uint64_t>())
-    return allocated(sizeof(PyLongObject), [&] { return PyLong_FromUnsignedLongLong(*large); });
+  if (const auto* large = value.get_if<std::uint64_t>()) return checked(PyLong_FromUnsignedLongLong(*large));
   if (const auto* text = value.get_if<std::string>()) return from_text(*text);
   if (const auto* bytes = value.get_if<Value::Bytes>())
-    return allocated(bytes->data.size(),
-                     [&] { return PyBytes_FromStringAndSize(bytes->data.data(), std::ssize(bytes->data)); });
-  if (const auto* z = value.get_if<std::complex<double>>())
-    return allocated(sizeof(PyComplexObject), [&] { return PyComplex_FromDoubles(z->real(), z->imag()); });
+    return checked(PyBytes_FromStringAndSize(bytes->data.data(), std::ssize(bytes->data)));
+  if (const auto* z = value.get_if<std::complex<double>>()) return checked(PyComplex_FromDoubles(z->real(), z->imag()));
   if (const auto* time = value.get_if<Value::Time>()) return foreign("scalar")(time->ticks, time->dtype).attr("item")();
   if (const auto* tuple = value.get_if<Value::Tuple>()) return sequence_from(tuple->items, true, from_value);
   if (value.is_none()) return nb::none();
-  nb::object dict = allocated(sizeof(PyDictObject), PyDict_New);
+  nb::object dict = checked(PyDict_New());
   const auto& fields = value.get<Value::Record>();
   for (const auto& field : fields) {
     const nb::object name = from_text(field.first), item = from_value(field.second);
-    // An entry is a hash and two references.
-    allocated(fields.size() * 3 * sizeof(PyObject*),
-              [&] { return PyDict_SetItem(dict.ptr(), name.ptr(), item.ptr()) == 0 ? Py_NewRef(Py_None) : nullptr; });
+    if (PyDict_SetItem(dict.ptr(), name.ptr(), item.ptr()) != 0) throw nb::python_error();
   }
   return dict;
 }

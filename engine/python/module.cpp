@@ -1,5 +1,4 @@
 // The module serrate._core: its parts, then backends and results. The package around it has the public signatures.
-#include "allocation/make_room.hpp"
 #include "python/convert.hpp"
 #include "runtime/device/running.hpp"
 
@@ -29,7 +28,6 @@ void define_backends(nb::module_& module) {
     });
     return nb::make_tuple(use.in_use, use.peak, use.pooled);
   });
-  module.def("trim_pools", [] { work([] { make_room(); }); });
   module.def("activity", [] {
     nb::dict all;
     for (const Backend& backend : running_backends()) {

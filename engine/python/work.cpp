@@ -8,7 +8,6 @@
 #include <serrate/backend.hpp>
 #include <thread>
 
-#include "allocation/reserve.hpp"
 #include "python/interrupt.hpp"
 #include "runtime/device/running.hpp"
 
@@ -161,7 +160,6 @@ void check_signals() {
 }  // namespace
 
 void start_work(nb::module_& module) {
-  prepare_thread();
   default_backend_variable = checked(PyContextVar_New("serrate.default_backend", nullptr)).release().ptr();
   module.attr("default_backend") = nb::handle(default_backend_variable);
   module.def("backend_token",
@@ -182,7 +180,6 @@ void wait_before_fork(void (*wait)()) {
 }
 
 void run_work(void (*body)(const void*), const void* closure) {
-  prepare_thread();
   if (stranded) {
     throw Error(ErrorKind::backend,
                 "this process was forked while another thread was inside Serrate; start it with the \"spawn\" method");

@@ -3,7 +3,7 @@ serrate_require(TBB ${SERRATE_LOWEST_TBB} libtbb-dev)
 serrate_add_plugin(cpu
   code.cpp compact.cpp context.cpp histogram.cpp itemwise.cpp machine.cpp plugin.cpp pool.cpp ranges.cpp reduce.cpp
   scan.cpp sort.cpp variants.cpp)
-target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb serrate_plugin_allocation)
+target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb serrate_resources)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O2, GCC otherwise leaves scalar every loop whose length it does not know.
   target_compile_options(serrate_plugin_cpu PRIVATE -fvect-cost-model=dynamic)

@@ -10,7 +10,6 @@
 #include <thread>
 #include <utility>
 
-#include "allocation/reserve.hpp"
 #include "base/resources.hpp"
 #include "base/startable_threads.hpp"
 
@@ -83,7 +82,6 @@ Context::Arena* Context::started_arena() {
 
 void Context::run_workers(int64_t count, const std::function<void()>& worker) {
   const auto work = [&worker](int64_t /*number*/) {
-    prepare_thread();
     const sdk::DefaultFloatMode mode;
     worker();
   };

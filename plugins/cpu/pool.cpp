@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "allocation/failed_allocation.hpp"
 #include "base/resources.hpp"
 
 namespace serrate::cpu {
@@ -19,6 +18,10 @@ std::size_t whole_pages(std::size_t bytes) {
   return (bytes + page - 1) / page * page;
 }
 
+[[noreturn]] void refuse(std::size_t bytes) {
+  throw sdk::Failure(SERRATE_OUT_OF_MEMORY, "out of host memory, asking for " + std::to_string(bytes) + " bytes");
+}
+
 }  // namespace
 
 Pool::Pool() : limit_(resources::usable_memory() / kShareOfMemory) {}
@@ -32,13 +35,13 @@ void* Pool::try_allocating(std::size_t bytes) {
 }
 
 void* Pool::allocate(std::size_t bytes) {
-  if (bytes > PTRDIFF_MAX / 2) throw FailedAllocation(bytes);
+  if (bytes > PTRDIFF_MAX / 2) refuse(bytes);
   void* memory = try_allocating(bytes);
   if (memory == nullptr) {
     empty();
     memory = try_allocating(bytes);
   }
-  if (memory == nullptr) throw FailedAllocation(bytes);
+  if (memory == nullptr) refuse(bytes);
   meter_.add(bytes);
   return memory;
 }

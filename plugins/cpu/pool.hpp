@@ -13,7 +13,7 @@ class Pool {
  public:
   Pool();
 
-  /// Throws std::bad_alloc.
+  /// Throws an sdk::Failure that names the size.
   void* allocate(std::size_t bytes);
   void release(void* memory, std::size_t bytes) noexcept;
   void trim();

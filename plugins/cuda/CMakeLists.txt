@@ -3,7 +3,7 @@ serrate_add_plugin(cuda
   reduce_program.cu run.cu sort.cu reduce.cu scan.cu slow_path.cu compact.cu search.cu
   assemble.cpp context.cpp graph.cpp plugin.cpp program.cpp transfer.cpp compiled/cache.cpp)
 add_subdirectory(compiled)
-target_link_libraries(serrate_plugin_cuda PRIVATE serrate_cuda_sources serrate_plugin_allocation ${CMAKE_DL_LIBS})
+target_link_libraries(serrate_plugin_cuda PRIVATE serrate_cuda_sources serrate_resources ${CMAKE_DL_LIBS})
 
 # With the runtime linked in and hidden, the plugin loads without a toolkit or a driver, and beside any other runtime.
 set_target_properties(serrate_plugin_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)

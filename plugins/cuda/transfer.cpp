@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "allocation/reserve.hpp"
 #include "base/resources.hpp"
 #include "tuning.hpp"
 
@@ -58,7 +57,6 @@ template <class Work>
 void share_out(Context& context, std::size_t bytes, const Work& work) {
   Pieces pieces(bytes);
   const auto run = [&] {
-    prepare_thread();
     const DeviceScope scope(context.device());
     const std::array buffers{context.stages().borrow(), context.stages().borrow()};
     work(pieces, buffers[0].get(), buffers[1].get());

@@ -25,12 +25,12 @@ set(sources
   columns.cpp compact.cpp context.cpp histogram.cpp itemwise.cpp pieces.cpp plugin.cpp reduce.cpp scan.cpp sort.cpp
   team.cpp)
 serrate_add_plugin(kokkos ${sources})
-target_link_libraries(serrate_plugin_kokkos PRIVATE Kokkos::kokkos serrate_plugin_allocation)
+target_link_libraries(serrate_plugin_kokkos PRIVATE Kokkos::kokkos serrate_resources)
 # One translation unit parses Kokkos's headers once.
 set_target_properties(serrate_plugin_kokkos PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Never built: it gives clang-tidy and editors a compile command for each file.
 add_library(serrate_kokkos_files OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(serrate_kokkos_files PRIVATE serrate::abi Kokkos::kokkos serrate_plugin_allocation)
+target_link_libraries(serrate_kokkos_files PRIVATE serrate::abi Kokkos::kokkos serrate_resources)
 if(Kokkos_ENABLE_CUDA)
   set_target_properties(serrate_plugin_kokkos PROPERTIES CXX_COMPILER_LAUNCHER "")
   kokkos_compilation(TARGET serrate_plugin_kokkos)

@@ -1,9 +1,6 @@
 // The table.
 #include <serrate/plugin.h>
 
-#include <optional>
-
-#include "allocation/reserve.hpp"
 #include "kernels.hpp"
 #include "team.hpp"
 
@@ -58,21 +55,16 @@ serrate_status create_context(const serrate_context_options* options, serrate_co
   });
 }
 
-// Kokkos makes small allocations where it cannot throw.
 template <class Body>
 serrate_status with_kokkos(Context& context, bool needs_team, serrate_error* error, const Body& body) {
   return sdk::guarded(error, [&] {
     const auto lock = acquire_kokkos();
-    std::optional<MemoryReserve> reserve;
-    const auto prepare = [&] {
-      if (needs_team) start_team();
-      reserve.emplace();
-    };
     try {
-      prepare();
+      if (needs_team) start_team();
     } catch (const std::exception&) {
+      // The pool may hold the room that the threads' stacks need.
       context.trim();
-      prepare();
+      start_team();
     }
     body();
   });

@@ -3,7 +3,6 @@
 from typing import Any
 
 from serrate import _core
-from serrate._arrow_libraries import require_room
 from serrate._backends import findable
 from serrate._buffers import from_buffers, to_buffers
 from serrate._core import Array
@@ -48,7 +47,6 @@ def from_arrow(array: Any, *, backend: str | None = None, copy: bool = False) ->
 @awkward_keywords(ARROW_HINTS, string_to32=False, bytestring_to32=False, **ARROW_LAYOUT)
 def to_arrow(array: Any) -> Any:
     """The array as a pyarrow.Array, which shares a host backend's numbers."""
-    require_room()
     import pyarrow as pa
 
     return pa.array(_Capsules(_core.to_arrow(array, False, False)))
@@ -57,7 +55,6 @@ def to_arrow(array: Any) -> Any:
 @awkward_keywords(ARROW_HINTS, string_to32=False, bytestring_to32=False, **ARROW_LAYOUT)
 def to_arrow_table(array: Any) -> Any:
     """The array as a pyarrow.Table: a column for each field or, if it is not of records, one named ""."""
-    require_room()
     import pyarrow as pa
 
     return pa.table(pa.record_batch(_Capsules(_core.to_arrow(array, True, False))))

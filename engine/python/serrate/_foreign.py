@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate._memory import allocating
-
 
 def library_of(data: object) -> str:
     return type(data).__module__.partition(".")[0]
@@ -109,4 +107,4 @@ def contiguous(array: Any, copy: bool) -> NDArray[Any]:
     """The items in row-major order and the machine's byte order, in the same memory if that is allowed and possible."""
     array = np.asarray(array)
     native = array.dtype.newbyteorder("=")
-    return allocating(array.nbytes, lambda: np.array(array, native, order="C", copy=True if copy else None))
+    return np.array(array, native, order="C", copy=True if copy else None)

@@ -9,7 +9,6 @@ from serrate import _core
 from serrate._backends import findable
 from serrate._core import Array, Format, operations
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
-from serrate._memory import allocating
 
 PathLike = str | os.PathLike[str]
 JSON_SPELLINGS = dict.fromkeys(["nan_string", "posinf_string", "neginf_string", "complex_record_fields"])
@@ -125,9 +124,7 @@ def from_json(
         with open(name, "rb") as file:
             source = file.read()
     text = source if isinstance(source, str | bytes | bytearray) else source.read()
-    data = allocating(
-        len(text), lambda: text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
-    )
+    data = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
     return _core.from_json(data, line_delimited, name, findable(backend))
 
 

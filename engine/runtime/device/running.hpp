@@ -3,6 +3,8 @@
 
 #include <serrate/backend.hpp>
 
+#include "base/cancellation.hpp"
+
 namespace serrate {
 
 /// In the order in which they started.
@@ -11,8 +13,5 @@ std::vector<Backend> running_backends();
 /// While set, the kernels of every running backend fail, for every thread, and those under way may stop early. Arrays
 /// stay usable. Async-signal-safe.
 void set_cancelled(bool cancelled);
-
-/// Throws while that is set. For long loops on the host.
-void check_cancelled();
 
 }  // namespace serrate

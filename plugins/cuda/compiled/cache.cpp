@@ -13,7 +13,6 @@
 
 #include "../context.hpp"
 #include "../tuning.hpp"
-#include "allocation/reserve.hpp"
 #include "base/resources.hpp"
 #include "process.hpp"
 
@@ -95,7 +94,7 @@ class Cache {
     ++requested_;
     if (is_working_ || resources::affordable_threads() == 0) return;
     try {
-      std::thread([this] { prepare_thread(), work(); }).detach();
+      std::thread([this] { work(); }).detach();
       is_working_ = true;
     } catch (const std::system_error&) {
       // The next request tries again.

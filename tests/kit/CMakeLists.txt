@@ -3,6 +3,12 @@ add_library(serrate_user_program OBJECT "${PROJECT_SOURCE_DIR}/docs/examples/use
 target_link_libraries(serrate_user_program PRIVATE serrate::serrate)
 target_compile_options(serrate_user_program PRIVATE -O0)
 
+add_executable(serrate-released-program released/arrays.cpp released/files.cpp released/operations.cpp)
+target_link_libraries(serrate-released-program PRIVATE serrate::serrate serrate::arrow_files GTest::gtest_main)
+target_compile_options(serrate-released-program PRIVATE -O0)
+add_dependencies(serrate-released-program serrate_plugin_reference serrate_plugin_cpu)
+add_test(NAME kit.released_program COMMAND serrate-released-program)
+
 find_program(SERRATE_PYTHON python3 REQUIRED)
 foreach(group Package OpenMP)
   string(TOLOWER "kit.${group}" name)

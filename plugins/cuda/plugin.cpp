@@ -6,9 +6,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "context.hpp"
-#include "kernels.hpp"
-#include "transfer.hpp"
+#include "kernels/kernels.hpp"
+#include "runtime/context.hpp"
+#include "runtime/transfer.hpp"
 
 struct serrate_context : serrate::cuda::Context {
   using Context::Context;

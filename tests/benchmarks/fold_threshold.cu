@@ -2,9 +2,9 @@
 #include <cstdio>
 #include <random>
 
-#include "context.hpp"
 #include "device_memory.hpp"
-#include "reduce_plain.cuh"
+#include "kernels/reduce_plain.cuh"
+#include "runtime/context.hpp"
 
 namespace {
 

@@ -1,9 +1,8 @@
-#include "cache.hpp"
+#include "compiled/cache.hpp"
 
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -11,16 +10,12 @@
 #include <stdexcept>
 #include <thread>
 
-#include "../context.hpp"
-#include "../tuning.hpp"
 #include "base/resources.hpp"
-#include "process.hpp"
+#include "compiled/process.hpp"
+#include "runtime/tuning.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {
-
-// Earlier runtimes cannot load machine code.
-constexpr bool kCanLoad = CUDART_VERSION >= 12080;
 
 const void* load([[maybe_unused]] const std::vector<char>& code) {
 #if CUDART_VERSION >= 12080
@@ -130,22 +125,16 @@ class Cache {
 
 }  // namespace
 
-Policy chosen_policy() {
-  const char* variable = std::getenv("SERRATE_CUDA_COMPILE");
-  const std::string name = variable == nullptr ? "" : variable;
-  if (name.empty() || name == "hot") return kCanLoad ? Policy::kHot : Policy::kNever;
-  if (name == "never") return Policy::kNever;
-  if (name == "always") return Policy::kAlways;
-  throw std::invalid_argument("SERRATE_CUDA_COMPILE is \"" + name + "\", which is not never, hot or always");
-}
-
-std::optional<Kernel> find_kernel(const Job& job, Policy policy, int architecture) {
+std::optional<Kernel> find_kernel(const Context& context, const Job& job) {
+  using enum CompilePolicy;
+  const CompilePolicy policy = context.compile_policy();
+  const int architecture = context.architecture();
   const std::int64_t items = job.program->length;
-  if (policy == Policy::kNever || (policy == Policy::kHot && items < kFewestCompiledItems)) return std::nullopt;
+  if (policy == kNever || (policy == kHot && items < kFewestCompiledItems)) return std::nullopt;
   if (!is_compilable(job)) return std::nullopt;
   Source source = write_source(job);
-  const void* function = policy == Policy::kAlways ? Cache::get().compile_now(source.text, architecture)
-                                                   : Cache::get().note_run(source.text, architecture, items);
+  const void* function = policy == kAlways ? Cache::get().compile_now(source.text, architecture)
+                                           : Cache::get().note_run(source.text, architecture, items);
   if (function == nullptr) return std::nullopt;
   return Kernel{function, std::move(source)};
 }

@@ -2,8 +2,8 @@
 #include <iostream>
 #include <iterator>
 
-#include "nvrtc.hpp"
-#include "process.hpp"
+#include "compiled/nvrtc.hpp"
+#include "compiled/process.hpp"
 
 int main(int count, char** arguments) {
   using namespace serrate::cuda::compiled;

@@ -1,4 +1,4 @@
-#include "nvrtc.hpp"
+#include "compiled/nvrtc.hpp"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "process.hpp"
+#include "compiled/process.hpp"
 
 #include <spawn.h>
 #include <sys/socket.h>

@@ -1,8 +1,8 @@
 // The reduction of a compiled program's result, through windows of a few tiles.
 #pragma once
 
-#include "compiled/rows.cuh"
-#include "reduce_stream.cuh"
+#include "compiled/instructions.cuh"
+#include "runtime/reduce_stream.cuh"
 
 namespace serrate::cuda::compiled {
 

@@ -1,4 +1,4 @@
-#include "source.hpp"
+#include "compiled/source.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "../tuning.hpp"
+#include "runtime/tuning.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {
@@ -65,7 +65,7 @@ class Writer {
                 : join("run<Program, Goal{", static_cast<int>(job_.goal), "}>(spans, sinks");
     // clang-format off
     source_.text = join(
-        "#include \"compiled/", reduces ? "reduce" : "sinks", ".cuh\"\n"
+        "#include \"compiled/", reduces ? "reduce" : "run", ".cuh\"\n"
         "namespace serrate::cuda::compiled {\n"
         "struct Program {\n"
         "  static constexpr int kRows = ", rows, ";\n"

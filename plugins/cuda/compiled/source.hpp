@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "../job.hpp"
+#include "runtime/job.hpp"
 
 namespace serrate::cuda::compiled {
 

@@ -71,7 +71,7 @@ void run_job(const Job& job, const Lanes& lanes, const Subject& reference, const
     const std::uint64_t seed = job.seed + k;
     // A failure among threads may need them to recur.
     const Job again = alone ? Job{&tested, seed} : job;
-    trials.push_back({lanes[alone ? 0 : k].subjects, reference, seed, options.full,
+    trials.push_back({lanes[alone ? 0 : k].subjects_for(tested.level), reference, seed, options.full,
                       Random(seed, tested.cell + "/" + tested.part), alone, again.repeat_flags(options)});
   }
   if (alone) {
@@ -79,8 +79,9 @@ void run_job(const Job& job, const Lanes& lanes, const Subject& reference, const
   } else {
     run_side_by_side(trials, tested, backend);
   }
+  if (testing::Test::HasFailure() || testing::Test::IsSkipped()) return;
   for (const Trial& trial : trials) {
-    if (trial.comparisons == 0 && !testing::Test::HasFailure()) trial.fail({backend}, "nothing was compared");
+    if (trial.comparisons == 0) trial.fail({backend}, "nothing was compared");
   }
 }
 

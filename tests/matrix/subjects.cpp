@@ -12,7 +12,7 @@ namespace {
 Subject open_subject(const Plugin& plugin, const BackendSettings& settings) {
   const std::string name = settings.name();
   const serrate_context_options options = settings.options();
-  Subject subject{name, &plugin.table, nullptr};
+  Subject subject{name, &(settings.is_abi_1_0 ? as_abi_1_0(plugin) : plugin).table, nullptr};
   serrate_error error{};
   if (plugin.table.create_context(&options, &subject.context, &error) != SERRATE_OK) {
     throw Error(ErrorKind::backend, "cannot start " + name + ": " + error.message);
@@ -34,8 +34,17 @@ BackendUnderTest open_backend(const std::string& name) {
     for (const std::string& variant :
          has_variants&& given.variant.empty() ? info.variants : std::vector{given.variant}) {
       for (const int threads : vary_threads ? std::vector{1, 2, 7} : std::vector{given.threads}) {
-        backend.subjects.push_back(open_subject(plugin, {given.plugin, given.device, threads, variant}));
+        BackendSettings settings = given;
+        settings.threads = threads;
+        settings.variant = variant;
+        backend.subjects.push_back(open_subject(plugin, settings));
       }
+    }
+    if (backend.subjects.front().table->download_together != nullptr) {
+      BackendSettings lowered = given;
+      lowered.is_abi_1_0 = true;
+      backend.subjects.push_back(open_subject(plugin, lowered));
+      backend.ends_with_abi_1_0 = true;
     }
   } catch (const Error& error) {
     backend.subjects.clear();

@@ -12,10 +12,16 @@ struct BackendUnderTest {
   std::string name;
   std::vector<Subject> subjects;  ///< None if it is unusable. Their contexts live as long as the process.
   std::string detail;             ///< What it runs on, or why it cannot.
+  bool ends_with_abi_1_0 = false;
+
+  /// "abi=1.0" changes only what the engine does, so a case that calls kernels itself leaves that subject out.
+  std::span<const Subject> subjects_for(Level level) const {
+    return std::span(subjects).first(subjects.size() - (ends_with_abi_1_0 && level == Level::kernel ? 1 : 0));
+  }
 };
 
 /// Settings in `name` are kept. The others range over the plugin's variants and, for a host backend that has variants,
-/// over several thread counts.
+/// over several thread counts. A plugin with an optional entry that the engine calls also runs with "abi=1.0".
 BackendUnderTest open_backend(const std::string& name);
 
 }  // namespace serrate::matrix

@@ -36,10 +36,14 @@ set_source_files_properties("${reference}/plugin.cpp" PROPERTIES COMPILE_DEFINIT
 # Not serrate_add_plugin: these must be neither found by default nor installed.
 add_library(serrate_faulty MODULE faulty.cpp "${reference}/plugin.cpp")
 add_library(serrate_hidden MODULE hidden.cpp)
-foreach(plugin serrate_faulty serrate_hidden)
-  set_target_properties(${plugin} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-  target_link_libraries(${plugin} PRIVATE serrate_reference_kernels)
-endforeach()
+target_link_libraries(serrate_faulty PRIVATE serrate_reference_kernels)
+target_link_libraries(serrate_hidden PRIVATE serrate_reference_kernels)
+# abi_1_0/serrate/plugin.h is that header as version 0.1.0 had it, and never changes.
+add_library(serrate_frozen MODULE hidden.cpp "${reference}/kernels.cpp")
+target_include_directories(serrate_frozen BEFORE PRIVATE abi_1_0 "${reference}")
+target_link_libraries(serrate_frozen PRIVATE serrate::abi)
+set_target_properties(serrate_faulty serrate_hidden serrate_frozen PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 find_program(SERRATE_PYTHON python3 REQUIRED)
 foreach(group Faults Runner Tables)
@@ -56,7 +60,8 @@ set(operations
   to_regular unflatten unique where zip)
 list(TRANSFORM operations REPLACE "(.+)" "--filter=\\1/*/mixed")
 add_test(NAME plugins.hidden_matrix COMMAND serrate-conformance --require hidden --backend hidden
-  --filter context --filter faults --filter */known_values --filter */tiny ${operations})
+  --filter context --filter downloads --filter faults --filter */known_values --filter */tiny ${operations})
+add_test(NAME plugins.frozen_matrix COMMAND serrate-conformance --plugin $<TARGET_FILE:serrate_frozen> --require frozen)
 add_test(NAME plugins.hidden_cases
   COMMAND serrate-cases --backend reference --backend hidden "${PROJECT_SOURCE_DIR}/tests/cases/reported.jsonl")
 add_test(NAME plugins.hidden_stream COMMAND serrate-unit-tests --gtest_filter=Stream.*-Stream.No*)

@@ -29,6 +29,8 @@ FAULTS = {
     "changed_input": ("--filter scatter/random", r"an input, or memory beside it, was changed"),
     "callers_float_mode": ("--filter context/float_mode", r"kernel 0, output 0: \d+ of \d+ items differ"),
     "no_cancellation": ("--filter context/cancellation", r"a kernel while cancelled:\s+got +success"),
+    "any_opcode": ("--filter context/unknown_opcodes", r"a program with opcode 10:\s+got +success"),
+    "dropped_range": ("--filter downloads/together", r"ranges of 8 bytes: 8 of 11 items differ"),
 }
 
 # One case before the scatter kernel, one of it, and one after it, on the faulty backend and then on a sound one.
@@ -74,6 +76,14 @@ class Tables(MatrixTest):
         output = self.matrix("shorter_table", "--filter */known_values", 1)
         self.assertRegex(output, r"FAILED faulty histogram/known_values .*\n.*the plugin lacks this kernel")
         self.assert_totals(output, 7, 1, 0)
+
+    def test_plugin_without_has_op_need_not_refuse_unknown_opcodes(self) -> None:
+        output = self.matrix("no_has_op", "--filter context/unknown_opcodes --filter scan/known_values", 0)
+        self.assert_totals(output, 1, 0, 1)
+
+    def test_abi_1_0_setting_leaves_optional_entries_unused(self) -> None:
+        self.assert_totals(self.matrix("dropped_range", "--backend faulty:abi=1.0 --filter downloads", 0), 1, 0, 0)
+        self.assertIn("2 configurations", self.matrix("dropped_range", "--filter downloads", 1))
 
     def test_other_major_version_is_refused(self):
         self.assertIn("built for ABI version 2.0", self.matrix("next_major_version", "", 1))
@@ -156,7 +166,7 @@ class Runner(MatrixTest):
 
     def test_seeds_side_by_side_pass_together(self):
         flags = "--filter map/sin --filter context --filter sum/*/mixed --filter faults/out_of_memory"
-        self.assert_totals(self.matrix("", f"{flags} --repeat 5 --jobs 3", 0), 16, 0, 0)
+        self.assert_totals(self.matrix("", f"{flags} --repeat 5 --jobs 3", 0), 18, 0, 0)
 
     def test_each_seed_side_by_side_has_the_inputs_that_it_has_alone(self):
         together = self.matrix("libm_sine", "--filter map/sin --seed 6 --repeat 2 --jobs 2", 1)

@@ -84,7 +84,7 @@ TEST_F(CudaSources, EveryOperationCompilesForEveryType) {
     Builder program;
 #define SERRATE_ADD(OPCODE, Name)                \
   if ((sdk::op::Name::kTypes >> type & 1U) != 0) \
-    program.store(program.add(OPCODE, (OPCODE) >= SERRATE_OP_EQUAL ? SERRATE_BOOL : type, type));
+    program.store(program.add(OPCODE, sdk::op_info(OPCODE).is_comparison() ? SERRATE_BOOL : type, type));
     SERRATE_UNARY_OPS(SERRATE_ADD)
     SERRATE_BINARY_OPS(SERRATE_ADD)
 #undef SERRATE_ADD

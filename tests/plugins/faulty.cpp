@@ -167,6 +167,18 @@ serrate_status keep_the_callers_float_mode(serrate_context*, const serrate_map_a
   return SERRATE_OK;
 }
 
+serrate_status run_any_opcode(serrate_context*, const serrate_scan_args* args, serrate_error*) {
+  kernels::scan(*args, {});
+  return SERRATE_OK;
+}
+
+serrate_status drop_the_last_range(serrate_context*, const serrate_download* ranges, size_t count, serrate_error*) {
+  for (size_t k = 0; k + 1 < count; ++k) {
+    std::copy_n(static_cast<const char*>(ranges[k].from), ranges[k].bytes, static_cast<char*>(ranges[k].to));
+  }
+  return SERRATE_OK;
+}
+
 void crash() {
   // A sanitizer's handler would turn the signal into an exit status.
   std::signal(SIGSEGV, SIG_DFL);
@@ -220,6 +232,14 @@ Table make_table(std::string_view fault) {
       {"leak", [](Table& table) { table.scatter = leak_scratch; }},
       {"changed_input", [](Table& table) { table.scatter = then<&Table::scatter, use_input_as_scratch>; }},
       {"no_cancellation", [](Table& table) { table.set_cancelled = [](serrate_context*, std::int32_t) {}; }},
+      {"any_opcode", [](Table& table) { table.scan = run_any_opcode; }},
+      {"dropped_range", [](Table& table) { table.download_together = drop_the_last_range; }},
+      // As a plugin written for ABI 1.0 is once it has been rebuilt.
+      {"no_has_op",
+       [](Table& table) {
+         table.scan = run_any_opcode;
+         table.has_op = nullptr;
+       }},
       {"crash", [](Table& table) { table.scatter = then<&Table::scatter, crash_in_scatter>; }},
       {"exit", [](Table& table) { table.scatter = then<&Table::scatter, exit_in_scatter>; }},
       {"hang", [](Table& table) { table.scatter = then<&Table::scatter, hang_in_scatter>; }},

@@ -1,5 +1,7 @@
 // The plugin "hidden": the reference kernels behind the manners of a device, for machines without one. Its addresses
 // fault on the host, it refuses the host's, and nothing runs until a call has to wait for a result.
+//
+// Built with the frozen header in abi_1_0/, it is the plugin "frozen".
 #include <cstring>
 #include <functional>
 #include <map>
@@ -7,6 +9,7 @@
 #include <mutex>
 #include <serrate/sdk/boundary.hpp>
 #include <serrate/sdk/types.hpp>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -159,6 +162,9 @@ template <auto Kernel, class Args>
 serrate_status launch(serrate_context* context, const Args* given, serrate_error* error) {
   return locked(context, error, [given](Device& device) {
     device.cancellation.check();
+#if SERRATE_ABI_MINOR >= 1
+    sdk::check_opcodes(*given);
+#endif
     Args args = *given;
     reveal(device, args);
     device.queue.emplace_back([args] { Kernel(args, {}); });
@@ -207,6 +213,19 @@ serrate_status copy(serrate_context* context, void* to, const void* from, size_t
   });
 }
 
+#if SERRATE_ABI_MINOR >= 1
+serrate_status download_together(serrate_context* context, const serrate_download* ranges, size_t count,
+                                 serrate_error* error) {
+  return locked(context, error, [&](Device& device) {
+    device.finish();
+    for (serrate_download range : std::span(ranges, count)) {
+      device.reveal(range.from, range.bytes);
+      if (range.bytes != 0) std::memcpy(range.to, range.from, range.bytes);
+    }
+  });
+}
+#endif
+
 serrate_status probe(serrate_probe* result, serrate_error* /*error*/) {
   std::snprintf(result->description, sizeof result->description, "serial loops, run late, on unreadable memory");
   result->variants[0] = '\0';
@@ -228,7 +247,7 @@ constexpr serrate_plugin_table kTable = {
     .size = sizeof(serrate_plugin_table),
     .abi_major = SERRATE_ABI_MAJOR,
     .abi_minor = SERRATE_ABI_MINOR,
-    .name = "hidden",
+    .name = SERRATE_ABI_MINOR == 0 ? "frozen" : "hidden",
     .memory_space = SERRATE_MEMORY_PRIVATE,
     .probe = probe,
     .create_context = create_context,
@@ -249,6 +268,10 @@ constexpr serrate_plugin_table kTable = {
     .scatter = launch<kernels::scatter>,
     .search = launch<kernels::search>,
     .histogram = launch<kernels::histogram>,
+#if SERRATE_ABI_MINOR >= 1
+    .has_op = sdk::has_op,
+    .download_together = download_together,
+#endif
 };
 
 }  // namespace

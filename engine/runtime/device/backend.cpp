@@ -36,7 +36,9 @@ Device& open_device(const std::string& name) {
   const BackendSettings settings = parse_backend_name(name);
   const std::string canonical = settings.name();
   if (!devices.contains(canonical)) {
-    devices.emplace(canonical, new Device(canonical, find_plugin(settings.plugin), settings.options()));
+    const Plugin& found = find_plugin(settings.plugin);
+    const Plugin& plugin = settings.is_abi_1_0 ? as_abi_1_0(found) : found;
+    devices.emplace(canonical, new Device(canonical, plugin, settings.options()));
     latest_running = new Running{devices[canonical], latest_running};
   }
   return *(devices[name] = devices[canonical]);

@@ -24,6 +24,7 @@ std::string BackendSettings::name() const {
   if (device != 0) parts.push_back(std::to_string(device));
   if (threads != 0) parts.push_back(fmt::format("threads={}", threads));
   if (!variant.empty()) parts.push_back("variant=" + variant);
+  if (is_abi_1_0) parts.emplace_back("abi=1.0");
   return parts.empty() ? plugin : fmt::format("{}:{}", plugin, fmt::join(parts, ","));
 }
 
@@ -39,11 +40,15 @@ BackendSettings parse_backend_name(const std::string& name) {
     const std::string value = part.substr(part.find('=') + 1);
     if (part.starts_with("variant=")) {
       settings.variant = value;
+    } else if (part == "abi=1.0") {
+      settings.is_abi_1_0 = true;
     } else if (part.starts_with("threads=") ? !parse_number(value, 1, settings.threads)
                                             : !parse_number(part, 0, settings.device)) {
-      throw Error(ErrorKind::backend,
-                  fmt::format("backend {} has the setting {}; settings are a device number, threads=N and variant=NAME",
-                              quote(name), quote(part)));
+      throw Error(
+          ErrorKind::backend,
+          fmt::format(
+              "backend {} has the setting {}; settings are a device number, threads=N, variant=NAME and abi=1.0",
+              quote(name), quote(part)));
     }
   }
   return settings;

@@ -12,6 +12,8 @@ struct BackendSettings {
   int device = 0;
   int threads = 0;
   std::string variant;
+  /// "abi=1.0": the engine ignores the plugin's optional entries.
+  bool is_abi_1_0 = false;
 
   /// One spelling for each backend, so that "cuda:0" is "cuda".
   std::string name() const;

@@ -40,6 +40,7 @@ struct Registry {
   std::map<std::string, Candidate> files;
   std::vector<std::string> explicit_paths;
   std::map<std::string, const Plugin*> serving;
+  std::map<const Plugin*, Plugin> at_abi_1_0;
 };
 
 // Never destroyed: arrays with static lifetime still release memory through their plugins during exit.
@@ -191,6 +192,13 @@ const Plugin& find_plugin(const std::string& name) {
   std::sort(known.begin(), known.end());
   known.erase(std::unique(known.begin(), known.end()), known.end());
   throw Error(ErrorKind::backend, fmt::format("no backend {}", not_among(name, known)));
+}
+
+const Plugin& as_abi_1_0(const Plugin& plugin) {
+  Plugin older{plugin.name, plugin.path};
+  std::memcpy(&older.table, &plugin.table, offsetof(serrate_plugin_table, has_op));
+  const std::scoped_lock lock(registry().mutex);
+  return registry().at_abi_1_0.try_emplace(&plugin, std::move(older)).first->second;
 }
 
 PluginInfo probe(const Plugin& plugin) {

@@ -18,6 +18,9 @@ struct Plugin {
 /// The plugin that serves `name`, from now on. Throws, listing the alternatives, if there is none.
 const Plugin& find_plugin(const std::string& name);
 
+/// A copy without the entries that came after ABI 1.0. It lives as long as the process.
+const Plugin& as_abi_1_0(const Plugin& plugin);
+
 PluginInfo probe(const Plugin& plugin);
 
 /// The files that may be plugins, in order of precedence. Opens none.

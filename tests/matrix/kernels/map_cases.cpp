@@ -53,21 +53,21 @@ void check_constant_operands(Trial& trial, serrate_op op, serrate_dtype type) {
   }
 }
 
-void check_operation(Trial& trial, const Operation& operation) {
-  const bool binary = operation.op >= SERRATE_OP_ADD;
+void check_operation(Trial& trial, serrate_op operation) {
+  const bool binary = sdk::op_info(operation).arity == 2;
   for (const serrate_dtype type : kValueTypes) {
-    if ((operation.types >> type & 1U) == 0) continue;
+    if ((sdk::op_info(operation).types >> type & 1U) == 0) continue;
     Program program = flat_program();
     const int a = program.load(operand(trial.random, type));
     const int b = binary ? program.load(operand(trial.random, type, std::ssize(special_values(type)))) : 0;
-    program.results = {program.apply(operation.op, a, b)};
+    program.results = {program.apply(operation, a, b)};
     // Here a NaN's bits are hidden by the next instruction, and there they show through one.
-    const int hidden = program.apply(operation.op, a, b);
+    const int hidden = program.apply(operation, a, b);
     program.results.push_back(program.apply(SERRATE_OP_LESS, hidden, program.constant(program.type_of(hidden), 1)));
-    const int shown = program.apply(operation.op, a, b);
+    const int shown = program.apply(operation, a, b);
     program.results.push_back(program.select(program.constant(SERRATE_BOOL, 1), shown, shown));
     compare(trial, dtype_name(type), map_call(program));
-    if (binary) check_constant_operands(trial, operation.op, type);
+    if (binary) check_constant_operands(trial, operation, type);
   }
 }
 
@@ -257,8 +257,8 @@ std::string snake_case(const std::string& name) {
 }
 
 const bool kRegistered = [] {
-  for (const Operation& operation : operations()) {
-    add_case({.cell = "map", .part = snake_case(operation.name), .body = [operation](Trial& trial) {
+  for (const serrate_op operation : operations()) {
+    add_case({.cell = "map", .part = snake_case(sdk::op_info(operation).name), .body = [operation](Trial& trial) {
                 check_operation(trial, operation);
               }});
   }

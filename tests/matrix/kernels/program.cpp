@@ -1,10 +1,13 @@
 #include "program.hpp"
 
 #include <algorithm>
-#include <serrate/sdk/scalar.hpp>
+#include <serrate/sdk/types.hpp>
 
 namespace serrate::matrix {
 namespace {
+
+constexpr serrate_op kPositions[] = {SERRATE_OP_INDEX, SERRATE_OP_LIST, SERRATE_OP_RANK};
+constexpr serrate_op kPlainArithmetic[] = {SERRATE_OP_ADD, SERRATE_OP_SUBTRACT, SERRATE_OP_MULTIPLY};
 
 // Adds random instructions that mostly read recent values, so that most of a program reaches its results.
 class Writer {
@@ -20,7 +23,7 @@ class Writer {
     const std::int64_t choice = random_.between(0, 19);
     const serrate_dtype type = random_.pick(kValueTypes);
     if (choice == 0) {
-      program_.position(static_cast<serrate_op>(random_.between(SERRATE_OP_INDEX, SERRATE_OP_RANK)));
+      program_.position(random_.pick(kPositions));
     } else if (choice <= 2) {
       const std::uint64_t bits = make_values(random_, type, 1).bits(0);
       program_.constant(type, type == SERRATE_BOOL ? bits & 1 : bits);
@@ -89,12 +92,11 @@ class Writer {
   void add_operation(serrate_dtype type) {
     // Favouring plain arithmetic keeps the values from all becoming NaN.
     const bool plain = type != SERRATE_BOOL && random_.chance(0.4);
-    Operation operation = random_.pick(operations());
-    while ((operation.types >> type & 1U) == 0) operation = random_.pick(operations());
-    const auto op =
-        plain ? static_cast<serrate_op>(random_.between(SERRATE_OP_ADD, SERRATE_OP_MULTIPLY)) : operation.op;
+    serrate_op op = random_.pick(operations());
+    while ((sdk::op_info(op).types >> type & 1U) == 0) op = random_.pick(operations());
+    if (plain) op = random_.pick(kPlainArithmetic);
     const int a = recent(type);
-    program_.apply(op, a, op >= SERRATE_OP_ADD ? recent(type) : 0);
+    program_.apply(op, a, sdk::op_info(op).arity == 2 ? recent(type) : 0);
   }
 
   Random& random_;
@@ -108,9 +110,9 @@ Lists::Lists(const Shape& shape)
       count(shape.count()),
       offsets(shape.offsets.empty() ? nullptr : share({SERRATE_INT64, shape.offsets})) {}
 
-const std::vector<Operation>& operations() {
-#define SERRATE_ENTRY(OPCODE, Name) {OPCODE, #Name, sdk::op::Name::kTypes},
-  static const std::vector<Operation> all = {SERRATE_UNARY_OPS(SERRATE_ENTRY) SERRATE_BINARY_OPS(SERRATE_ENTRY)};
+const std::vector<serrate_op>& operations() {
+#define SERRATE_ENTRY(OPCODE, Name) OPCODE,
+  static const std::vector<serrate_op> all = {SERRATE_UNARY_OPS(SERRATE_ENTRY) SERRATE_BINARY_OPS(SERRATE_ENTRY)};
 #undef SERRATE_ENTRY
   return all;
 }
@@ -152,7 +154,7 @@ int Program::convert(serrate_op op, serrate_dtype to, int value) {
 }
 
 int Program::apply(serrate_op op, int a, int b) {
-  return add(op, op >= SERRATE_OP_EQUAL ? SERRATE_BOOL : type_of(a), type_of(a), a, b);
+  return add(op, sdk::op_info(op).is_comparison() ? SERRATE_BOOL : type_of(a), type_of(a), a, b);
 }
 
 Program random_program(Random& random, const Lists& lists, int size, const std::vector<serrate_dtype>& result_types,

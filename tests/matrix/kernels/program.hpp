@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <serrate/sdk/opcodes.hpp>
 
 #include "samples.hpp"
 
@@ -25,14 +26,8 @@ struct Lists {
   explicit Lists(const Shape& shape);
 };
 
-struct Operation {
-  serrate_op op;
-  const char* name;
-  unsigned types;  ///< A bit for each value type that it takes.
-};
-
 /// Every operation from NEGATE on.
-const std::vector<Operation>& operations();
+const std::vector<serrate_op>& operations();
 
 /// Each function that adds an instruction returns its value.
 struct Program {

@@ -1,21 +1,45 @@
-"""Times Serrate and its peers in one run, checks that they agree, and writes the figures into docs/performance.md."""
+"""Times Serrate and its peers, checks that they agree, and writes the figures into docs/performance.md."""
 
 import argparse
 import ctypes
-import hashlib
 import os
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 import serrate as sr
-from report import PAGE, Report
-from timing import Disagreement
+from compare import compare
+from report import PAGE, Report, read_block, row, times, write_block
+from summary import write_summary
+from timing import Disagreement, ratios, require_same, seconds_of, time_queries_apart
+from workloads import EVENTS, QUERIES
 
 SECTIONS = ["cpu", "gpu", "stream"]
-Parts = dict[str, Callable[[], None]]
+Parts = dict[str, Callable[[Report], None]]
+TITLES = {
+    "queries": "Queries",
+    "awkward": "Queries in Awkward",
+    "file": "Queries from a file",
+    "kokkos": "The kokkos plugin",
+    "operations": "Operations",
+    "bandwidth": "Long and giant lists",
+    "cpp": "From C++",
+    "starting": "Uploads and starting",
+    "growth": "Ten times the data",
+    "overlap": "Overlapping the files",
+}
+# The libraries whose versions a part's figures depend on.
+PEERS = {
+    "cpu/queries": ["awkward", "numba"],
+    "cpu/file": ["awkward", "pyarrow"],
+    "cpu/operations": ["awkward", "polars"],
+    "cpu/cpp": ["awkward"],
+    "gpu/awkward": ["awkward", "cuda-cccl", "cupy-cuda13x"],
+    "gpu/operations": ["torch"],
+}
 
 
 def versions(*packages: str) -> str:
@@ -28,75 +52,89 @@ def processor() -> str:
     return re.sub(r"\((R|TM)\)", "", found[1]) if found else "an unnamed processor"
 
 
-def build_digest(options: argparse.Namespace) -> str:
-    files = [
-        *sorted((options.build / "lib").rglob("*serrate*.so")),
-        *([Path(options.kokkos)] if options.kokkos else []),
-    ]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).hexdigest()
+def kokkos(report: Report, plugin: str, backend: str, space: str, **environment: str) -> None:
+    kind = backend.partition(":")[0]
+    ours = time_queries_apart(EVENTS[kind], backend)
+    portable = time_queries_apart(EVENTS[kind], "kokkos", plugin, **environment)
+    require_same(ours, portable, f"on {kind} and on kokkos")
+    report.table(
+        f"The time of each query on `kokkos`, as a multiple of its time on `{kind}`.",
+        QUERIES,
+        [row(f"`kokkos` on {space}", ratios(seconds_of(portable), seconds_of(ours)), QUERIES, times)],
+    )
 
 
-def gpu_parts(report: Report, options: argparse.Namespace) -> Parts:
+def gpu_parts(options: argparse.Namespace) -> Parts:
+    if options.against:
+        against = partial(compare, this=options.build, other=options.against, backend="cuda")
+        return {"compiled": against, "interpreted": partial(against, SERRATE_CUDA_COMPILE="never")}
     import gpu_operations
     import gpu_queries
 
     peers = ctypes.CDLL(str(options.build / "lib" / "serrate_gpu_peers.so"))
-    return {
-        "operations": lambda: gpu_operations.operations(report, peers),
-        "cpp": lambda: gpu_operations.from_cpp(report, options.build / "bin" / "serrate-bench"),
-        "starting": lambda: gpu_operations.starting(report),
-        "queries": lambda: gpu_queries.queries(report, peers, options.kokkos, not options.without_awkward),
+    parts: Parts = {
+        "queries": partial(gpu_queries.queries, peers=peers),
+        "operations": partial(gpu_operations.operations, peers=peers),
+        "cpp": partial(gpu_operations.from_cpp, program=options.build / "bin" / "serrate-bench"),
+        "starting": gpu_operations.starting,
+        "awkward": gpu_queries.in_awkward,
     }
+    if options.kokkos:
+        parts["kokkos"] = partial(kokkos, plugin=options.kokkos, backend="cuda", space="CUDA")
+    return parts
 
 
-def cpu_parts(report: Report, options: argparse.Namespace, threads: int) -> Parts:
+def cpu_parts(options: argparse.Namespace, threads: int) -> Parts:
+    backend = f"cpu:variant={os.environ['SERRATE_BENCH_VARIANT']}"
+    if options.against:
+        against = partial(compare, this=options.build, other=options.against, backend=backend)
+        return {"all-threads": against, "one-thread": partial(against, backend=f"{backend},threads=1")}
     import cpu_operations
     import cpu_queries
 
-    program = options.build / "bin" / "serrate-bench"
     peers = ctypes.CDLL(str(options.build / "lib" / "serrate_cpu_peers.so"))
-    return {
-        "operations": lambda: cpu_operations.eight_operations(report),
-        "queries": lambda: cpu_queries.queries(report, threads, options.kokkos),
-        "file": lambda: cpu_queries.from_file(report),
-        "bandwidth": lambda: cpu_operations.bandwidth(report, threads, peers),
-        "cpp": lambda: cpu_operations.from_cpp(report, program),
-        "growth": lambda: cpu_queries.growth(report),
+    parts: Parts = {
+        "queries": cpu_queries.queries,
+        "file": cpu_queries.from_file,
+        "operations": cpu_operations.eight_operations,
+        "bandwidth": partial(cpu_operations.bandwidth, threads=threads, peers=peers),
+        "cpp": partial(cpu_operations.from_cpp, program=options.build / "bin" / "serrate-bench"),
+        "growth": cpu_queries.growth,
     }
+    if options.kokkos:
+        binding = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads"}
+        parts["kokkos"] = partial(kokkos, plugin=options.kokkos, backend=backend, space="OpenMP", **binding)
+    return parts
 
 
 def run(section: str, details: dict[str, str], options: argparse.Namespace) -> None:
     threads = int(re.findall(r"\d+", details["cpu"])[0])
-    host = f"{processor()} ({threads} cores, {os.environ['SERRATE_BENCH_VARIANT']})"
+    machine = f"{processor()} ({threads} cores, {os.environ['SERRATE_BENCH_VARIANT']})"
+    if section != "cpu" and "cuda" in details:
+        machine = f"{details['cuda']}, beside {machine}"
     if section == "gpu":
-        report = Report("gpu", "GPU")
-        parts = gpu_parts(report, options)
-        setting = f"{details['cuda']}, beside {host}. {versions('awkward', 'cuda-cccl', 'cupy-cuda13x', 'torch')}."
-    elif section == "stream":
+        key, title, parts = "gpu", "GPU", gpu_parts(options)
+    elif section == "cpu":
+        key, title, parts = f"cpu-{threads}", f"CPU, {threads} cores", cpu_parts(options, threads)
+    else:
         import streaming
 
-        report = Report(f"stream-{threads}", f"Streaming, {threads} cores")
-        parts = {"overlap": lambda: streaming.overlap(report, [name for name in ("cpu", "cuda") if name in details])}
-        setting = f"{details['cuda']}, beside {host}." if "cuda" in details else f"{host}."
-    else:
-        report = Report(f"cpu-{threads}", f"CPU, {threads} cores")
-        parts = cpu_parts(report, options, threads)
-        setting = f"{host}. {versions('awkward', 'numba', 'polars', 'pyarrow')}."
+        key, title = f"stream-{threads}", f"Streaming, {threads} cores"
+        parts = {"overlap": partial(streaming.overlap, backends=[name for name in ("cpu", "cuda") if name in details])}
     if unknown := set(options.only) - set(parts):
         sys.exit(f"{section} has no part {', '.join(sorted(unknown))}; it has {', '.join(parts)}")
-    flags = f" --variant {options.variant}" * bool(options.variant) + " --kokkos PLUGIN" * bool(options.kokkos)
-    setting = f"`./dev bench {section}{flags}` on {setting}"
-    identity = f"{setting} {build_digest(options)}"
-    done = report.resume(options.resume, identity) if options.resume else []
-    for name in options.only or [name for name in parts if name not in done]:
-        parts[name]()
-        done.append(name)
-        if options.resume:
-            report.save(options.resume, identity, done)
-    print(report.summary(), end="\n\n")
-    if not options.only and not options.without_awkward:
-        report.write(setting)
-        print(f"wrote {PAGE}")
+    for name in options.only or parts:
+        report = Report()
+        parts[name](report)
+        peers = versions(*PEERS.get(f"{section}/{name}", []))
+        report.say(f"*Part `{name}`, on {machine}{', with ' * bool(peers)}{peers}.*")
+        if options.against or options.dry_run:
+            continue
+        if not read_block(key):
+            write_block(key, f"## {title}")
+        write_block(f"{key}/{name}", "\n\n".join([f"### {TITLES[name]}", *report.paragraphs]))
+        write_summary()
+        print(f"wrote {PAGE}", end="\n\n")
 
 
 def main() -> None:
@@ -105,16 +143,23 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--kokkos", metavar="PLUGIN", help="a kokkos plugin: on OpenMP for cpu, on CUDA for gpu")
     parser.add_argument("--variant", help="the instruction set of the cpu plugin; by default the best")
-    parser.add_argument("--only", action="append", default=[], metavar="PART", help="run this part and write nothing")
-    parser.add_argument("--without-awkward", action="store_true", help="for gpu: save minutes and write nothing")
-    parser.add_argument("--resume", type=Path, metavar="FILE", help="keep finished parts here, and skip those it has")
+    parser.add_argument("--only", action="append", default=[], metavar="PART", help="run this part of the section")
+    parser.add_argument("--dry-run", action="store_true", help="print the figures and leave the page as it is")
+    parser.add_argument(
+        "--against",
+        type=Path,
+        metavar="BUILD",
+        help="instead of the peers, time another build folder's Serrate in turns with this one, and write nothing",
+    )
     options = parser.parse_args()
     if "SERRATE_TEST_DATA" not in os.environ:
         parser.error("SERRATE_TEST_DATA must name the folder with events/mixed.parquet and peers/numba_adl.py")
-    if options.section is None and (options.kokkos or options.only or options.resume):
-        parser.error("--kokkos, --only and --resume need a section")
-    if options.resume and (options.only or options.without_awkward):
-        parser.error("--resume is for a whole section")
+    if options.section is None and (options.kokkos or options.only):
+        parser.error("--kokkos and --only need a section")
+    if options.against and (options.section == "stream" or options.kokkos):
+        parser.error("--against is for the cpu and cuda backends, in the sections cpu and gpu")
+    if options.against and not (options.against / "python" / "serrate").is_dir():
+        parser.error(f"{options.against} has no python/serrate; give the build folder that ./dev build made")
     found = {backend.name: backend for backend in sr.backends()}
     details = {name: backend.detail for name, backend in found.items() if backend.usable}
     if options.variant not in (None, *found["cpu"].variants):
@@ -125,7 +170,8 @@ def main() -> None:
         sys.exit(f"cuda is not usable: {without_gpu}")
     if without_gpu and options.section is None:
         print(f"Leaving out the GPU: {without_gpu}\n")
-    usable = [section for section in SECTIONS if section != "gpu" or not without_gpu]
+    left_out = {"gpu": without_gpu, "stream": options.against}
+    usable = [section for section in SECTIONS if not left_out.get(section)]
     try:
         for section in [options.section] if options.section else usable:
             run(section, details, options)

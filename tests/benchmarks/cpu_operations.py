@@ -10,35 +10,30 @@ from typing import Any
 import awkward as ak
 import numpy as np
 import serrate as sr
+import workloads
 from report import Report, figure, milliseconds, percent, row, times
 from timing import (
-    computing,
-    geometric_mean,
+    Repeated,
     in_alternation,
     in_new_process,
     measure,
     measure_peer,
-    ratios,
     require,
     run_cpp,
     turn,
 )
-from workloads import OPERATIONS, draw_offsets, draw_values, evaluator, lists_of
+from workloads import OPERATIONS, draw_offsets, draw_values, evaluator, lists_of, short_lists
 
 # bench.py sets this, so that it reaches every process.
 VARIANT = os.environ["SERRATE_BENCH_VARIANT"]
 ALL_THREADS = f"cpu:variant={VARIANT}"
 ONE_THREAD = f"cpu:threads=1,variant={VARIANT}"
-ITEMS = 25_000_000
+ITEMS = workloads.ITEMS["cpu"]
 STREAMED_ITEMS = 200_000_000
 GIANT_ITEMS = 50_000_000
 AROUND_GIANT = 10_000_000
 TINY = [[0.5, 0.25, 1.5], [], [4.5, 2.5], [0.75], [3.5, 0.125, 6.5, 5.5]]
 TINY_TEXTS = {"add": "x + 1", "sum": "sum(x, axis=1)", "sort": "sort(x)"}
-
-
-def short_lists(items: int, backend: str) -> dict[str, Any]:
-    return lists_of(draw_offsets("mean 5", items), backend, x=draw_values(items, 2), y=draw_values(items, 3))
 
 
 def is_close(ours: Any, theirs: Any) -> bool:
@@ -93,27 +88,21 @@ def eight_operations(report: Report) -> None:
         list(OPERATIONS),
         [row(label, values, OPERATIONS) for label, values in lines.items()],
     )
-    gains = ratios(awkward, one).values()
-    least = min(*gains, *ratios(polars, one).values())
-    report.target(
-        "The eight operations, one thread",
-        f"{times(3)} Awkward; none slower than it or Polars",
-        f"{times(geometric_mean(gains))}; at least {times(least)}",
-        geometric_mean(gains) >= 3 and least >= 1,
-    )
 
 
 def time_against_copy(
     text: str, build: Callable[[str], dict[str, Any]], copies: list[Callable[[], float]]
 ) -> tuple[float, float, float, Any]:
     """The seconds on one thread and on all, the faster copy's bytes a second, and the result."""
-    works = {backend: evaluator(text, "serrate", build(backend)) for backend in (ONE_THREAD, ALL_THREADS)}
-    one, every = (measure(work, backend) for backend, work in works.items())
-    require(sr.digest(one.result) == sr.digest(every.result), f"{text} on one thread and on all")
-    turns = [turn(computing(work, backend)) for backend, work in works.items()]
-    alone, together, *per_byte = in_alternation(*turns, *copies)
+    one, every = (
+        Repeated(evaluator(text, "serrate", build(backend)), backend) for backend in (ONE_THREAD, ALL_THREADS)
+    )
+    alone, together, *per_byte = in_alternation(turn(one), turn(every), *copies)
     require(min(per_byte) > 0, "a copy and its source")
-    return alone, together, 1 / min(per_byte), every.result
+    one.check()
+    every.check()
+    require(sr.digest(one()) == sr.digest(result := every()), f"{text} on one thread and on all")
+    return alone, together, 1 / min(per_byte), result
 
 
 def bandwidth(report: Report, threads: int, peers: ctypes.CDLL) -> None:
@@ -124,7 +113,7 @@ def bandwidth(report: Report, threads: int, peers: ctypes.CDLL) -> None:
     short = draw_offsets("mean 5", AROUND_GIANT)
     middle = len(short) // 2
     giant = np.concatenate([short[: middle + 1], short[middle:] + GIANT_ITEMS])
-    rows, shares, gains = [], {}, {}
+    rows = []
     for name, offsets in [("elementwise", long), ("sum", long), ("sum", giant), ("filter", giant), ("sort", giant)]:
         items, lists = int(offsets[-1]), len(offsets)
         columns = {"x": x[:items], "y": y[:items]}
@@ -132,9 +121,8 @@ def bandwidth(report: Report, threads: int, peers: ctypes.CDLL) -> None:
         moved = {"elementwise": 12 * items, "sum": 4 * items + 12 * lists, "sort": 8 * items + 8 * lists}.get(name)
         moved = moved or 4 * items + 16 * lists + 4 * int(sr.sum(sr.num(result)))
         label = f"{name}, {'giant' if offsets is giant else 'long lists'}"
-        shares[label], gains[label] = moved / every / limit, one / every
-        cells = milliseconds(one), milliseconds(every), times(gains[label]), figure(limit / 1e9), percent(shares[label])
-        rows.append([label, *cells])
+        cells = milliseconds(one), milliseconds(every), times(one / every), figure(limit / 1e9)
+        rows.append([label, *cells, percent(moved / every / limit)])
     report.table(
         f"Long lists hold {STREAMED_ITEMS // 10**6} million items at mean length 10,000. The giant has"
         f" {GIANT_ITEMS // 10**6} million, among {AROUND_GIANT // 5 // 10**6} million short lists. The copy is on all"
@@ -142,18 +130,6 @@ def bandwidth(report: Report, threads: int, peers: ctypes.CDLL) -> None:
         ["1 thread, ms", "All threads, ms", "Gain", "Copy, GB/s", "Share of the copy"],
         rows,
     )
-    lowest = min(share for label, share in shares.items() if "long" in label)
-    report.target(
-        "Elementwise and long sums, all threads", "70% of a copy", f"{percent(lowest)} or more", lowest >= 0.7
-    )
-    giants = [label for label in gains if "giant" in label]
-    if threads >= 16:
-        report.target(
-            "A giant list: sum, filter, sort",
-            f"{times(6)} one thread, or 70% of a copy",
-            ", ".join(f"{times(gains[label])} ({percent(shares[label])})" for label in giants),
-            all(gains[label] >= 6 or shares[label] >= 0.7 for label in giants),
-        )
 
 
 def from_cpp(report: Report, program: Path) -> None:
@@ -165,8 +141,6 @@ def from_cpp(report: Report, program: Path) -> None:
         list(loops.values()),
         [row("`cpu`, 1 thread", ours, loops), row("A plain loop at `-O2`", plain, loops)],
     )
-    least = min(ratios(plain, ours).values())
-    report.target("One thread against a plain loop", "no slower", f"at least {times(least)}", least >= 1)
 
     tiny = {name: seconds["tiny", name] for name in TINY_TEXTS}
     inputs = {"x": ak.Array(TINY)}
@@ -181,5 +155,3 @@ def from_cpp(report: Report, program: Path) -> None:
             for label, values in (("`cpu`, from C++", tiny), ("Awkward", awkward))
         ],
     )
-    least = min(ratios(awkward, tiny).values())
-    report.target("One operation on 10 items", f"{times(20)} Awkward", f"at least {times(least)}", least >= 20)

@@ -1,4 +1,4 @@
-"""The nine queries on the CPU: against Awkward, Numba and the Kokkos plugin; from a file; and at ten times the size."""
+"""The nine queries on the CPU: against Awkward and Numba; from a file; and at ten times the size."""
 
 import importlib
 import sys
@@ -10,24 +10,25 @@ from typing import Any
 
 import awkward as ak
 import serrate as sr
-from cpu_operations import ALL_THREADS, ITEMS, ONE_THREAD, short_lists
+import workloads
+from cpu_operations import ALL_THREADS, ITEMS, ONE_THREAD
 from report import Report, megabytes, row, times
 from timing import (
-    Timing,
-    computing,
-    geometric_mean,
+    Repeated,
     in_alternation,
-    in_new_process,
     measure,
     measure_peer,
-    ratios,
+    peak_bytes,
     require,
+    require_same,
     resident_peak,
+    seconds_of,
+    time_queries,
     turn,
 )
-from workloads import OPERATIONS, QUERIES, counts_of, draw_events, evaluator, query_text, test_data
+from workloads import OPERATIONS, QUERIES, counts_of, draw_events, evaluator, query_text, short_lists, test_data
 
-EVENTS = 4_000_000
+EVENTS = workloads.EVENTS["cpu"]
 GROWN_QUERIES = ["q5", "q6", "q7", "q8", "dimuon"]
 GROWN_EVENTS = 2_000_000
 
@@ -52,54 +53,33 @@ COLUMNS = {
 }
 
 
-def time_queries(events: Any, backend: str) -> dict[str, Timing]:
-    inputs = {"events": sr.materialize(sr.to_backend(events, backend))}
-    return {name: measure(evaluator(query_text(name), "serrate", inputs), backend) for name in QUERIES}
-
-
-def seconds_of(timings: dict[str, Timing]) -> dict[str, float]:
-    return {name: timing.seconds for name, timing in timings.items()}
-
-
-def time_peer(label: str, work: Callable[[str], Callable[[], Any]], ours: dict[str, Timing]) -> dict[str, float]:
+def time_peer(label: str, work: Callable[[str], Callable[[], Any]], expected: dict[str, list[int]]) -> dict[str, float]:
     seconds = {}
     for name in QUERIES:
         seconds[name], result = measure_peer(work(name), compiles="Numba" in label)
-        require(counts_of(result) == counts_of(ours[name].result), f"{name} and {label}")
+        require(counts_of(result) == expected[name], f"{name} and {label}")
     return seconds
 
 
-def time_kokkos(plugin: str) -> dict[str, tuple[float, str]]:
-    """In a process of its own, where no other library's threads wait for work."""
-    timings = time_queries(draw_events(EVENTS, ONE_THREAD), sr.load_plugin(plugin))
-    return {name: (timing.seconds, sr.digest(timing.result)) for name, timing in timings.items()}
-
-
-def queries(report: Report, threads: int, kokkos: str | None) -> None:
+def queries(report: Report) -> None:
     sys.path.append(str(test_data() / "peers"))
     numba_adl = importlib.import_module("numba_adl")
     events = draw_events(EVENTS, ALL_THREADS)
     one, every = time_queries(events, ONE_THREAD), time_queries(events, ALL_THREADS)
-    for name in QUERIES:
-        require(sr.digest(one[name].result) == sr.digest(every[name].result), f"{name} on one thread and on all")
+    require_same(one, every, "on one thread and on all")
+    expected = {name: timing.result[1] for name, timing in one.items()}
     lines = {"`cpu`, 1 thread": seconds_of(one), "`cpu`, all threads": seconds_of(every)}
-    if kokkos is not None:
-        found = in_new_process(time_kokkos, kokkos, OMP_PROC_BIND="spread", OMP_PLACES="threads")
-        for name, (_, digest) in found.items():
-            require(digest == sr.digest(one[name].result), f"{name} on cpu and on kokkos")
-        lines["`kokkos` on OpenMP"] = {name: time for name, (time, _) in found.items()}
     theirs = sr.to_awkward(events)
     buffers = numba_adl.buffers(theirs)
 
     def in_awkward(name: str) -> Callable[[], Any]:
         return evaluator(query_text(name), "awkward", {"events": theirs})
 
-    lines["Awkward"] = time_peer("Awkward", in_awkward, one)
+    lines["Awkward"] = time_peer("Awkward", in_awkward, expected)
     for label, parallel in (("Numba, 1 thread", False), ("Numba, `prange`", True)):
-        lines[label] = time_peer(label, lambda name, p=parallel: partial(numba_adl.run, name, buffers, p), one)
+        lines[label] = time_peer(label, lambda name, p=parallel: partial(numba_adl.run, name, buffers, p), expected)
     peaks = {name: resident_peak(in_awkward(name)) for name in ("q6", "q8")}
     our_peaks = {name: timing.peak_bytes for name, timing in every.items()}
-    report.query_times = lines
     report.table(
         f"The queries on {EVENTS // 10**6} million events, in milliseconds.",
         QUERIES,
@@ -108,29 +88,6 @@ def queries(report: Report, threads: int, kokkos: str | None) -> None:
             row("Peak MB above the input, `cpu`", our_peaks, QUERIES, megabytes),
             row("The same, Awkward", peaks, QUERIES, megabytes),
         ],
-    )
-
-    gains = ratios(lines["Awkward"], seconds_of(one)).values()
-    report.target(
-        "The queries, one thread",
-        f"{times(4)} Awkward, none slower",
-        f"{times(geometric_mean(gains))}, at least {times(min(gains))}",
-        geometric_mean(gains) >= 4 and min(gains) >= 1,
-    )
-    behind = geometric_mean(ratios(seconds_of(every), lines["Numba, `prange`"]).values())
-    report.target(f"The queries, {threads} threads", f"{times(1.4)} Numba's time", times(behind), behind <= 1.4)
-    shares = ratios(our_peaks, peaks).values()
-    shown = ", ".join(map(times, shares))
-    report.target("Peak memory of q6 and q8", f"{times(0.5)} Awkward's", shown, max(shares) <= 0.5)
-    portable = lines.get("`kokkos` on OpenMP", {})
-    slower, ahead = ratios(portable, seconds_of(every)).values(), ratios(lines["Awkward"], portable).values()
-    report.target(
-        "`kokkos` on OpenMP",
-        f"each query within {times(4)} of `cpu`, and ahead of Awkward",
-        f"at most {times(max(slower))} (mean {times(geometric_mean(slower))}), and {times(min(ahead))} Awkward or more"
-        if portable
-        else "",
-        max(slower) <= 4 and min(ahead) > 1 if portable else None,
     )
 
 
@@ -146,20 +103,14 @@ def from_file(report: Report) -> None:
             return evaluator(query_text(name), "awkward", {"events": ak.from_parquet(path, columns=COLUMNS[name])})()
 
         ours = {name: measure(partial(in_serrate, name), ALL_THREADS) for name in QUERIES}
-        awkward = time_peer("Awkward from the file", lambda name: partial(in_awkward, name), ours)
+        expected = {name: counts_of(timing.result) for name, timing in ours.items()}
+        awkward = time_peer("Awkward from the file", lambda name: partial(in_awkward, name), expected)
     report.table(
-        "The same events from a Parquet file that Awkward wrote, in 16 row groups with Zstandard, in milliseconds."
-        " Awkward is told the columns.",
+        f"The queries on {EVENTS // 10**6} million events from a Parquet file that Awkward wrote, in 16 row groups with"
+        " Zstandard, in milliseconds. Awkward is told the columns.",
         QUERIES,
         [row("`cpu`, all threads", seconds_of(ours), QUERIES), row("Awkward", awkward, QUERIES)],
     )
-    gain = geometric_mean(ratios(awkward, seconds_of(ours)).values())
-    report.target("The queries from a Parquet file", f"{times(2)} Awkward", times(gain), gain >= 2)
-
-
-def peak_from_empty_pool(work: Callable[[], Any]) -> int:
-    sr.memory_use(ALL_THREADS, trim=True)
-    return resident_peak(work)
 
 
 def growth(report: Report) -> None:
@@ -168,9 +119,11 @@ def growth(report: Report) -> None:
     def compare(texts: dict[str, str], draw: Callable[[int], dict[str, Any]]) -> None:
         sizes = [draw(1), draw(10)]
         for name, text in texts.items():
-            works = [computing(evaluator(text, "serrate", inputs), ALL_THREADS) for inputs in sizes]
-            small_peak, large_peak = map(peak_from_empty_pool, works)
+            works = [Repeated(evaluator(text, "serrate", inputs), ALL_THREADS) for inputs in sizes]
+            small_peak, large_peak = map(peak_bytes, works)
             small, large = in_alternation(*map(turn, works))
+            for work in works:
+                work.check()
             time[name], memory[name] = large / small, large_peak / small_peak
 
     compare(OPERATIONS, lambda scale: short_lists(scale * ITEMS, ALL_THREADS))
@@ -181,10 +134,4 @@ def growth(report: Report) -> None:
         f" {GROWN_EVENTS // 10**6} million events for the queries whose data is beyond the caches by then.",
         list(time),
         [row("Time", time, time, times), row("Peak memory", memory, time, times)],
-    )
-    report.target(
-        "Ten times the data",
-        f"{times(12)} the time, {times(11)} the memory",
-        f"at most {times(max(time.values()))}, {times(max(memory.values()))}",
-        max(time.values()) <= 12 and max(memory.values()) <= 11,
     )

@@ -10,11 +10,12 @@ from typing import Any
 import cupy
 import numpy as np
 import serrate as sr
-from report import Report, figure, milliseconds, percent, row, times
-from timing import geometric_mean, in_new_process, measure, measure_peer, ratios, require, run_cpp
+import workloads
+from report import Report, figure, milliseconds, percent, row
+from timing import in_new_process, measure, measure_peer, require, run_cpp
 from workloads import BROADCAST, OPERATIONS, SHAPES, draw_offsets, draw_values, evaluator, lists_of
 
-ITEMS = 200_000_000
+ITEMS = workloads.ITEMS["cuda"]
 TEXTS = {name: OPERATIONS[name] for name in OPERATIONS if name != "argsort"} | {"broadcast": BROADCAST}
 FLOAT64 = ["elementwise", "sum", "max", "sort"]
 
@@ -156,26 +157,6 @@ def operations(report: Report, peers: ctypes.CDLL) -> None:
         [line(name) for name in TEXTS] + [[*cells, "", ""] for cells in peer_rows],
     )
 
-    def share_target(work: str, names: list[str], shapes: list[str], least: float) -> None:
-        lowest = min(shares[shape][name] for shape in shapes for name in names)
-        several = len(names) * len(shapes) > 1
-        report.target(work, f"{percent(least)} of a copy", percent(lowest) + " or more" * several, lowest >= least)
-
-    reducers = ["sum", "max", "argmax"]
-    share_target("Fused elementwise", ["elementwise"], ["mean 5"], 0.9)
-    share_target("`sum`, `max`, `argmax` at mean 5 and 10,000", reducers, ["mean 5", "mean 10,000"], 0.75)
-    share_target("The same at mean 100 and Pareto", reducers, ["mean 100", "Pareto"], 0.55)
-    share_target("Filter, pair sums, broadcast at mean 5", ["filter", "pair sums", "broadcast"], ["mean 5"], 0.4)
-    skew = max(seconds["Pareto"][name] / seconds["mean 5"][name] for name in ("filter", "broadcast"))
-    report.target("Filter and broadcast on Pareto", f"within {times(2)} of mean 5", times(skew), skew <= 2)
-    speeds = ratios(cub, {shape: seconds[shape]["sort"] for shape in SHAPES}).values()
-    report.target(
-        "`sort` against CUB",
-        f"{times(0.7)} on each shape, {times(1.5)} in the mean",
-        f"{times(min(speeds))}, {times(geometric_mean(speeds))}",
-        min(speeds) >= 0.7 and geometric_mean(speeds) >= 1.5,
-    )
-
 
 def from_cpp(report: Report, program: Path) -> None:
     runs = {name: run for (_, name), run in run_cpp(program, "^bandwidth/", "cuda").items()}
@@ -189,12 +170,6 @@ def from_cpp(report: Report, program: Path) -> None:
             row("Share of the copy", shares, labels, percent),
             row("Kernels", {name: run["kernels"] for name, run in runs.items()}, labels, "{:g}".format),
         ],
-    )
-    report.target(
-        "From C++: elementwise in one kernel, and `sum` at mean 5",
-        "80% and 70% of a copy",
-        f"{percent(shares['length'])}, {percent(shares['sum'])}",
-        runs["length"]["kernels"] == 1 and shares["length"] >= 0.8 and shares["sum"] >= 0.7,
     )
 
 
@@ -223,6 +198,3 @@ def starting(report: Report) -> None:
         f" reaches {rate(plain)}, or {rate(from_pinned)} from pinned memory. A new process that has its CUDA context"
         f" gets a first result in {milliseconds(first)} ms, of which `import serrate` takes {milliseconds(importing)}."
     )
-    gain = plain / ours.seconds
-    report.target("Upload from pageable memory", f"{times(2)} `cudaMemcpy`", times(gain), gain >= 2)
-    report.target("First result in a new process", "500 ms", f"{milliseconds(first)} ms", first <= 0.5)

@@ -1,6 +1,7 @@
-"""The nine queries on the GPU, against Awkward, kernels fused by hand and the Kokkos plugin."""
+"""The nine queries on the GPU, from their first run on, and against Awkward and kernels fused by hand."""
 
 import ctypes
+import statistics
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -8,26 +9,47 @@ import awkward as ak
 import cupy
 import numpy as np
 import serrate as sr
+import workloads
 from gpu_operations import call
-from report import Report, megabytes, row, times
-from timing import Timing, geometric_mean, in_new_process, measure, measure_peer, ratios, require, timed
+from report import Report, megabytes, row
+from timing import (
+    computed,
+    in_new_process,
+    measure_peer,
+    require,
+    require_same,
+    seconds_of,
+    time_queries,
+    time_queries_apart,
+    timed,
+)
 from workloads import QUERIES, counts_of, draw_events, evaluator, query_text
 
-EVENTS = 20_000_000
+EVENTS = workloads.EVENTS["cuda"]
 FEW_EVENTS = 100_000
+# A process has only one first run of a query, so its median takes this many processes.
+FIRST_RUNS = 3
 # The collection, its last column and the number of bins.
 HAND_FUSED = {"q6": ("Jet", "btag", 356), "dimuon": ("Muon", "charge", 120)}
 
 
-def time_queries(events: Any, backend: str) -> dict[str, Timing]:
-    return {name: measure(evaluator(query_text(name), "serrate", {"events": events}), backend) for name in QUERIES}
+def run_once(events: Any, name: str) -> tuple[float, list[int]]:
+    work = evaluator(query_text(name), "serrate", {"events": events})
+    with sr.default_backend("cuda"):
+        seconds, result = timed(lambda: computed(work()))
+    return seconds, counts_of(result)
 
 
-def time_elsewhere(backend: str, plugin: str | None) -> dict[str, tuple[float, str]]:
-    if plugin is not None:
-        sr.load_plugin(plugin)
-    timings = time_queries(draw_events(EVENTS, backend), backend)
-    return {name: (timing.seconds, sr.digest(timing.result)) for name, timing in timings.items()}
+def run_each_once() -> dict[str, tuple[float, list[int]]]:
+    events = draw_events(EVENTS, "cuda")
+    return {name: run_once(events, name) for name in QUERIES}
+
+
+def time_first_runs(expected: dict[str, list[int]]) -> dict[str, float]:
+    runs = [in_new_process(run_each_once) for _ in range(FIRST_RUNS)]
+    for name in QUERIES:
+        require(all(run[name][1] == expected[name] for run in runs), f"{name} in its first run and later")
+    return {name: statistics.median(run[name][0] for run in runs) for name in QUERIES}
 
 
 def time_awkward(
@@ -71,36 +93,19 @@ def time_hand_fused(peers: ctypes.CDLL, name: str, events: Any, expected: list[i
     return seconds
 
 
-def queries(report: Report, peers: ctypes.CDLL, kokkos: str | None, with_awkward: bool) -> None:
+def queries(report: Report, peers: ctypes.CDLL) -> None:
     events = draw_events(EVENTS, "cuda")
     ours = time_queries(events, "cuda")
-    seconds = {name: timing.seconds for name, timing in ours.items()}
-    expected = {name: counts_of(timing.result) for name, timing in ours.items()}
+    interpreted = time_queries_apart(EVENTS, "cuda", SERRATE_CUDA_COMPILE="never")
+    require_same(ours, interpreted, "compiled and interpreted")
+    expected = {name: timing.result[1] for name, timing in ours.items()}
     on_host = sr.to_awkward(events)
-    by_hand = {name: time_hand_fused(peers, name, on_host, expected[name]) for name in HAND_FUSED}
-
-    def elsewhere(backend: str, plugin: str | None, **environment: str) -> dict[str, float]:
-        found = in_new_process(time_elsewhere, backend, plugin, **environment)
-        for name, (_, digest) in found.items():
-            require(digest == sr.digest(ours[name].result), f"{name} on cuda and on {backend} {environment}")
-        return {name: time for name, (time, _) in found.items()}
-
-    lines = {"`cuda`": seconds, "`cuda`, never compiled": elsewhere("cuda", None, SERRATE_CUDA_COMPILE="never")}
-    if kokkos is not None:
-        lines["`kokkos` on CUDA"] = elsewhere("kokkos", kokkos)
-    lines["Fused by hand"] = by_hand
-    notes = []
-    if with_awkward:
-        sr.memory_use("cuda", trim=True)
-        # Its kernels take minutes to compile, on one core, which can pass while another core runs its queries.
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(in_new_process, time_awkward, "cpu", EVENTS, expected)
-            time_awkward("cuda", FEW_EVENTS, None)
-            on_cpu = running.result()
-        for place, (found, remarks) in (("CUDA", time_awkward("cuda", EVENTS, expected)), ("the CPU", on_cpu)):
-            lines[f"Awkward on {place}"] = found
-            notes += [f"Awkward on {place}, {name}: {remark}." for name, remark in remarks.items()]
-    report.query_times = lines
+    lines = {
+        "`cuda`, warmed up": seconds_of(ours),
+        "`cuda`, first run": time_first_runs(expected),
+        "`cuda`, never compiled": seconds_of(interpreted),
+        "Fused by hand": {name: time_hand_fused(peers, name, on_host, expected[name]) for name in HAND_FUSED},
+    }
     report.table(
         f"The queries on {EVENTS // 10**6} million events, in milliseconds.",
         QUERIES,
@@ -111,37 +116,22 @@ def queries(report: Report, peers: ctypes.CDLL, kokkos: str | None, with_awkward
             ["Peak MB above the input", *(megabytes(timing.peak_bytes) for timing in ours.values())],
         ],
     )
-    if notes:
-        report.say(" ".join(notes))
 
-    def against(label: str) -> list[float]:
-        return list(ratios(lines.get(label, {}), seconds).values())
 
-    cpu, gpu, portable = against("Awkward on the CPU"), against("Awkward on CUDA"), against("`kokkos` on CUDA")
-    report.target(
-        "Queries against Awkward on the CPU",
-        times(500),
-        times(geometric_mean(cpu)),
-        geometric_mean(cpu) >= 500 if cpu else None,
+def in_awkward(report: Report) -> None:
+    expected = {name: counts for name, (_, counts) in run_each_once().items()}
+    sr.memory_use("cuda", trim=True)
+    # Its kernels take minutes to compile, on one core, which can pass while another core runs its queries.
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(in_new_process, time_awkward, "cpu", EVENTS, expected)
+        time_awkward("cuda", FEW_EVENTS, None)
+        on_cpu = running.result()
+    sides = {"Awkward on CUDA": time_awkward("cuda", EVENTS, expected), "Awkward on the CPU": on_cpu}
+    report.table(
+        f"The same queries and {EVENTS // 10**6} million events in Awkward, in milliseconds.",
+        QUERIES,
+        [row(label, seconds, QUERIES) for label, (seconds, _) in sides.items()],
     )
-    report.target(
-        "Against Awkward on CUDA",
-        f"{times(3)}, none slower",
-        f"{times(geometric_mean(gpu))}, at least {times(min(gpu))}" if gpu else "",
-        geometric_mean(gpu) >= 3 and min(gpu) >= 1 if gpu else None,
-    )
-    behind = ratios(seconds, by_hand)
-    report.target(
-        "q6 and dimuon against one kernel fused by hand",
-        f"within {times(4)}",
-        ", ".join(times(behind[name]) for name in HAND_FUSED),
-        max(behind.values()) <= 4,
-    )
-    growth = ours["dimuon"].peak_bytes / ak.to_packed(on_host.Muon[["pt", "eta", "phi", "mass", "charge"]]).nbytes
-    report.target("dimuon's peak memory above its input", f"below {times(2)} the input", times(growth), growth < 2)
-    report.target(
-        "`kokkos` on CUDA",
-        f"within {times(4)} of `cuda` in the mean",
-        f"{times(geometric_mean(portable))}, at most {times(max(portable))}" if portable else "",
-        geometric_mean(portable) <= 4 if portable else None,
-    )
+    for label, (_, remarks) in sides.items():
+        for name, remark in remarks.items():
+            report.say(f"{label}, {name}: {remark}.")

@@ -25,25 +25,36 @@ void plain(benchmark::State& state, PlainLoop loop) {
   while (state.KeepRunning()) run_plainly(loop, out);
 }
 
+// A function of its own, so that its result is dead before the timed runs, which would otherwise reuse it.
+bool agrees(const Array& result, PlainLoop loop) {
+  std::vector<float> expected(100'000);
+  run_plainly(loop, expected);
+  const Array start = materialize(result)[Range{0, std::ssize(expected)}];
+  return all(isclose(start, from_host(host_buffer(expected)), {.rtol = 4e-7, .atol = 0})).to_list() == Value(true);
+}
+
+// Runs the expression as often as the benchmark asks, and fails if a run launches no kernel.
+void repeat(benchmark::State& state, Expression expression, const Array& x, const Array& y) {
+  const Activity before = x.backend().activity();
+  while (state.KeepRunning()) materialize(expression(x, y));
+  if ((x.backend().activity() - before).total_launches() < state.iterations()) {
+    state.SkipWithError("a run reused an earlier result");
+  }
+}
+
 void one_thread(benchmark::State& state, Expression expression, PlainLoop loop) {
   const char* variant = std::getenv("SERRATE_BENCH_VARIANT");
   const DefaultBackend scope(variant == nullptr ? "cpu:threads=1" : std::string("cpu:threads=1,variant=") + variant);
   const Array x = from_host(input(0));
   const Array y = from_host(input(1));
-  std::vector<float> expected(100'000);
-  run_plainly(loop, expected);
-  const Array start = materialize(expression(x, y))[Range{0, std::ssize(expected)}];
-  if (all(isclose(materialize(start + 0), from_host(host_buffer(expected)), {.rtol = 4e-7, .atol = 0})).to_list() !=
-      Value(true)) {
-    return state.SkipWithError("the results differ");
-  }
+  if (!agrees(expression(x, y), loop)) return state.SkipWithError("the results differ");
   materialize(expression(x, y));
-  while (state.KeepRunning()) materialize(expression(x, y));
+  repeat(state, expression, x, y);
 }
 
 void tiny(benchmark::State& state, Expression expression) {
   const Array x = materialize(from_json("[[0.5, 0.25, 1.5], [], [4.5, 2.5], [0.75], [3.5, 0.125, 6.5, 5.5]]"));
-  while (state.KeepRunning()) materialize(expression(x, x));
+  repeat(state, expression, x, x);
 }
 
 Array length(const Array& x, const Array& y) { return sqrt(x * x + y * y); }

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import serrate as sr
-from report import Report, row, times
-from timing import in_alternation, ratios, require, turn, wait_for_compiler
+from report import Report, row
+from timing import Repeated, in_alternation, require, turn, wait_for_compiler
 from workloads import draw_events, query_text
 
 FILES = 32
@@ -24,7 +24,7 @@ def in_turn(text: str, files: list[Path], backend: str) -> Any:
 
 
 def overlap(report: Report, backends: list[str]) -> None:
-    rows, gains = [], []
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{number}.parquet") for number in range(FILES)]
         sr.to_parquet(draw_events(EVENTS_IN_FILE, "cpu"), files[0])
@@ -34,18 +34,17 @@ def overlap(report: Report, backends: list[str]) -> None:
             apart, streamed = {}, {}
             for name in NAMES:
                 text = query_text(name)
-                one = partial(in_turn, text, files, backend)
-                other = partial(sr.stream, text, events=folder, backend=backend, progress=False)
+                one = Repeated(partial(in_turn, text, files, backend), backend)
+                other = Repeated(partial(sr.stream, text, events=folder, backend=backend, progress=False), backend)
                 require(sr.digest(one()) == sr.digest(other()), f"{name} streamed and file by file")
                 wait_for_compiler()
                 apart[name], streamed[name] = in_alternation(turn(one), turn(other))
+                one.check()
+                other.check()
             rows += [row(f"`{backend}`, file by file", apart, NAMES), row(f"`{backend}`, streamed", streamed, NAMES)]
-            gains += ratios(apart, streamed).values()
     report.table(
         f"{FILES} Parquet files of {EVENTS_IN_FILE:,} events, written by Serrate and in the page cache,"
         " in milliseconds. File by file, each is decoded, uploaded and computed before the next is opened.",
         NAMES,
         rows,
     )
-    measured = f"{times(min(gains))} to {times(max(gains))}"
-    report.target("Decoding, upload and computing overlap", "faster than file by file", measured, min(gains) > 1)

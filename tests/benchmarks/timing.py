@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import serrate as sr
+from workloads import QUERIES, counts_of, draw_events, evaluator, query_text
 
 # Each case runs at least this often and this long, unless that would take more than LONG_ENOUGH.
 FEWEST_RUNS = 5
@@ -50,14 +51,14 @@ def median_seconds(work: Callable[[], Any]) -> float:
     return statistics.median(times)
 
 
-def turn(work: Callable[[], Any]) -> Callable[[], float]:
+def turn(work: Callable[[], Any], shortest: float = SHORTEST_TURN) -> Callable[[], float]:
     """A turn for in_alternation: one long run, or one that wakes the threads and the median of a few more."""
 
     def take() -> float:
-        if (first := timed(work)[0]) > SHORTEST_TURN:
+        if (first := timed(work)[0]) > shortest:
             return first
         times: list[float] = []
-        while sum(times) < SHORTEST_TURN:
+        while sum(times) < shortest:
             times.append(timed(work)[0])
         return statistics.median(times)
 
@@ -106,6 +107,53 @@ def wait_for_compiler() -> None:
         time.sleep(0.05)
 
 
+def computed(result: Any) -> Any:
+    """The result, once its arrays are computed and its histograms' counts have reached the host."""
+    sr.materialize(result)
+    for part in result if isinstance(result, tuple) else (result,):
+        if isinstance(part, sr.Histogram):
+            _ = part.counts
+    return result
+
+
+class Repeated:
+    """Serrate's work, which builds a result from inputs that are already on the backend. A call computes it anew.
+
+    Serrate does not repeat work whose result is still alive, so drop each result before the next call, and end with
+    check(). Making this object runs the work for the first time.
+    """
+
+    def __init__(self, work: Callable[[], Any], backend: str) -> None:
+        self.work, self.backend = work, backend
+        self.first = self._explain()
+        if not self.first.kernels and not self.first.bytes_to_backend:
+            raise RuntimeError("the first run did no work, so its result was still alive")
+
+    def __call__(self) -> Any:
+        with sr.default_backend(self.backend):
+            return computed(self.work())
+
+    def _explain(self) -> sr.Explanation:
+        with sr.explain() as explanation:
+            self()
+        return explanation
+
+    def check(self) -> sr.Explanation:
+        """Runs once more, and fails unless that launches as many kernels as the first run did."""
+        first, last = self.first, self._explain()
+        if last.kernels.total() < first.kernels.total() or (first.bytes_to_backend and not last.backends):
+            raise RuntimeError(f"a later run reused work of the first.\nFirst:\n{first}\nLater:\n{last}")
+        return last
+
+
+def warm_up(*cases: Repeated) -> None:
+    """Has the cuda plugin compile their programs."""
+    if on_gpu := [case for case in cases if case.backend.startswith("cuda")]:
+        for case in on_gpu * WARMING_RUNS:
+            case()
+        wait_for_compiler()
+
+
 @dataclass
 class Timing:
     seconds: float
@@ -115,35 +163,52 @@ class Timing:
     result: Any
 
 
-def computing(work: Callable[[], Any], backend: str) -> Callable[[], Any]:
-    def run() -> Any:
-        with sr.default_backend(backend):
-            return sr.materialize(work())
-
-    return run
-
-
 def measure(work: Callable[[], Any], backend: str) -> Timing:
     """Times Serrate. `work` builds a result from inputs that are already on the backend."""
-
-    def run() -> Any:
-        return sr.materialize(work())
-
+    case = Repeated(work, backend)
+    peak = peak_bytes(case)
+    warm_up(case)
     with sr.default_backend(backend):
-        held = sr.memory_use(backend, trim=True).in_use
-        with sr.explain() as first:
-            resident = resident_peak(run)
-        peak = resident if backend.startswith("cpu") else sr.memory_use(backend).peak - held
-        if backend.startswith("cuda"):
-            for _ in range(WARMING_RUNS):
-                run()
-            wait_for_compiler()
-        seconds = median_seconds(run)
-        with sr.explain() as last:
-            result = run()
-    if last.kernels.total() < first.kernels.total():
-        raise RuntimeError(f"a later run launched {last.kernels}, and so reused work of the first: {first.kernels}")
-    return Timing(seconds, last.kernels.total(), last.synchronizations, peak, result)
+        seconds = median_seconds(lambda: computed(work()))
+    last = case.check()
+    return Timing(seconds, last.kernels.total(), last.synchronizations, peak, case())
+
+
+def peak_bytes(case: Repeated) -> int:
+    """The most memory that one run takes, from an empty pool."""
+    held = sr.memory_use(case.backend, trim=True).in_use
+    resident = resident_peak(case)
+    return resident if case.backend.startswith("cpu") else sr.memory_use(case.backend).peak - held
+
+
+def time_queries(events: Any, backend: str) -> dict[str, Timing]:
+    """Each result is a digest and the bin counts, so that no query keeps alive what a later one could reuse."""
+    inputs = {"events": sr.materialize(sr.to_backend(events, backend))}
+    timings = {}
+    for name in QUERIES:
+        timing = timings[name] = measure(evaluator(query_text(name), "serrate", inputs), backend)
+        timing.result = sr.digest(timing.result), counts_of(timing.result)
+    return timings
+
+
+def seconds_of(timings: dict[str, Timing]) -> dict[str, float]:
+    return {name: timing.seconds for name, timing in timings.items()}
+
+
+def require_same(ours: dict[str, Timing], others: dict[str, Timing], where: str) -> None:
+    for name, timing in ours.items():
+        require(timing.result == others[name].result, f"{name} {where}")
+
+
+def _time_drawn_queries(count: int, backend: str, plugin: str | None) -> dict[str, Timing]:
+    if plugin is not None:
+        sr.load_plugin(plugin)
+    return time_queries(draw_events(count, backend), backend)
+
+
+def time_queries_apart(count: int, backend: str, plugin: str | None = None, **environment: str) -> dict[str, Timing]:
+    """In a process of its own, where no other library's threads wait for work."""
+    return dict(in_new_process(_time_drawn_queries, count, backend, plugin, **environment))
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any, **environment: str) -> Any:

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 QUERIES = ["q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8", "dimuon"]
+# How many events the queries get, and how many items the operations, on each kind of backend.
+EVENTS = {"cpu": 4_000_000, "cuda": 20_000_000}
+ITEMS = {"cpu": 25_000_000, "cuda": 200_000_000}
 
 OPERATIONS = {
     "sum": "sum(x, axis=1)",
@@ -64,6 +67,10 @@ def lists_of(offsets: NDArray[np.int64], backend: str, **columns: NDArray[Any]) 
     buffers = {"lists-offsets": offsets} | {f"{key}-data": items for key, items in columns.items()}
     array = sr.materialize(sr.to_packed(sr.from_buffers(form, len(offsets) - 1, buffers, backend=backend)))
     return {key: array[key] for key in columns}
+
+
+def short_lists(items: int, backend: str) -> dict[str, Any]:
+    return lists_of(draw_offsets("mean 5", items), backend, x=draw_values(items, 2), y=draw_values(items, 3))
 
 
 def draw_events(count: int, backend: str) -> Any:

@@ -1,2 +1,1 @@
 serrate_add_plugin(reference plugin.cpp kernels.cpp)
-target_link_libraries(serrate_plugin_reference PRIVATE serrate_plugin_allocation)

@@ -22,7 +22,7 @@ if(SERRATE_HAVE_CUDA)
   endforeach()
   target_link_options(serrate_two_gpus PRIVATE LINKER:--exclude-libs=ALL,-znodelete)
   target_include_directories(serrate_two_gpus SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-  target_link_libraries(serrate_two_gpus PRIVATE serrate_cuda_sources serrate_plugin_allocation ${CMAKE_DL_LIBS})
+  target_link_libraries(serrate_two_gpus PRIVATE serrate_cuda_sources ${CMAKE_DL_LIBS})
 endif()
 
 set(reference "${PROJECT_SOURCE_DIR}/plugins/reference")

@@ -7,18 +7,15 @@ target_include_directories(serrate_headers INTERFACE . include)
 add_library(serrate_resources INTERFACE)
 target_include_directories(serrate_resources INTERFACE .)
 
-add_library(serrate_allocation OBJECT allocation/reserve.cpp allocation/wrapped_new.cpp)
-target_include_directories(serrate_allocation PUBLIC .)
-target_link_options(serrate_allocation INTERFACE LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnamRKSt9nothrow_t)
-set(exports "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/allocation/exports.map")
+set(exports "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map")
 
 add_library(serrate SHARED)
 add_library(serrate::serrate ALIAS serrate)
 target_include_directories(serrate INTERFACE
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
 target_compile_features(serrate PUBLIC cxx_std_20)
-target_link_options(serrate PRIVATE LINKER:-z,defs LINKER:-Bsymbolic-functions "${exports}")
-target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_allocation>")
+# The threads of its pool outlive the last handle to it.
+target_link_options(serrate PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic-functions "${exports}")
 
 # The library with the headers of its layers, for tests of what is not public.
 add_library(serrate_internals INTERFACE)
@@ -28,13 +25,15 @@ target_link_libraries(serrate_internals INTERFACE serrate serrate_headers serrat
 function(serrate_add_layer name folders)
   list(TRANSFORM folders APPEND "/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
+  # That folder links Arrow; see io/CMakeLists.txt.
+  list(FILTER sources EXCLUDE REGEX "/io/arrow/library/")
   add_library(serrate_${name} OBJECT ${sources})
   target_compile_options(serrate_${name} PRIVATE -fno-semantic-interposition)
   target_link_libraries(serrate_${name} PUBLIC ${ARGN})
   target_link_libraries(serrate PRIVATE "$<BUILD_INTERFACE:serrate_${name}>")
 endfunction()
 
-serrate_add_layer(base base serrate::abi serrate_headers fmt::fmt Threads::Threads)
+serrate_add_layer(base base serrate::abi serrate_headers Boost::headers fmt::fmt Threads::Threads)
 serrate_add_layer(runtime runtime serrate_base Boost::headers ${CMAKE_DL_LIBS})
 serrate_add_layer(layout layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
 serrate_add_layer(ops ops serrate_layout)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cctype>
 #include <numeric>
 
@@ -17,18 +18,10 @@ struct Character {
 };
 
 Character decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t bytes = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
-  if (bytes == 0 || bytes > text.size()) return {};
-  char32_t code = lead & (0xffU >> (bytes + 1));
-  for (std::size_t k = 1; k < bytes; ++k) {
-    if ((text[k] & 0xc0) != 0x80) return {};
-    code = code << 6 | (text[k] & 0x3f);
-  }
-  const char32_t least = bytes == 2 ? 0x80 : bytes == 3 ? 0x800 : 0x10000;
-  if (code < least || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return {};
-  return {code, bytes};
+  namespace utf = boost::locale::utf;
+  auto end = text.begin();
+  const char32_t code = utf::utf_traits<char>::decode(end, text.end());
+  return utf::is_valid_codepoint(code) ? Character{code, static_cast<std::size_t>(end - text.begin())} : Character{};
 }
 
 bool is_plain(char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; }

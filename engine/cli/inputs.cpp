@@ -1,51 +1,17 @@
 #include "cli/inputs.hpp"
 
-#include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <chrono>
-#include <cstring>
-#include <serrate/arrow_files.hpp>
 
 #include "base/text.hpp"
 #include "io/dataset/join_rows.hpp"
-#include "io/dataset/read_file.hpp"
+#include "io/disk/any_file.hpp"
 
 namespace serrate::cli {
 namespace {
 
-FileFormat format_by_start(std::string_view bytes) {
-  return bytes.starts_with("PAR1")     ? FileFormat::parquet
-         : bytes.starts_with("ARROW1") ? FileFormat::arrow
-                                       : FileFormat::json;
-}
-
-bool is_regular(const std::string& path) {
-  std::error_code unknown;
-  return path != "-" && std::filesystem::is_regular_file(path, unknown);
-}
-
-FileFormat input_format(const std::string& path) {
-  if (const auto format = format_by_extension(path)) return *format;
-  // A pipe cannot be read twice.
-  return is_regular(path) ? format_by_start(read_text(path, 6)) : FileFormat::json;
-}
-
-// The path of a file in memory that lasts as long as the process, for the formats that are read from their end.
-std::string hold_in_memory(std::string_view bytes) {
-  const int descriptor = memfd_create("input", MFD_CLOEXEC);
-  while (!bytes.empty()) {
-    const ssize_t written = descriptor < 0 ? -1 : write(descriptor, bytes.data(), bytes.size());
-    if (written < 0) throw Error(ErrorKind::io, fmt::format("cannot hold the piped input: {}", std::strerror(errno)));
-    bytes.remove_prefix(written);
-  }
-  return fmt::format("/proc/self/fd/{}", descriptor);
-}
-
 class LoggedSource final : public ColumnSource {
  public:
-  LoggedSource(std::shared_ptr<ColumnSource> source, std::string input, std::shared_ptr<ReadLog> log)
+  LoggedSource(std::shared_ptr<const ColumnSource> source, std::string input, std::shared_ptr<ReadLog> log)
       : source_(std::move(source)), input_(std::move(input)), log_(std::move(log)) {}
 
   std::string name() const override { return source_->name(); }
@@ -73,7 +39,7 @@ class LoggedSource final : public ColumnSource {
   }
 
  private:
-  std::shared_ptr<ColumnSource> source_;
+  std::shared_ptr<const ColumnSource> source_;
   std::string input_;
   std::shared_ptr<ReadLog> log_;
 };
@@ -87,25 +53,13 @@ void ReadLog::add(const std::string& column, std::int64_t size, double time) {
   seconds += time;
 }
 
-std::string read_text(const std::string& path, std::size_t most) {
-  return path == "-" ? read_standard_input(most) : read_file(path, most);
-}
-
 FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& log) {
   return [name, log, backend = Backend()](const std::string& path) -> OpenedFile {
-    const auto open_columns = [&](FileFormat kind, const std::string& file) {
-      const auto source = kind == FileFormat::parquet ? open_parquet(file) : open_arrow_ipc(file);
-      return std::make_shared<const LoggedSource>(source, name, log);
-    };
-    const FileFormat format = input_format(path);
-    if (format == FileFormat::parquet || format == FileFormat::arrow) return open_columns(format, path);
-    const std::string text = read_text(path);
-    if (const FileFormat found = format_by_start(text); found != FileFormat::json) {
-      return open_columns(found, is_regular(path) ? path : hold_in_memory(text));
-    }
-    log->add("all of " + name, std::ssize(text), 0);
-    const auto by_line = format == FileFormat::json_lines ? std::optional(true) : std::nullopt;
-    return from_json(text, {by_line, path == "-" ? "standard input" : path, backend});
+    std::int64_t json_bytes = 0;
+    OpenedFile file = open_any_file(path, backend, &json_bytes);
+    if (const auto* source = std::get_if<0>(&file)) return std::make_shared<const LoggedSource>(*source, name, log);
+    log->add("all of " + name, json_bytes, 0);
+    return file;
   };
 }
 

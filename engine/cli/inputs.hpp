@@ -19,10 +19,7 @@ struct ReadLog {
   double seconds = 0;
 };
 
-/// A whole file, or standard input for "-".
-std::string read_text(const std::string& path, std::size_t most = SIZE_MAX);
-
-/// Opens the files of the input `name`. The extension tells the format, or else the first bytes.
+/// Opens the files of the input `name`, and notes in the log what is read from them.
 FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& log);
 
 /// A file, or those of a folder or glob, end to end. Parquet and Arrow IPC files give a virtual array.

@@ -126,9 +126,8 @@ int main(int count, char** arguments) {
   } catch (const serrate::cli::WrongCall& error) {
     fmt::print(stderr, "serrate: {}; see serrate --help\n", serrate::printable(error.what()));
     return kWrongCall;
-  } catch (const std::bad_alloc& error) {
-    std::fprintf(stderr, "serrate: %s\n",
-                 typeid(error) == typeid(std::bad_alloc) ? "out of host memory" : error.what());
+  } catch (const std::bad_alloc&) {
+    std::fputs("serrate: out of host memory\n", stderr);
   } catch (const std::exception& error) {
     fmt::print(stderr, "serrate: {}\n", serrate::printable_lines(error.what()));
   }

@@ -9,9 +9,12 @@
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
-#include "cli/progress_bar.hpp"
+#include "io/dataset/read_file.hpp"
 #include "io/json/encoding.hpp"
+#include "query/output.hpp"
 #include "query/parser.hpp"
+#include "query/progress_bar.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate::cli {
 namespace {
@@ -89,17 +92,12 @@ class Explanation {
 };
 
 // Returns nothing if the rows have gone to `output`, which may be null.
-std::optional<Result> run_streamed(const SplitQuery& query, const Dataset& dataset, Output* output, bool shows_bar) {
+std::optional<Result> run_streamed(const SplitQuery& query, const Dataset& dataset, RowWriter* output, bool shows_bar) {
   std::optional<ProgressBar> bar;
   StreamOptions options;
   if (shows_bar) options.progress = [shown = &bar.emplace()](const Progress& progress) { shown->show(progress); };
   if (output == nullptr || !query.gives_rows() || dataset.parts().empty()) return stream_query(query, dataset, options);
-  const auto write = [output](const Result& part) { output->add_rows(std::get<Array>(part.value)); };
-  try {
-    for_each_result(query, dataset, write, options);
-  } catch (const StartAgain&) {
-    for_each_result(query, dataset, write, options);
-  }
+  add_parts([&](const auto& consume) { for_each_result(query, dataset, consume, options); }, *output);
   return std::nullopt;
 }
 
@@ -113,15 +111,17 @@ void QueryCommand::run() const {
   if (from_standard_input + (expression.empty() && arguments[0] == "-" ? 1 : 0) > 1) {
     throw WrongCall("standard input can be read only once");
   }
-  if (!output.empty()) check_output_path(output);
+  if (!output.empty() && !can_write(output)) {
+    throw WrongCall(fmt::format("--output {} must end in .parquet, .arrow, .json or .jsonl", quote(output)));
+  }
   const std::string text = expression.empty() ? read_query(arguments[0]) : expression[0];
   const QueryOptions options{expression.empty() ? arguments[0] : "-e", materialize};
 
   const DefaultBackend scope(backend.empty() ? Backend() : Backend(backend));
-  const std::unique_ptr<Output> destination = !output.empty()    ? file_output(output)
-                                              : digest           ? nullptr
-                                              : format == "json" ? printed_json()
-                                                                 : printed_text();
+  const std::unique_ptr<RowWriter> destination = !output.empty()    ? file_writer(output)
+                                                 : digest           ? nullptr
+                                                 : format == "json" ? printed_json()
+                                                                    : printed_text();
   Explanation explanation;
   std::map<std::string, Array> arrays;
   for (const auto& [name, path] : std::span(inputs).subspan(stream ? 1 : 0)) {
@@ -142,13 +142,17 @@ void QueryCommand::run() const {
     result = serrate::materialize(run_query(text, arrays, options));
   }
   explanation.stop();
+  // Little is left to compute, and the writer may need the memory.
+  if (!output.empty()) empty_pools();
 
   if (!result) {
     destination->finish_rows();
-  } else if (destination) {
-    destination->write(*result);
-  } else {
+  } else if (digest) {
     fmt::print("{}\n", serrate::digest(*result));
+  } else if (output.empty() && format != "json") {
+    print_text(*result);
+  } else {
+    write_result(*result, *destination);
   }
   if (explain) explanation.print();
 }

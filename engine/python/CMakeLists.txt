@@ -22,7 +22,7 @@ set(sources
 nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)
 target_compile_definitions(serrate_python_core PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(serrate_python_core PRIVATE serrate_internals)
+target_link_libraries(serrate_python_core PRIVATE serrate_internals serrate::arrow_files)
 # One translation unit parses nanobind's and the engine's headers once.
 set_target_properties(serrate_python_core PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Never built: it gives clang-tidy and editors a compile command for each file.
@@ -30,11 +30,7 @@ add_library(serrate_python_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_compile_definitions(serrate_python_sources PRIVATE "$<TARGET_PROPERTY:serrate_python_core,COMPILE_DEFINITIONS>")
 target_link_libraries(serrate_python_sources PRIVATE "$<TARGET_PROPERTY:serrate_python_core,LINK_LIBRARIES>")
 
-Python_add_library(serrate_python_files MODULE WITH_SOABI files_module.cpp)
-target_link_libraries(serrate_python_files PRIVATE serrate_program_files serrate_arrow_formats serrate_allocation)
-set_target_properties(serrate_python_files PROPERTIES OUTPUT_NAME _files)
-
-set_target_properties(serrate_python_core serrate_python_files PROPERTIES
+set_target_properties(serrate_python_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
 
 file(GLOB scripts CONFIGURE_DEPENDS serrate/*.py serrate/*.pyi serrate/py.typed)
@@ -51,10 +47,10 @@ add_custom_command(OUTPUT "${package}/_operations.pyi"
           "${package}/_operations.pyi"
   DEPENDS serrate_python_core serrate write_stubs.py)
 add_custom_target(serrate_python ALL DEPENDS "${package}/_operations.pyi")
-add_dependencies(serrate_python serrate_python_core serrate_python_files)
+add_dependencies(serrate_python serrate_python_core serrate_arrow_formats)
 add_dependencies(serrate_product serrate_python)
 
 # Only a wheel asks for this component.
-install(TARGETS serrate_python_core serrate_python_files LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS serrate_python_core LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES ${scripts} "${package}/_operations.pyi" DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 install(SCRIPT carry_libraries.cmake COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,7 +1,6 @@
 // The engine's errors as the exceptions that an Awkward user catches.
 #include <cerrno>
 #include <cstring>
-#include <typeinfo>
 
 #include "python/work.hpp"
 
@@ -11,6 +10,7 @@ namespace {
 PyObject* backend_error = nullptr;
 PyObject* argument_error = nullptr;
 PyObject* axis_error = nullptr;
+PyObject* cancelled_error = nullptr;
 
 void set_error(PyObject* type, std::string_view message) {
   const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
@@ -23,9 +23,9 @@ bool is_about_an_axis(std::string_view message) {
   return has(" an axis ") || (has(": axis ") && !has("cannot broadcast"));
 }
 
-// An exception that is a ValueError too.
-PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, PyObject* base) {
-  const nb::tuple bases = nb::make_tuple(nb::handle(base), nb::handle(PyExc_ValueError));
+template <class... Bases>
+PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, Bases*... base) {
+  const nb::tuple bases = nb::make_tuple(nb::handle(base)...);
   nb::object type = checked(PyErr_NewExceptionWithDoc(("serrate." + name).c_str(), doc, bases.ptr(), nullptr));
   module.attr(name.c_str()) = type;
   return type.release().ptr();
@@ -49,6 +49,8 @@ PyObject* exception_for(const Error& error) {
       return message.ends_with(std::strerror(ENOENT)) ? PyExc_FileNotFoundError : PyExc_OSError;
     case ErrorKind::memory:
       return PyExc_MemoryError;
+    case ErrorKind::cancelled:
+      return cancelled_error;
     default:
       return backend_error;
   }
@@ -59,9 +61,11 @@ PyObject* exception_for(const Error& error) {
 void define_errors(nb::module_& module) {
   axis_error = nb::object(nb::module_::import_("numpy.exceptions").attr("AxisError")).release().ptr();
   argument_error = define_error(module, "ArgumentError", "An operation does not apply to a type, or is called wrongly.",
-                                PyExc_TypeError);
+                                PyExc_TypeError, PyExc_ValueError);
   backend_error = define_error(module, "BackendError", "A backend is unknown or unusable, or one of its calls failed.",
-                               PyExc_RuntimeError);
+                               PyExc_RuntimeError, PyExc_ValueError);
+  cancelled_error =
+      define_error(module, "CancelledError", "The call's CancellationToken was cancelled.", PyExc_Exception);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*unused*/) {
     try {
       std::rethrow_exception(thrown);
@@ -78,8 +82,8 @@ void raise_current_exception() noexcept {
     error.restore();
   } catch (const Error& error) {
     set_error(exception_for(error), error.what());
-  } catch (const std::bad_alloc& error) {
-    PyErr_SetString(PyExc_MemoryError, typeid(error) == typeid(std::bad_alloc) ? "out of host memory" : error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_SetString(PyExc_MemoryError, "out of host memory");
   } catch (const std::length_error&) {
     PyErr_SetString(PyExc_MemoryError, "out of host memory, asking for more than 2^63 bytes");
   } catch (const std::exception& error) {

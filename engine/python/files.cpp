@@ -1,14 +1,17 @@
 // Parquet and Arrow files, and the report of the columns that are read from them.
-#include <atomic>
+#include "python/files.hpp"
 
+#include <atomic>
+#include <serrate/arrow_files.hpp>
+#include <serrate/dataset.hpp>
+
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "io/arrow/export.hpp"
 #include "io/dataset/join_rows.hpp"
 #include "ops/call.hpp"
 #include "python/convert.hpp"
-#include "python/file_functions.hpp"
 #include "runtime/device/out_of_memory.hpp"
-#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {
@@ -78,15 +81,12 @@ void write_in_groups(const Array& array, TableWriter& writer) {
 
 }  // namespace
 
-const FileFunctions& file_functions() {
-  static const FileFunctions* functions = nullptr;
-  if (functions == nullptr) {
-    const nb::object capsule = nb::module_::import_("serrate._arrow_libraries").attr("file_functions")();
-    functions = static_cast<const FileFunctions*>(nb::borrow<nb::capsule>(capsule).data(FileFunctions::kCapsuleName));
-    functions->set_interrupt_check(check_cancelled);
-    wait_before_fork(functions->wait_for_tasks);
-  }
-  return *functions;
+void load_arrow() {
+  static bool is_loaded = false;
+  if (is_loaded) return;
+  nb::module_::import_("serrate._arrow_libraries").attr("load")();
+  wait_before_fork();
+  is_loaded = true;
 }
 
 std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source) {
@@ -111,7 +111,8 @@ void define_files(nb::module_& module) {
       },
       nb::arg(), nb::arg().none());
   module.def("read_files", [](const nb::list& names, FileFormat format, const std::optional<std::string>& backend) {
-    const auto open = format == FileFormat::arrow ? file_functions().open_arrow_ipc : file_functions().open_parquet;
+    load_arrow();
+    const auto open = format == FileFormat::arrow ? open_arrow_ipc : open_parquet;
     return from_array(work([&, paths = to_texts(names)] {
       std::vector<Array> parts;
       parts.reserve(paths.size());
@@ -121,17 +122,15 @@ void define_files(nb::module_& module) {
     }));
   });
   module.def("write_file", [](nb::handle x, FileFormat format, nb::handle name) {
-    const auto create =
-        format == FileFormat::arrow ? file_functions().create_arrow_ipc : file_functions().create_parquet;
+    load_arrow();
+    const auto create = format == FileFormat::arrow ? create_arrow_ipc : create_parquet;
     work([&, array = to_array(x), path = to_text(name)] {
       Call(format == FileFormat::arrow ? "to_feather" : "to_parquet", array).array();
       with_all_memory([&] { write_in_groups(array, *create(path)); });
     });
   });
   module.def("write_json", [](nb::handle x, bool lines, nb::handle name) {
-    work([&, array = to_array(x), path = to_text(name), write = file_functions().write_text_file] {
-      write(path, to_json(array, lines));
-    });
+    work([&, array = to_array(x), path = to_text(name)] { write_text_file(path, to_json(array, lines)); });
   });
   module.def("listen_for_columns", [](bool listens) { listeners += listens ? 1 : -1; });
 }

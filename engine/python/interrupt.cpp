@@ -1,20 +1,15 @@
 #include "python/interrupt.hpp"
 
-#include <sched.h>
-
 #include <atomic>
 #include <csignal>
 #include <ctime>
 
-#include "runtime/device/running.hpp"
-
 namespace serrate::python {
 namespace {
 
-// The handler may run on any thread, at any point of the main thread's call.
-enum class Listening { no, yes, cancelling, cancelled };
-std::atomic<Listening> listening{Listening::no};
-std::atomic<unsigned> epoch{0};
+// The handler may run on any thread and at any time, so no token that it could be using is ever freed.
+std::atomic<const CancellationToken*> main_token{new CancellationToken};
+std::atomic<bool> is_listening{false};
 
 // The handler that ours replaced last, and the one that it replaced first.
 struct sigaction latest_handler {};
@@ -55,34 +50,20 @@ void keep_handler() {
 
 }  // namespace
 
+const CancellationToken& interrupt_token() {
+  if (main_token.load()->is_cancelled()) main_token = new CancellationToken;
+  return *main_token;
+}
+
 void listen_for_interrupt() noexcept {
   keep_handler();
-  listening.store(Listening::yes, std::memory_order_release);
+  is_listening.store(true, std::memory_order_release);
 }
+
+void stop_listening() noexcept { is_listening.store(false, std::memory_order_release); }
 
 void interrupt() noexcept {
-  Listening expected = Listening::yes;
-  if (!listening.compare_exchange_strong(expected, Listening::cancelling)) return;
-  ++epoch;
-  set_cancelled(true);
-  listening = Listening::cancelled;
-}
-
-void stop_listening() noexcept {
-  Listening found = Listening::yes;
-  if (listening.compare_exchange_strong(found, Listening::no) || found == Listening::no) return;
-  while (listening == Listening::cancelling) sched_yield();
-  forget_interrupt();
-}
-
-unsigned interrupt_epoch() noexcept { return epoch; }
-
-void forget_interrupt() noexcept {
-  if (epoch % 2 != 0) {
-    set_cancelled(false);
-    ++epoch;
-  }
-  listening = Listening::no;
+  if (is_listening) main_token.load()->cancel();
 }
 
 }  // namespace serrate::python

@@ -2,13 +2,15 @@
 #include <fmt/format.h>
 #include <nanobind/stl/tuple.h>
 
-#include <filesystem>
 #include <set>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
+#include "io/disk/any_file.hpp"
 #include "python/convert.hpp"
-#include "python/file_functions.hpp"
-#include "runtime/device/running.hpp"
+#include "python/files.hpp"
+#include "query/output.hpp"
+#include "query/progress_bar.hpp"
 
 namespace serrate::python {
 namespace {
@@ -44,10 +46,9 @@ class Fold {
 class Stream {
  public:
   Stream(const std::string& text, const std::string& name, const std::vector<std::string>& paths,
-         const std::map<std::string, Array>& others, std::optional<std::int64_t> part_rows, const FileFunctions& files)
-      : files_(files),
-        open_([open = files.any_opener()](const std::string& path) {
-          OpenedFile file = open(path);
+         const std::map<std::string, Array>& others, std::optional<std::int64_t> part_rows)
+      : open_([backend = Backend()](const std::string& path) {
+          OpenedFile file = open_any_file(path, backend);
           if (auto* source = std::get_if<0>(&file)) *source = reporting(*source);
           return file;
         }),
@@ -81,18 +82,13 @@ class Stream {
 
   /// Returns nothing if the result has gone to the file. `remote`, if not null, is as in run_remotely().
   std::optional<Result> run(const std::optional<std::string>& path, const Report& report, PyObject* remote) const {
-    const std::unique_ptr<cli::Output> output = path ? open_output(*path) : nullptr;
+    const std::unique_ptr<RowWriter> output = path ? open_output(*path) : nullptr;
     const auto each = [&](const Consume& consume) {
       if (remote != nullptr) return run_remotely(remote, consume, report);
       for_each_result(query_, dataset_, consume, {.progress = report});
     };
     if (output && query_.gives_rows() && !parts().empty()) {
-      const auto write = [&output](const Result& part) { output->add_rows(std::get<Array>(part.value)); };
-      try {
-        each(write);
-      } catch (const cli::StartAgain&) {
-        each(write);
-      }
+      add_parts(each, *output);
       output->finish_rows();
       return std::nullopt;
     }
@@ -100,13 +96,13 @@ class Stream {
     const Result result = remote == nullptr ? stream_query(query_, dataset_, {.progress = report})
                                             : (each([&fold](const Result& part) { fold.add(part); }), fold.result());
     if (!output) return result;
-    output->write(result);
+    write_result(result, *output);
     return std::nullopt;
   }
 
  private:
-  std::unique_ptr<cli::Output> open_output(const std::string& path) const {
-    if (format_by_extension(std::filesystem::path(path).extension())) return files_.file_output(path);
+  static std::unique_ptr<RowWriter> open_output(const std::string& path) {
+    if (can_write(path)) return file_writer(path);
     throw Error(ErrorKind::value, fmt::format("output {} must end in .parquet, .arrow, .json or .jsonl", quote(path)));
   }
 
@@ -126,7 +122,6 @@ class Stream {
     }
   }
 
-  const FileFunctions& files_;
   FileOpener open_;
   PartReader reader_;
   Dataset dataset_;
@@ -135,10 +130,11 @@ class Stream {
 
 nb::object run_stream(const Stream& stream, nb::handle output, bool shows_bar, nb::handle progress, nb::handle remote) {
   const std::optional<std::string> path = output.is_none() ? std::nullopt : std::optional(to_text(output));
-  const std::optional<Result> result = work([&, make_bar = file_functions().progress_bar] {
-    const Report bar = shows_bar ? make_bar() : nullptr;
+  const std::optional<Result> result = work([&] {
+    std::optional<ProgressBar> bar;
+    if (shows_bar) bar.emplace();
     const auto report = [&, has_listener = !progress.is_none()](const Progress& done) {
-      if (bar) bar(done);
+      if (bar) bar->show(done);
       check_cancelled();
       if (has_listener) call_back([&] { progress(done.rows_done, done.rows); });
     };
@@ -155,10 +151,9 @@ void define_stream(nb::module_& module) {
       .def("__init__",
            [](Stream* self, nb::handle source, nb::handle input, const nb::list& files, const nb::dict& given,
               std::optional<std::int64_t> part_rows) {
-             work([&, text = to_text(source), name = to_text(input), paths = to_texts(files), others = to_arrays(given),
-                   functions = &file_functions()] {
-               new (self) Stream(text, name, paths, others, part_rows, *functions);
-             });
+             load_arrow();
+             work([&, text = to_text(source), name = to_text(input), paths = to_texts(files),
+                   others = to_arrays(given)] { new (self) Stream(text, name, paths, others, part_rows); });
            })
       .def("parts",
            [](const Stream& self) {

@@ -5,11 +5,12 @@
 
 #include <atomic>
 #include <chrono>
+#include <list>
 #include <serrate/backend.hpp>
 #include <thread>
 
+#include "base/tasks.hpp"
 #include "python/interrupt.hpp"
-#include "runtime/device/running.hpp"
 
 namespace serrate::python {
 namespace {
@@ -34,6 +35,17 @@ struct ThreadState {
 thread_local ThreadState this_thread;
 
 PyObject* default_backend_variable = nullptr;
+PyObject* token_variable = nullptr;
+
+// For all threads but the main one, which is the only one that Ctrl-C stops. Never destroyed.
+const CancellationToken& exit_token = *new CancellationToken;
+
+// A call within a cancellation_scope. The GIL guards the list.
+struct ScopedCall {
+  PyObject* users_token;
+  CancellationToken token;
+};
+std::list<ScopedCall>& scoped_calls = *new std::list<ScopedCall>;
 
 struct Release {
   void (*release)(void*);
@@ -127,6 +139,7 @@ bool others_call_back() { return callbacks_open > this_thread.callbacks_open; }
 void before_fork() {
   if (Py_IsInitialized() == 0 || PyGILState_Check() == 0) return;
   while (threads_working > 0 && !others_call_back()) std::this_thread::sleep_for(kPollPeriod);
+  if (threads_working == 0) wait_for_tasks();
 }
 
 void in_forked_child() {
@@ -134,23 +147,59 @@ void in_forked_child() {
   stranded = stranded || threads_working > 0 || others_call_back();
   threads_working = 0;
   this_thread.is_main = true;
-  forget_interrupt();
+  stop_listening();
 }
 
 // The plugins' static objects are about to be destroyed.
 void at_exit() {
   if (threads_working == 0 && callbacks_open == 0) return;
-  set_cancelled(true);
+  exit_token.cancel();
+  for (const ScopedCall& call : scoped_calls) call.token.cancel();
   // A thread that has called back is stopped for good, and cannot wait for the parts of its stream.
   if (callbacks_open > 0) std::this_thread::sleep_for(kTimeToCancel);
   const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
   while (threads_working > 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(kPollPeriod);
 }
 
+// Null if the context variable is not set.
+nb::object value_of(PyObject* variable) {
+  PyObject* value = nullptr;
+  if (PyContextVar_Get(variable, nullptr, &value) != 0) throw nb::python_error();
+  return nb::steal(value);
+}
+
 Device* chosen_device() {
-  PyObject* capsule = nullptr;
-  if (PyContextVar_Get(default_backend_variable, nullptr, &capsule) != 0) throw nb::python_error();
-  return capsule == nullptr ? nullptr : static_cast<Device*>(nb::steal<nb::capsule>(capsule).data());
+  const nb::object capsule = value_of(default_backend_variable);
+  return capsule ? static_cast<Device*>(nb::borrow<nb::capsule>(capsule).data()) : nullptr;
+}
+
+// The engine's token for one call. Ctrl-C cancels it on the main thread, Python's exit on the others, and the user's
+// token, if there is one, on any.
+class CallToken {
+ public:
+  explicit CallToken(nb::handle users_token) : token_(this_thread.is_main ? &interrupt_token() : &exit_token) {
+    if (!users_token) return;
+    entry_ = scoped_calls.insert(scoped_calls.end(),
+                                 {users_token.ptr(), this_thread.is_main ? *token_ : CancellationToken()});
+    token_ = &(*entry_)->token;
+  }
+  ~CallToken() {
+    if (entry_) scoped_calls.erase(*entry_);
+  }
+  CallToken(const CallToken&) = delete;
+  CallToken& operator=(const CallToken&) = delete;
+
+  const CancellationToken& get() const { return *token_; }
+
+ private:
+  const CancellationToken* token_;
+  std::optional<std::list<ScopedCall>::iterator> entry_;
+};
+
+void cancel_calls(nb::handle users_token) {
+  for (const ScopedCall& call : scoped_calls) {
+    if (call.users_token == users_token.ptr()) call.token.cancel();
+  }
 }
 
 void check_signals() {
@@ -162,22 +211,17 @@ void check_signals() {
 void start_work(nb::module_& module) {
   default_backend_variable = checked(PyContextVar_New("serrate.default_backend", nullptr)).release().ptr();
   module.attr("default_backend") = nb::handle(default_backend_variable);
+  token_variable = checked(PyContextVar_New("serrate.cancellation_token", nullptr)).release().ptr();
+  module.attr("cancellation_token") = nb::handle(token_variable);
+  module.def("cancel_calls", cancel_calls);
   module.def("backend_token",
              [](const char* name) { return nb::capsule(work([name] { return &Backend(name).device(); })); });
   pthread_atfork(before_fork, nullptr, in_forked_child);
   Py_AtExit(at_exit);
 }
 
-// Arrow's own hook locks its threads' queue, after which a working thread could never finish.
-void wait_before_fork(void (*wait)()) {
-  static void (*const wait_for_others)() = wait;
-  wait();
-  const auto prepare = [] {
-    before_fork();
-    if (threads_working == 0) wait_for_others();
-  };
-  pthread_atfork(prepare, nullptr, nullptr);
-}
+// A hook that is installed later runs earlier.
+void wait_before_fork() { pthread_atfork(before_fork, nullptr, nullptr); }
 
 void run_work(void (*body)(const void*), const void* closure) {
   if (stranded) {
@@ -186,21 +230,21 @@ void run_work(void (*body)(const void*), const void* closure) {
   }
   std::optional<DefaultBackend> scope;
   if (Device* device = chosen_device()) scope.emplace(Backend(*device));
+  const nb::object users_token = value_of(token_variable);
   while (true) {
     check_signals();
-    const unsigned epoch = interrupt_epoch();
+    const CallToken token(users_token);
+    if (users_token && users_token.attr("_is_cancelled").is(Py_True)) throw Error(ErrorKind::cancelled, "cancelled");
     try {
+      const CancellationScope cancellable(token.get());
       const Working working;
       return body(closure);
     } catch (const Error& error) {
-      if (epoch % 2 == 0 && epoch == interrupt_epoch()) {
-        if (!is_forked || error.kind() != ErrorKind::backend) throw;
-        throw Error(error.kind(), std::string(error.what()) +
-                                      " (this process was forked, and a device that its parent used needs \"spawn\")");
-      }
+      if (token.get().is_cancelled() && this_thread.is_main) continue;
+      if (!is_forked || error.kind() != ErrorKind::backend) throw;
+      throw Error(error.kind(), std::string(error.what()) +
+                                    " (this process was forked, and a device that its parent used needs \"spawn\")");
     }
-    const Working waiting;
-    while (!this_thread.is_main && interrupt_epoch() % 2 != 0) std::this_thread::sleep_for(kPollPeriod);
   }
 }
 

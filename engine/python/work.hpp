@@ -26,8 +26,8 @@ void invoke_closure(const void* body) {
   (*static_cast<const Body*>(body))();
 }
 
-/// Runs the body without the GIL, on the default backend of the current context. Ctrl-C cancels the kernels of every
-/// thread, so the body runs again if it was cancelled and no signal handler raised.
+/// Runs the body without the GIL, on the default backend of the current context. Ctrl-C cancels it on the main thread,
+/// and it runs again if no signal handler raises.
 template <class Body>
 auto work(const Body& body) {
   using Result = decltype(body());
@@ -56,9 +56,9 @@ void release_with_gil(void (*release)(void*), void* object) noexcept;
 /// A reference that any thread may drop.
 std::shared_ptr<PyObject> share(nb::object object);
 
-/// Has fork() wait for the engine's threads and then call `wait`, ahead of the hooks that are installed by then. `wait`
-/// is also called now. Call this once.
-void wait_before_fork(void (*wait)());
+/// Has fork() wait for the engine's threads ahead of the hooks that are installed by now. Call it after loading a
+/// library whose own hook takes locks that those threads need, as an allocator's does.
+void wait_before_fork();
 
 /// Whether the engine's locks may be held by threads that a fork left behind.
 bool is_stranded() noexcept;

@@ -4,12 +4,12 @@
 #include <serrate/error.hpp>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cfenv>
 #include <charconv>
 #include <limits>
 #include <utility>
 
-#include "io/json/encoding.hpp"
 #include "query/source_text.hpp"
 
 namespace serrate::query {
@@ -284,7 +284,7 @@ void Lexer::read_escape(Token& token) {
   if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) fail(backslash, "this escape is not a Unicode character");
   cursor_ += used;
   if (unicode) {
-    append_character(token.text, code);
+    boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(token.text));
   } else {
     token.text += static_cast<char>(code);
   }

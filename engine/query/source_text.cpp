@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
+#include <boost/locale/utf.hpp>
 
 namespace serrate::query {
 namespace {
@@ -51,19 +51,11 @@ std::size_t size_of_first(std::string_view text, std::size_t count) {
 }  // namespace
 
 Character character_at(std::string_view text, Position position) {
-  const auto lead = static_cast<unsigned char>(text[position]);
-  if (lead < 0x80) return {.code = lead};
-  const Character invalid{.code = lead, .valid = false};
-  const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  if (size < 2 || size > 4 || size > text.size() - position) return invalid;
-  char32_t code = lead & (0x7FU >> size);
-  for (const char byte : text.substr(position + 1, size - 1)) {
-    if ((byte & 0xC0) != 0x80) return invalid;
-    code = code << 6 | (byte & 0x3F);
-  }
-  constexpr std::array<char32_t, 3> lowest{0x80, 0x800, 0x10000};
-  if (code < lowest[size - 2] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return invalid;
-  return {.code = code, .size = size};
+  namespace utf = boost::locale::utf;
+  auto end = text.begin() + position;
+  const char32_t code = utf::utf_traits<char>::decode(end, text.end());
+  if (!utf::is_valid_codepoint(code)) return {.code = static_cast<unsigned char>(text[position]), .valid = false};
+  return {.code = code, .size = end - text.begin() - position};
 }
 
 std::string locate(std::string_view text, std::string_view name, Position position, std::string_view message) {

@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <future>
 #include <serrate/stream.hpp>
 
-#include "allocation/reserve.hpp"
 #include "base/resources.hpp"
+#include "base/tasks.hpp"
 #include "base/text.hpp"
 #include "io/dataset/join_rows.hpp"
 #include "io/json/shards.hpp"
@@ -105,11 +104,21 @@ Result run_part(const SplitQuery& query, const Dataset& dataset, const Part& par
     return query.run(dataset.read(part));
   } catch (const Error& error) {
     // An error of reading names its file already.
-    if (error.kind() == ErrorKind::io) throw;
+    if (error.kind() == ErrorKind::io || error.kind() == ErrorKind::cancelled) throw;
     throw Error(error.kind(), fmt::format("in the part of {} that begins at row {}: {}", printable(part.path),
                                           part.first_row, error.what()));
   }
 }
+
+// A part on its way, on a thread of the pool.
+struct RunningPart {
+  RunningPart(const SplitQuery& query, const Dataset& dataset, const Part& part)
+      : task(
+            1, [&, this](int /*index*/) { result = run_part(query, dataset, part); }, TaskKind::nesting) {}
+
+  Result result{Result::Items()};
+  Tasks task;
+};
 
 }  // namespace
 
@@ -143,7 +152,6 @@ bool SplitQuery::gives_rows() const { return state_->shape.share == Share::rows;
 void for_each_result(const SplitQuery& query, const Dataset& dataset, const std::function<void(const Result&)>& consume,
                      const StreamOptions& options) {
   constexpr std::chrono::milliseconds kReportEvery(100);
-  prepare_thread();
   const std::vector<Part>& parts = dataset.parts();
   const int at_once = std::max(options.parts_at_once.value_or(default_parts_at_once()), 1);
   Progress progress{.rows = dataset.rows(), .parts = std::ssize(parts)};
@@ -151,19 +159,13 @@ void for_each_result(const SplitQuery& query, const Dataset& dataset, const std:
     if (options.progress) options.progress(progress);
   };
   // If anything throws, each of these waits for its part as it is destroyed.
-  std::deque<std::future<Result>> running;
+  std::deque<RunningPart> running;
   report();
   for (auto next = parts.begin(); next != parts.end() || !running.empty();) {
-    for (; next != parts.end() && std::ssize(running) < at_once; ++next) {
-      // A thread with room for its stack alone would end the process. The system may also have none to give.
-      const std::launch eager = resources::affordable_threads() > 0 ? std::launch::async : std::launch::deferred;
-      running.push_back(std::async(eager | std::launch::deferred, [&, next] {
-        prepare_thread();
-        return run_part(query, dataset, *next);
-      }));
-    }
-    while (running.front().wait_for(kReportEvery) == std::future_status::timeout) report();
-    consume(running.front().get());
+    while (next != parts.end() && std::ssize(running) < at_once) running.emplace_back(query, dataset, *next++);
+    while (!running.front().task.wait_for(kReportEvery)) report();
+    running.front().task.finish();
+    consume(running.front().result);
     running.pop_front();
     progress.rows_done += parts[progress.parts_done++].rows;
     report();

@@ -11,7 +11,7 @@ if(SERRATE_SANITIZE MATCHES "fuzzer-no-link")
     target_link_options(serrate-fuzz-${target} PRIVATE -fsanitize=fuzzer)
     # The layers themselves, since Clang puts the sanitizers' runtime only in programs.
     target_link_libraries(serrate-fuzz-${target} PRIVATE
-      serrate_fuzz_targets serrate_allocation serrate_query serrate_io serrate_ops serrate_layout serrate_runtime serrate_base)
+      serrate_fuzz_targets serrate_query serrate_io serrate_ops serrate_layout serrate_runtime serrate_base)
   endforeach()
   return()
 endif()

@@ -6,8 +6,8 @@ foreach(fault wrong_version no_export)
 endforeach()
 target_compile_definitions(serrate_test_no_export PRIVATE SERRATE_NO_EXPORT)
 
-# Two parts of the C++ interface for ctypes, and two libraries to preload.
-foreach(name arrow_echo parquet_writer no_tmpfile slow_disk)
+# Two parts of the C++ interface for ctypes, and a library to preload.
+foreach(name arrow_echo parquet_writer no_tmpfile)
   add_library(serrate_test_${name} MODULE ${name}.cpp)
   set_target_properties(serrate_test_${name} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" INSTALL_RPATH "$ORIGIN/..")
@@ -23,19 +23,23 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_
 if(NOT TARGET serrate_python)
   list(FILTER modules EXCLUDE REGEX "^test_module")
 endif()
+function(serrate_add_pytest name)
+  add_test(NAME ${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    COMMAND "${SERRATE_VENV_PYTHON}" -B -m pytest -q -p no:cacheprovider "--prefix=${PROJECT_BINARY_DIR}"
+            --backends=${backends} ${ARGN})
+endfunction()
 foreach(module IN LISTS modules)
   string(REGEX REPLACE "^test_(.*)\\.py$" "python.\\1" name ${module})
-  add_test(NAME ${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
-    COMMAND "${SERRATE_VENV_PYTHON}" -B -m pytest -q -p no:cacheprovider tests/python/${module}
-            "--prefix=${PROJECT_BINARY_DIR}" --backends=${backends})
+  serrate_add_pytest(${name} -m "not long" tests/python/${module})
 endforeach()
+list(TRANSFORM modules PREPEND tests/python/)
+serrate_add_pytest(python.long -m long ${modules})
+set_tests_properties(python.long PROPERTIES LABELS long TIMEOUT 3600)
 # Every test in this one needs the test data.
 set_tests_properties(python.events PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 if(TARGET serrate_python)
   set_tests_properties(python.module_compiling python.module_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
   set_tests_properties(python.module_wheel PROPERTIES LABELS long TIMEOUT 3600)
-  # These have deadlines, which a busy machine would miss.
-  set_tests_properties(python.module_process python.module_long_calls PROPERTIES RUN_SERIAL ON)
 endif()
 if(SERRATE_HAVE_CUDA)
   set_tests_properties(python.program PROPERTIES ENVIRONMENT SERRATE_BUILT_CUDA=1)

@@ -72,6 +72,7 @@ def test_the_other_public_names_stay():
     assert {name for name in vars(sr) if name[0] != "_"} - set(OPERATIONS) - directions == {
         *("Array", "Record", "Histogram", "ArgumentError", "BackendError", "BackendInfo", "Explanation", "MemoryUse"),
         *("backend", "backends", "default_backend", "load_plugin", "memory_use", "to_backend"),
+        *("CancellationToken", "CancelledError", "cancellation_scope"),
         *("copy", "from_dlpack", "from_iter", "to_arrow_table", "to_list", "type"),
         *("digest", "explain", "materialize", "query", "stream", "inf", "nan", "newaxis", "pi"),
     }

@@ -7,6 +7,7 @@ import json
 import os
 import time
 import weakref
+from pathlib import Path
 
 import awkward as ak
 import duckdb
@@ -427,18 +428,21 @@ def test_an_overwrite_is_noticed_though_it_keeps_the_size_and_the_time(tmp_path)
 def test_thousands_of_files_open_unread_and_cost_in_proportion(tmp_path):
     sr.to_parquet(sr.Array([{"a": 1, "jets": [{"x": 1.0, "y": 2}]}] * 10), path := tmp_path / "x.parquet")
 
-    def cost(files):
-        start = time.process_time()
+    def reads(files):
+        before = read_calls()
         with sr.explain() as report:
             x = sr.from_parquet([path] * files)
         assert report.columns == []
         with sr.explain() as report:
             assert (sr.sum(x.a), sr.sum(x.jets.y)) == (10 * files, 20 * files)
         assert sorted(report.columns) == ["a", "jets.y"]
-        return time.process_time() - start
+        return read_calls() - before
+
+    def read_calls():
+        return int(Path("/proc/self/io").read_text().split("syscr:")[1].split()[0])
 
     # Eight times the files. Their square would give 64.
-    assert min(cost(2400) for _ in range(2)) < 24 * cost(300)
+    assert 2400 < reads(2400) < 9 * reads(300)
 
 
 def test_parquet_keeps_type_and_bits_and_a_failure_keeps_the_file(backend, tmp_path):

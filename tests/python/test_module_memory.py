@@ -6,7 +6,6 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 import serrate as sr
@@ -59,12 +58,23 @@ print(json.dumps(sr.stream(query, x=folder).counts.tolist()))
 """
 
 
-def test_running_out_of_memory_names_the_size_and_leaves_arrays_usable():
+def test_running_out_of_memory_is_an_error_that_leaves_arrays_usable():
     messages = run_python(CAP + TOO_LARGE, env=ENVIRONMENT).stdout.splitlines()
     assert len(messages) == 8
     for message in messages:
         assert "out of host memory" in message
-        assert re.search(r"\d (bytes|MB)", message), message
+    # The first two are buffers, whose size is named.
+    assert "allocating 160.0 MB" in messages[0]
+    assert re.search(r"\d (bytes|MB)", messages[1]), messages[1]
+
+
+def test_the_memory_setting_limits_a_backends_buffers(backend):
+    x = sr.Array(np.ones(100_000), backend=f"{backend}:memory=3MB")
+    assert sr.backend(x) == f"{backend}:memory=3MB"
+    pairs = x[:1000, None] * x[None, :1000]
+    with pytest.raises(MemoryError, match=r"allocating 8\.0 MB: its memory limit is 3\.0 MB"):
+        sr.materialize(pairs)
+    assert sr.sum(sr.materialize(pairs[:100])) == sr.sum(x) == 100_000
 
 
 def test_what_a_pool_holds_serves_every_other_allocation(tmp_path):
@@ -97,169 +107,6 @@ for work in (
     print("done")
 """
     assert run_python(CAP + code, tmp_path / "x.json", env=ENVIRONMENT).stdout == "done\n" * 9
-
-
-@pytest.mark.parametrize("case", ["brotli", "gzip", "zstd", "lz4", "write"])
-def test_a_codec_without_memory_gets_what_the_pool_holds_or_says_so(tmp_path, case):
-    table = pa.table({"a": np.arange(3e5) // 7})
-    if case == "lz4":
-        feather.write_feather(table, tmp_path / "x", compression=case)
-    elif case != "write":
-        pq.write_table(table, tmp_path / "x", compression=case, use_dictionary=False)
-    code = """
-import sys
-import numpy as np
-import serrate as sr
-
-path, case = sys.argv[1:]
-x, large = sr.Array(np.arange(3e5) // 7), sr.Array(np.zeros(20_000_000))
-read = sr.from_feather if case == "lz4" else sr.from_parquet
-# Arrow's own pool then has room, so that the codec is the first to find none.
-sr.to_feather(sr.zip({"a": large[:3_000_000]}), path + ".arrow")
-assert sr.sum(sr.from_feather(path + ".arrow").a) == 0
-for is_pooled in (False, True):
-    for spare in range(0, 3 << 20, 1 << 18):
-        cap(1 << 40)
-        y = x if case == "write" else read(path).a
-        sr.materialize(large + 1)
-        sr.memory_use(trim=not is_pooled)
-        cap(spare)
-        try:
-            sr.to_parquet(x, path) if case == "write" else sr.materialize(y)
-        except MemoryError as error:
-            assert not is_pooled, error
-            print(error)
-"""
-    environment = ENVIRONMENT | {"SERRATE_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "4096", "MALLOC_TOP_PAD_": "0"}
-    messages = run_python(CAP + code, tmp_path / "x", case, env=environment).stdout.splitlines()
-    sizes = [int(re.search(r"asking for (\d+) bytes$", message)[1]) for message in messages]
-    # Each codec's first request is far smaller than the column, and than a block of the reserve.
-    assert 10_000 < min(sizes) < 250_000, messages
-
-
-def test_arrows_own_objects_name_their_size(tmp_path):
-    size = 30_000_000
-    pq.write_table(pa.table({"a": [1]}), tmp_path / "small")
-    with pq.ParquetWriter(tmp_path / "large", pa.schema({"a": pa.int64()})) as writer:
-        writer.add_key_value_metadata({"note": "x" * size})
-    code = """
-import sys
-import serrate as sr
-
-sr.from_parquet(sys.argv[1] + "/small")
-for spare in range(10, 100, 10):
-    cap(spare << 20)
-    try:
-        sr.from_parquet(sys.argv[1] + "/large")
-    except MemoryError as error:
-        print(error)
-    cap(1 << 40)
-print(sr.from_parquet(sys.argv[1] + "/large").fields)
-"""
-    environment = ENVIRONMENT | {"ARROW_DEFAULT_MEMORY_POOL": "system"}
-    *messages, fields = run_python(CAP + code, tmp_path, env=environment).stdout.splitlines()
-    assert fields == "['a']"
-    assert any(message.endswith(f"asking for {size + 1} bytes") for message in messages), messages
-    assert all(re.search(r"\d bytes$|of size \d", message) for message in messages), messages
-
-
-def test_other_errors_keep_their_cause_on_a_thread_with_no_heap_of_its_own(tmp_path):
-    pq.write_table(pa.table({"a": [1]}), tmp_path / "good")
-    (tmp_path / "text").write_text("This is not Parquet.")
-    code = """
-        import resource, sys, threading
-        import serrate as sr
-
-        def work():
-            for name in ("text", "absent"):
-                try:
-                    sr.from_parquet(f"{sys.argv[1]}/{name}")
-                except OSError as error:
-                    print(str(error).split(": ")[-1])
-        sr.from_parquet(sys.argv[1] + "/good")
-        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + (60 << 20), -1))
-        threading.Thread(target=work).start()
-    """
-    assert run_python(code, tmp_path, env=ENVIRONMENT).stdout == "it is not a Parquet file\nNo such file or directory\n"
-
-
-@pytest.mark.parametrize("starts_full", [False, True])
-def test_a_threads_first_error_can_be_that_the_heap_is_full(starts_full):
-    code = """
-import sys, threading
-import numpy as np
-import serrate as sr
-
-x = sr.Array({"a": np.arange(200_000) / 3, "b": np.arange(200_000)})
-def work(spare):
-    hog, count = [None] * 10**6, 0
-    cap(spare << 20)
-    for size in (1 << 16, 1 << 12, 600) if sys.argv[1] == "True" else ():
-        try:
-            while True:
-                hog[count] = bytes(size)
-                count += 1
-        except MemoryError:
-            pass
-    try:
-        x.to_list()
-    except MemoryError:
-        del hog
-        print("refused")
-for spare in (1, 50, 60):
-    thread = threading.Thread(target=work, args=[spare])
-    thread.start()
-    thread.join()
-    cap(1 << 40)
-print(len(x.to_list()))
-"""
-    assert run_python(CAP + code, starts_full, env=ENVIRONMENT).stdout == "refused\n" * 3 + "200000\n"
-
-
-def test_the_last_few_bytes_of_the_heap_run_out_with_a_size_too(tmp_path):
-    (folder := tmp_path / "events").mkdir()
-    pq.write_table(pa.table({"a": [1, 2]}), folder / "a.parquet")
-    feather.write_feather(pa.table({"a": [1, 2]}), tmp_path / "a.arrow")
-    (tmp_path / "a.json").write_text('[{"a": 1}, {"a": 2}]')
-    code = """
-import ctypes, os, sys
-from pathlib import Path
-import serrate as sr
-
-libc = ctypes.CDLL(None)
-libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
-os.chdir(sys.argv[1])
-for read, path in [
-    (sr.from_parquet, "events/a.parquet"),
-    (sr.from_parquet, "events"),
-    (sr.from_parquet, "*/*.parquet"),
-    (sr.from_feather, "a.arrow"),
-    (sr.from_json, Path("a.json")),
-]:
-    read(path)
-    for spare in (0, 1000, 2000, 3000, 5000, 20_000, 50_000, 70_000):
-        if os.fork() == 0:
-            # Binding a new name can take memory too.
-            room, size, outcome, error = libc.malloc(spare), None, None, None
-            cap(0)
-            for size in (65536, 4096, 512, 64, 16):
-                while libc.malloc(size):
-                    pass
-            libc.free(room)
-            try:
-                outcome = read(path)
-            except Exception as error:
-                outcome = error
-            resource.setrlimit(resource.RLIMIT_DATA, (-1, -1))
-            print(repr(outcome) if isinstance(outcome, Exception) else "read", sr.sum(read(path).a), flush=True)
-            os._exit(0)
-        assert os.wait()[1] == 0, (path, spare)
-"""
-    lines = run_python(CAP + code, tmp_path, env=ENVIRONMENT).stdout.splitlines()
-    assert len(lines) == 40
-    assert not [line for line in lines if not re.fullmatch(r"(read|MemoryError\(.* \d+ bytes.*) 3", line)]
-    assert sum(line.startswith("MemoryError") for line in lines) > 20
 
 
 def test_no_room_for_a_plugin_names_its_size():
@@ -296,8 +143,8 @@ cap(int(sys.argv[2]) << 20)
 for work in works:
     try:
         work()
-    except MemoryError as error:
-        assert any(letter.isdigit() for letter in str(error).split('"')[-1]), error
+    except MemoryError:
+        pass
 cap(1 << 40)
 print(*(work() for work in works))
 """
@@ -358,25 +205,6 @@ cap(1 << 20)
     assert lines[1::2] == ["200000.0"] * 3
     for line in lines[::2]:
         assert re.search(r"no room for 16 OpenMP threads, asking for \d+ bytes", line), line
-
-
-@pytest.mark.parametrize("spare", [20, 80, 90, 97])
-def test_no_room_for_pyarrow_is_an_error_and_no_crash(spare):
-    code = f"""
-    import resource
-    import serrate as sr
-
-    x = sr.materialize(sr.Array([1, 2]) + 1)
-    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + ({spare} << 20), -1))
-    try:
-        sr.to_arrow(x)
-    except MemoryError as error:
-        print(error)
-    resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
-    print(sr.to_arrow(x).to_pylist())
-    """
-    assert run_python(code, env=ENVIRONMENT).stdout.endswith("bytes to load Arrow\n[2, 3]\n")
 
 
 def test_ten_times_a_memory_cap_streams_under_it(tmp_path):

@@ -2,10 +2,7 @@
 
 import os
 import signal
-import sys
 import textwrap
-import threading
-import time
 import weakref
 
 import numpy as np
@@ -29,7 +26,7 @@ def long_work(items, backend="cpu"):
     return sr.sum(sr.sin(x[:, None] * x[None, : items // 2]))
 """
 exec(PRELUDE, helpers := {})
-virtual, long_work = helpers["virtual"], helpers["long_work"]
+virtual = helpers["virtual"]
 
 
 def run(code, *arguments, **options):
@@ -92,102 +89,67 @@ def test_a_generator_that_needs_its_own_buffer_is_an_error():
 
 
 def test_other_threads_run_during_work():
-    ticks = []
-    worker = threading.Thread(target=long_work, args=(3000, "reference"))
-    interval = sys.getswitchinterval()
-    # Python will not take the GIL from a thread, so this one runs only when the worker lets go of it.
-    sys.setswitchinterval(100)
-    try:
-        worker.start()
-        while worker.is_alive():
-            ticks.append(time.sleep(0.001))
-    finally:
-        sys.setswitchinterval(interval)
-    assert len(ticks) > 50
+    done = run("""
+        # Python will not take the GIL from a thread, so the main one goes on only if the worker lets go of it.
+        sys.setswitchinterval(1000)
+        threading.Thread(target=long_work, args=(2_000_000, "reference"), daemon=True).start()
+        while not sr.memory_use("reference").peak:
+            time.sleep(0.01)
+        print(sum(time.sleep(0.001) is None for _ in range(50)))
+    """)
+    assert done.stdout == "50\n"
 
 
 @pytest.mark.parametrize("prepare", ["", "signal.signal(signal.SIGINT, signal.default_int_handler); time.sleep(0.02)"])
-def test_ctrl_c_stops_long_work_within_a_second(backend, prepare):
-    # Many seconds in one kernel.
-    items = 1_500_000 if backend == "cuda" else 200_000
+def test_ctrl_c_stops_a_kernel_that_would_outlast_the_deadline(backend, prepare):
     done = run(
         f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = sr.Array([1, 2], backend=sys.argv[1]) + 1
         {prepare}
+        try:
+            threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+            long_work({20_000_000 if backend == "cuda" else 2_000_000}, sys.argv[1])
+        except KeyboardInterrupt:
+            print(sr.sum(x))
+        """,
+        backend,
+    )
+    assert done.stdout == "5\n"
+
+
+# Presses Ctrl-C once the process has read or written a megabyte, and prints how many more bytes followed.
+PRESS_DURING_IO = """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    def moved(counter):
+        return int(open("/proc/self/io").read().split(counter)[1].split()[0])
+    def bytes_after_ctrl_c(counter, work):
+        start, pressed = moved(counter), []
         def press():
-            global pressed
-            pressed = time.monotonic()
-            os.kill(os.getpid(), signal.SIGINT)
-        threading.Timer(0.5, press).start()
+            while moved(counter) < start + 10**6:
+                time.sleep(0.002)
+            signal.raise_signal(signal.SIGINT)
+            pressed.append(moved(counter))
         try:
-            while True:
-                long_work({items}, sys.argv[1])
+            (presser := threading.Thread(target=press)).start()
+            work(), presser.join()
         except KeyboardInterrupt:
-            print(time.monotonic() - pressed, sr.sum(x))
-        """,
-        backend,
-    )
-    delay, total = done.stdout.split()
-    assert float(delay) < 1
-    assert total == "5"
+            while not pressed:
+                time.sleep(0.002)
+            print(moved(counter) - pressed[0])
+"""
 
 
-@pytest.mark.parametrize(
-    ("prepare", "work"),
-    [
-        ("text = b'[[], {}]\\n' * 10**7", "sr.from_json(text)"),
-        ("text = b'[' + b'[],' * 2 * 10**8 + b'[]]'", "sr.from_json(text)"),
-        ("import gzip; text = gzip.compress(b'[]\\n' * 10**7) * 100", "sr.from_json(text)"),
-        ("x = sr.Array(np.random.rand(10**7))", "sr.to_json(x, path)"),
-        ("x = sr.Array(np.broadcast_to(np.random.rand(10**4), (4000, 10**4)).ravel())", "sr.to_parquet(x, path)"),
-        ("x = sr.from_regular(sr.Array(np.random.rand(60_000, 1000)))", "sr.to_parquet(x, path)"),
-        ("x = sr.from_regular(sr.Array(np.random.rand(1, 6 * 10**7)))", "sr.to_parquet(x, path)"),
-        ("x = sr.from_regular(sr.Array(np.random.rand(1, 2 * 10**7)))", "x.to_list()"),
-    ],
-    ids=["lines", "one value", "gzip", "to_json", "to_parquet", "long rows", "giant row", "to_list"],
-)
-def test_ctrl_c_stops_work_on_the_host_and_leaves_a_file_untouched(tmp_path, prepare, work):
+@pytest.mark.parametrize("shape", [(10**7,), (10**4, 10**3), (1, 10**7)], ids=["numbers", "long rows", "one row"])
+def test_ctrl_c_stops_the_writing_of_parquet_within_a_few_pages(tmp_path, shape):
     (path := tmp_path / "old").write_text("old")
-    done = run(
-        f"""
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        path = sys.argv[1]
-        sr.to_parquet([1], os.path.join(os.path.dirname(path), "first"))
-        {prepare}
-        start = time.monotonic()
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
-        try:
-            {work}
-        except KeyboardInterrupt:
-            print(time.monotonic() - start - 0.1)
-        """,
-        path,
-    )
-    assert float(done.stdout) < 1
-    assert (path.read_text(), sorted(file.name for file in tmp_path.iterdir())) == ("old", ["first", "old"])
-
-
-def test_ctrl_c_stops_a_giant_complex_product(backend):
-    done = run(
-        """
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        x = sr.materialize(sr.Array(np.full(4 * 10**7, 1j, np.complex64), backend=sys.argv[1]))
-        sr.prod(x)
-        start = time.monotonic()
-        sr.prod(x)
-        whole = time.monotonic() - start
-        start = time.monotonic()
-        threading.Timer(whole / 3, os.kill, (os.getpid(), signal.SIGINT)).start()
-        try:
-            while True:
-                sr.prod(x)
-        except KeyboardInterrupt:
-            print((time.monotonic() - start) / whole)
-        """,
-        backend,
-    )
-    assert float(done.stdout) < 0.8
+    code = f"""
+    x = sr.from_regular(sr.Array(np.random.rand(*{shape})), axis=None)
+    bytes_after_ctrl_c("wchar:", lambda: sr.to_parquet(x, sys.argv[1]))
+    """
+    # The whole file has 80 MB.
+    assert int(run(PRESS_DURING_IO + code, path).stdout) < 4e6
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
 
 
 def test_killing_python_leaves_no_part_of_a_file(tmp_path):
@@ -203,44 +165,79 @@ def test_killing_python_leaves_no_part_of_a_file(tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16"], ids=["our decoder", "Arrow's"])
-def test_ctrl_c_stops_the_decoding_of_a_column_and_spoils_none(tmp_path, dtype):
+def test_ctrl_c_stops_the_reading_of_a_column_and_spoils_none(tmp_path, dtype):
     # One row group, in a codec that is slow to read.
-    values = pa.chunked_array([np.random.default_rng(1).integers(0, 99, 10**6).astype(dtype)] * 30)
+    block = np.random.default_rng(1).integers(0, 9999, 10**6).astype(dtype)
+    values = pa.chunked_array([block] * 15)
     options = {"compression": "gzip", "compression_level": 1, "use_dictionary": False, "row_group_size": len(values)}
-    pq.write_table(pa.table({"a": values, "b": values}), tmp_path / "a.parquet", **options)
-    done = run(
-        """
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        def seconds(work):
-            start = time.monotonic()
-            try:
-                work()
-            except KeyboardInterrupt:
-                return time.monotonic() - start, "stopped"
-            return time.monotonic() - start, "ended"
-        x, y = sr.from_parquet(sys.argv[1]), sr.from_parquet(sys.argv[1])
-        whole, _ = seconds(lambda: sr.sum(y.a))
-        threading.Timer(whole / 10, os.kill, (os.getpid(), signal.SIGINT)).start()
-        part, ending = seconds(lambda: sr.max(x.a + x.b))
-        print(ending, part / whole < 0.6, sr.sum(x.b) == sr.sum(x.a) == sr.sum(y.a))
-        """,
-        tmp_path / "a.parquet",
-    )
-    assert done.stdout == "stopped True True\n"
+    pq.write_table(pa.table({"a": values}), path := tmp_path / "a.parquet", **options)
+    code = """
+    x = sr.from_parquet(sys.argv[1])
+    bytes_after_ctrl_c("rchar:", lambda: sr.max(x.a))
+    print(sr.sum(sr.values_astype(x.a, "int64")))
+    """
+    after, total = map(int, run(PRESS_DURING_IO + code, path).stdout.split())
+    assert after < path.stat().st_size / 4
+    assert total == 15 * block.sum(dtype=np.int64)
 
 
 def test_ctrl_c_stops_the_conversion_of_a_long_list():
     done = run("""
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        items = [[[0] * 300] * 300] * 300
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        start = time.monotonic()
+        signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+        # Reaching the last item would be a TypeError.
+        items = [[[0] * 300] * 300] * 300 + [object()]
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
         try:
             sr.Array(items)
-        except KeyboardInterrupt:
-            print(time.monotonic() - start)
+        except KeyboardInterrupt as stop:
+            print(stop.__context__, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     """)
-    assert float(done.stdout) < 0.3
+    cause, peak_kib = done.stdout.split()
+    # The numbers alone would take 216 MB.
+    assert (cause, int(peak_kib) < 150_000) == ("None", True)
+
+
+@pytest.mark.parametrize("on_main", [True, False])
+def test_a_token_stops_the_calls_in_its_scope_and_no_others(backend, on_main):
+    code = f"""
+    token, x, outcomes = sr.CancellationToken(), sr.Array([1, 2]) + 1, []
+    def doomed():
+        with sr.cancellation_scope(token):
+            for work in (lambda: long_work({20_000_000 if backend == "cuda" else 2_000_000}, sys.argv[1]), x.to_list):
+                try:
+                    work()
+                except sr.CancelledError:
+                    outcomes.append("cancelled")
+        outcomes.append(x.to_list())
+    def bystander():
+        with sr.cancellation_scope(sr.CancellationToken()):
+            results = {{float(long_work(300, sys.argv[1]))}}
+            threading.Timer(0.3, token.cancel).start()
+            while len(outcomes) < 3:
+                results.add(float(long_work(300, sys.argv[1])))
+        print(len(results), outcomes)
+    here, there = (doomed, bystander) if {on_main} else (bystander, doomed)
+    threading.Thread(target=there).start()
+    here()
+    """
+    assert run(code, backend).stdout == "1 ['cancelled', 'cancelled', [2, 3]]\n"
+
+
+def test_ctrl_c_and_exit_stop_the_calls_in_a_tokens_scope_too():
+    done = run("""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        token = sr.CancellationToken()
+        def work():
+            with sr.cancellation_scope(token):
+                long_work(2_000_000)
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            work()
+        except KeyboardInterrupt:
+            print(token.is_cancelled())
+    """)
+    assert (done.stdout, done.stderr) == ("False\n", "")
 
 
 def test_a_handler_that_does_not_raise_lets_all_threads_finish():
@@ -453,9 +450,11 @@ def test_decoding_uses_the_backends_thread_count(tmp_path, backend_name, variabl
         if {on_one_core}:
             os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         x = sr.from_parquet(sys.argv[1], backend=sys.argv[2])
-        everyone, caller = time.process_time(), time.thread_time()
+        def read_by(task):
+            return int(open(f"/proc/{{task}}/io").read().split()[1])
+        everyone, caller = read_by("self"), read_by("thread-self")
         sr.materialize(x)
-        print((time.thread_time() - caller) / (time.process_time() - everyone) < 0.7)
+        print((read_by("thread-self") - caller) / (read_by("self") - everyone) < 0.7)
         """,
         tmp_path / "a.parquet",
         backend_name,

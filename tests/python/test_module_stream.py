@@ -93,20 +93,19 @@ def test_progress_is_reported_and_an_exception_there_keeps_the_old_file(folder, 
     assert (list(tmp_path.iterdir()), output.read_text()) == ([output], "old")
 
 
-def test_ctrl_c_stops_a_stream_within_a_second(tmp_path):
-    sr.to_parquet(sr.Array({"x": np.ones((4, 50_000))}), tmp_path / "long.parquet")
+def test_ctrl_c_stops_a_stream_whose_parts_would_take_hours(tmp_path):
+    sr.to_parquet(sr.Array({"x": np.ones((1, 4_000_000))}), tmp_path / "long.parquet")
     code = """
-        import os, signal, sys, threading, time
+        import os, signal, sys, threading
         import serrate as sr
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        start = time.monotonic()
-        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
-            sr.stream("sum(sum(sin(e.x[:, :, None] * e.x[:, None, :]), axis=2), axis=1)", e=[sys.argv[1]] * 50)
+            sr.stream("a, b = unzip(combinations(e.x, 2))\\nsum(sin(a * b), axis=1)", e=[sys.argv[1]] * 50)
         except KeyboardInterrupt:
-            print(time.monotonic() - start - 1)
+            print("stopped")
     """
-    assert 0 <= float(run_python(code, tmp_path / "long.parquet").stdout) < 1
+    assert run_python(code, tmp_path / "long.parquet").stdout == "stopped\n"
 
 
 def test_a_terminal_shows_a_bar(folder):
@@ -250,6 +249,15 @@ def test_gpu_workers_on_one_machine_take_different_devices(tmp_path):
         for worker in workers:
             worker.kill()
             worker.communicate()
+
+
+def test_a_gpu_worker_keeps_its_settings_and_a_device_that_is_named():
+    code = """
+    from serrate import _cluster as c
+    c.count_gpus, c.claim_number = lambda: 2, lambda: 3
+    print(*map(c.worker_backend, ["cuda:memory=8GB", "cuda:0,memory=8GB", "cpu:memory=1GB"]))
+    """
+    assert run_python(code).stdout == "cuda:1,memory=8GB cuda:0,memory=8GB cpu:memory=1GB\n"
 
 
 def test_a_pipe_is_refused_before_any_of_it_is_read(tmp_path):

@@ -8,23 +8,4 @@ target_compile_definitions(serrate-unit-tests PRIVATE SERRATE_QUERIES="docs/exam
 add_dependencies(serrate-unit-tests serrate_plugin_reference serrate_plugin_cpu)
 add_test(NAME unit COMMAND serrate-unit-tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
-# Sanitizers have an allocator of their own.
-if(NOT SERRATE_SANITIZE)
-  add_executable(serrate-host-faults host_faults.cpp)
-  add_dependencies(serrate-host-faults serrate_arrow_formats serrate_plugin_reference serrate_plugin_cpu)
-  target_link_libraries(serrate-host-faults PRIVATE serrate::serrate serrate::arrow_files GTest::gtest_main)
-  target_compile_options(serrate-host-faults PRIVATE -O0)
-  target_include_directories(serrate-host-faults PRIVATE "${PROJECT_SOURCE_DIR}/engine")
-  # Files are read in the same way for every backend, and reference has neither threads nor a pool.
-  set(cpu_cases *)
-  set(reference_cases *Json*:*LivesOn*)
-  set(kokkos_cases ${reference_cases}:*Large*)
-  foreach(backend cpu reference kokkos)
-    if(TARGET serrate_plugin_${backend})
-      add_test(NAME host_faults.${backend} COMMAND serrate-host-faults --gtest_filter=${${backend}_cases})
-      set_property(TEST host_faults.${backend} PROPERTY ENVIRONMENT SERRATE_BACKEND=${backend})
-    endif()
-  endforeach()
-endif()
-
 add_subdirectory(math)

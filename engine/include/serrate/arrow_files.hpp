@@ -8,8 +8,8 @@
 #include <string_view>
 
 /// Parquet and Arrow IPC files. These functions live in the library serrate_arrow_files, which loads Arrow on demand.
-/// A failure is an Error that names the path, of kind `io` unless memory ran out, a leaf does not exist or the format
-/// cannot hold a type.
+/// A failure other than a cancellation is an Error that names the path, of kind `io` unless memory ran out, a leaf does
+/// not exist or the format cannot hold a type.
 namespace serrate {
 
 /// Opens a Parquet file and reads its footer. Once the file's contents or status change, or another file

@@ -32,7 +32,7 @@ struct MemoryUse {
 class Backend {
  public:
   /// A plugin's name, then optionally a colon and comma-separated settings: "cpu", "cuda:1",
-  /// "cpu:threads=2,variant=avx2". Throws if the backend is unknown or cannot run here.
+  /// "cpu:threads=2,variant=avx2", "cuda:memory=8GB". Throws if the backend is unknown or cannot run here.
   Backend(const std::string& name);                          // NOLINT(google-explicit-constructor)
   Backend(const char* name) : Backend(std::string(name)) {}  // NOLINT(google-explicit-constructor)
   explicit Backend(Device& device) : device_(&device) {}

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "io/arrow/notes.hpp"
-#include "io/formats/struct_owner.hpp"
+#include "io/arrow/struct_owner.hpp"
 #include "layout/take.hpp"
 #include "ops/traverse.hpp"
 #include "runtime/graph/expression.hpp"

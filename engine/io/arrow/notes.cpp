@@ -4,7 +4,6 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "allocation/reserve.hpp"
 #include "layout/form.hpp"
 
 namespace serrate {
@@ -107,7 +106,6 @@ const Notes& Notes::child(std::size_t index) const {
 }
 
 Notes read_notes(const ArrowSchema& schema) {
-  const MemoryReserve reserve;
   auto entries = metadata_of(schema);
   try {
     Notes notes;
@@ -125,7 +123,6 @@ Notes read_notes(const ArrowSchema& schema) {
 }
 
 std::string write_notes(const Notes& notes) {
-  const MemoryReserve reserve;
   const auto number = [](std::size_t size) {
     const auto value = static_cast<std::int32_t>(size);
     return std::string(reinterpret_cast<const char*>(&value), sizeof value);

@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <serrate/dataset.hpp>
 
-#include "allocation/reserve.hpp"
 #include "base/text.hpp"
 
 namespace serrate {
@@ -26,7 +25,6 @@ Paths in_folder(const std::string& folder) {
     // A link that leads round in a circle ends in an error, once the path is too deep for the system.
     const auto options = fs::directory_options::follow_directory_symlink;
     for (auto entry = fs::recursive_directory_iterator(folder, options); entry != fs::end(entry); ++entry) {
-      require_heap_room();
       const std::string name = entry->path().filename();
       if (name[0] == '.' || name[0] == '_') {
         entry.disable_recursion_pending();
@@ -67,12 +65,10 @@ std::optional<FileFormat> format_by_extension(const std::string& path) {
 }
 
 Paths list_files(const std::string& path) {
-  require_heap_room();
   std::error_code unknown;
   const bool is_glob = path.find_first_of("*?[") != std::string::npos && !fs::exists(path, unknown);
   Paths files;
   for (const std::string& entry : is_glob ? matching(path) : Paths{path}) {
-    require_heap_room();
     const Paths some = fs::is_directory(entry, unknown) ? in_folder(entry) : Paths{entry};
     files.insert(files.end(), some.begin(), some.end());
   }

@@ -12,8 +12,8 @@
 #include <memory>
 #include <serrate/error.hpp>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
-#include "runtime/device/running.hpp"
 
 namespace serrate {
 namespace {
@@ -50,6 +50,8 @@ std::string read_file(const std::string& path, std::size_t most) {
   return read_all(descriptor, path, most);
 }
 
-std::string read_standard_input(std::size_t most) { return read_all(STDIN_FILENO, "standard input", most); }
+std::string read_text(const std::string& path, std::size_t most) {
+  return path == "-" ? read_all(STDIN_FILENO, "standard input", most) : read_file(path, most);
+}
 
 }  // namespace serrate

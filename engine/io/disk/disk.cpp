@@ -14,8 +14,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "base/abandonable.hpp"
-#include "io/disk/interrupt_check.hpp"
+#include "base/cancellation.hpp"
 
 namespace serrate::files {
 namespace {
@@ -60,30 +59,6 @@ std::filesystem::path destination_of(const std::filesystem::path& path) {
 }
 
 std::string path_of_descriptor(int number) { return "/proc/self/fd/" + std::to_string(number); }
-
-/// Allocates first, so that a lack of memory cannot lose the descriptor.
-template <class Open>
-std::shared_ptr<Descriptor> share_descriptor(const Open& open) {
-  struct Opened : Descriptor {
-    explicit Opened(const Open& make) : Descriptor(make()) {}
-  };
-  return std::make_shared<Opened>(open);
-}
-
-bool is_worth_a_thread(const Descriptor& file) {
-  struct stat status {};
-  return is_interruptible() && ::fstat(file.number(), &status) == 0 && status.st_size > 8 * kPieceBytes;
-}
-
-/// Closing a large file that has no name frees its blocks, which can take seconds.
-void close_interruptibly(std::shared_ptr<Descriptor> file) noexcept {
-  try {
-    if (is_worth_a_thread(*file))
-      run_abandonably([held = std::move(file)]() mutable { held.reset(); }, check_interrupt);
-  } catch (const std::exception&) {
-    return;  // It is closed all the same.
-  }
-}
 
 void replace_partial_file(const char* from, const char* to) {
   for (auto& slot : partial_files) {
@@ -147,20 +122,17 @@ OutputFile::Temporary::Temporary(const std::filesystem::path& destination) {
 OutputFile::Temporary::~Temporary() { replace_partial_file(c_str(), nullptr); }
 
 OutputFile::OutputFile(const std::filesystem::path& path)
-    : destination_(destination_of(path)),
-      temporary_(destination_),
-      descriptor_(share_descriptor([this] { return open(); })) {
+    : destination_(destination_of(path)), temporary_(destination_), descriptor_(open()) {
   // Replacing a private file must not make it public, or lock its owner out. Where that cannot be had, it is let be.
   struct stat replaced {};
   if (::stat(destination_.c_str(), &replaced) != 0) return;
-  ::fchmod(descriptor_->number(), replaced.st_mode & 0777);
-  if (::fchown(descriptor_->number(), replaced.st_uid, replaced.st_gid) == 0) return;
-  std::ignore = ::fchown(descriptor_->number(), static_cast<uid_t>(-1), replaced.st_gid);
+  ::fchmod(descriptor_.number(), replaced.st_mode & 0777);
+  if (::fchown(descriptor_.number(), replaced.st_uid, replaced.st_gid) == 0) return;
+  std::ignore = ::fchown(descriptor_.number(), static_cast<uid_t>(-1), replaced.st_gid);
 }
 
 OutputFile::~OutputFile() {
   if (has_name_) ::unlink(temporary_.c_str());
-  close_interruptibly(std::move(descriptor_));
 }
 
 int OutputFile::open() {
@@ -177,8 +149,8 @@ int OutputFile::open() {
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    check_interrupt();
-    const ssize_t written = ::write(descriptor_->number(), bytes.data(), std::min(std::ssize(bytes), kPieceBytes));
+    check_cancelled();
+    const ssize_t written = ::write(descriptor_.number(), bytes.data(), std::min(std::ssize(bytes), kPieceBytes));
     if (written < 0 && errno == EINTR) continue;
     bytes.remove_prefix(checked(written));
     size_ += written;
@@ -189,32 +161,27 @@ void OutputFile::write(std::string_view bytes) {
 void OutputFile::wait_for_disk() const {
   constexpr std::int64_t kAhead = 4 * kPieceBytes;
   constexpr unsigned kWholly = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-  const int file = descriptor_->number();
+  const int file = descriptor_.number();
   for (std::int64_t done = 0; done + kPieceBytes < size_; done += kPieceBytes) {
-    check_interrupt();
+    check_cancelled();
     if (::sync_file_range(file, done, kAhead, SYNC_FILE_RANGE_WRITE) != 0 && errno != EIO && errno != ENOSPC) break;
     // A failure that shows here would not show again.
     checked(::sync_file_range(file, done, kPieceBytes, kWholly));
   }
-  // The disk's own cache can still take seconds.
-  const auto flush = [held = descriptor_] { checked(::fsync(held->number())); };
-  is_worth_a_thread(*descriptor_) ? run_abandonably(flush, check_interrupt) : flush();
+  checked(::fsync(file));
 }
 
 void OutputFile::commit() {
   // Without this a crash could keep the new name and lose the data.
   wait_for_disk();
-  check_interrupt();
+  check_cancelled();
   if (!has_name_) {
-    const std::string self = path_of_descriptor(descriptor_->number());
+    const std::string self = path_of_descriptor(descriptor_.number());
     checked(::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW));
     has_name_ = true;
   }
-  // While the old file is open, renaming does not wait for its blocks to be freed.
-  auto replaced = share_descriptor([this] { return ::open(destination_.c_str(), O_PATH | O_CLOEXEC); });
   checked(::rename(temporary_.c_str(), destination_.c_str()));
   has_name_ = false;
-  close_interruptibly(std::move(replaced));
 }
 
 }  // namespace serrate::files

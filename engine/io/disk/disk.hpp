@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -70,7 +69,7 @@ class OutputFile {
 
   std::int64_t size() const { return size_; }
 
-  /// These two can be interrupted.
+  /// These two throw if the thread's token is cancelled.
   void write(std::string_view bytes);
   void commit();
 
@@ -96,8 +95,7 @@ class OutputFile {
   std::filesystem::path destination_;
   Temporary temporary_;
   bool has_name_ = false;
-  /// An interrupted call may keep it open for a while.
-  std::shared_ptr<Descriptor> descriptor_;
+  Descriptor descriptor_;
   std::int64_t size_ = 0;
 };
 

@@ -1,14 +1,10 @@
 // Arrow is loaded only when a file needs it, since it is large and does not run on every x86-64 processor.
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 #include <stdexcept>
-#include <utility>
 
-#include "allocation/failed_allocation.hpp"
-#include "allocation/make_room.hpp"
+#include "io/arrow/library/formats.hpp"
 #include "io/disk/naming_path.hpp"
-#include "io/formats/formats.hpp"
 
 namespace serrate {
 namespace {
@@ -23,24 +19,11 @@ std::filesystem::path own_folder() {
 // Found at once, because the loader's path may be relative to a folder that the program leaves.
 const std::filesystem::path kFolder = own_folder();
 
-// If memory runs out while Arrow's allocators start, the process crashes at exit. _arrow_libraries.py does the same.
-void require_room_for_arrow() {
-  constexpr std::pair<std::size_t, int> kNeeds[] = {{96 << 20, PROT_READ}, {24 << 20, PROT_READ | PROT_WRITE}};
-  for (const std::pair<std::size_t, int>& need : kNeeds) {
-    const auto fits = [&need] {
-      void* room = ::mmap(nullptr, need.first, need.second, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-      return room != MAP_FAILED && ::munmap(room, need.first) == 0;
-    };
-    if (!with_room(fits)) throw FailedAllocation(need.first);
-  }
-}
-
 const files::Formats& load_formats() {
 #if defined(__x86_64__)
   if (!__builtin_cpu_supports("sse4.2")) throw std::runtime_error("Arrow's library needs a processor with SSE4.2");
 #endif
   const std::filesystem::path path = kFolder / "libserrate_arrow_formats.so";
-  if (::dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD) == nullptr) require_room_for_arrow();
   void* library = ::dlopen(path.c_str(), RTLD_NOW);
   const void* formats = library == nullptr ? nullptr : ::dlsym(library, "serrate_arrow_formats");
   if (formats == nullptr) throw std::runtime_error(std::string("Arrow's library does not load: ") + ::dlerror());

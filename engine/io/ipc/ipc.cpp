@@ -9,12 +9,11 @@
 #include <optional>
 #include <set>
 
-#include "io/formats/c_export.hpp"
-#include "io/formats/formats.hpp"
-#include "io/formats/leaves.hpp"
-#include "io/formats/long_call.hpp"
-#include "io/formats/reopening.hpp"
-#include "io/formats/tasks.hpp"
+#include "base/tasks.hpp"
+#include "io/arrow/library/c_export.hpp"
+#include "io/arrow/library/formats.hpp"
+#include "io/arrow/library/leaves.hpp"
+#include "io/arrow/library/reopening.hpp"
 #include "io/ipc/metadata.hpp"
 
 namespace serrate::files {
@@ -36,20 +35,25 @@ struct IpcFile {
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.included_fields = std::move(columns);
     options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
-    options.use_threads = allows_arrows_threads();
+    options.use_threads = false;
     const auto bytes = std::make_shared<Reopening>(input, footer_end() - std::ssize(footer), footer);
     return check(arrow::ipc::RecordBatchFileReader::Open(bytes, options));
   }
 
-  /// For each of the reader's columns, its part of each batch.
-  std::vector<arrow::ArrayVector> read_columns(arrow::ipc::RecordBatchFileReader& reader, int first, int last) const {
-    std::vector<arrow::ArrayVector> columns(reader.schema()->num_fields());
-    for (int number = first; number < last; ++number) {
-      const auto batch = reader.ReadRecordBatch(number);
-      if (batch.status().IsOutOfMemory()) check_unpacked_sizes(input, footer, number);
-      check(batch.status());
-      for (int k = 0; k < std::ssize(columns); ++k) columns[k].push_back((*batch)->column(k));
-    }
+  /// For each of these columns, its part of each batch from `first` up to `last`.
+  std::vector<arrow::ArrayVector> read_columns(const std::vector<int>& wanted, int first, int last) const {
+    std::vector<arrow::ArrayVector> columns(wanted.size(), arrow::ArrayVector(last - first));
+    // Only unpacking is worth threads. Each needs a reader of its own.
+    const int shares = batches.is_compressed ? std::min(last - first, ThreadCount::current()) : 1;
+    for_each_in_parallel(shares, [&](int share) {
+      const auto reader = open_reader(wanted);
+      for (int number = first + share; number < last; number += shares) {
+        const auto batch = reader->ReadRecordBatch(number);
+        if (batch.status().IsOutOfMemory()) check_unpacked_sizes(input, footer, number);
+        check(batch.status());
+        for (int k = 0; k < std::ssize(columns); ++k) columns[k][number - first] = (*batch)->column(k);
+      }
+    });
     return columns;
   }
 
@@ -140,10 +144,7 @@ class IpcSource final : public ColumnSource {
          ++other) {
       if (other == index || !columns_[other].was_decoded) wanted.push_back(other);
     }
-    const auto read = [file = file_, reader = file_->open_reader(wanted), first = batches_.first,
-                       last = batches_.last] { return file->read_columns(*reader, first, last); };
-    // Only unpacking cannot be interrupted, and a few kilobytes can hold a gigabyte.
-    auto chunks = interruptibly(file_->batches.is_compressed ? INT64_MAX : 0, read);
+    auto chunks = file_->read_columns(wanted, batches_.first, batches_.last);
     for (std::size_t k = 0; k < wanted.size(); ++k) {
       columns_[wanted[k]].chunks = std::move(chunks[k]);
       columns_[wanted[k]].was_decoded = true;

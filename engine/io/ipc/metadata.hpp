@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "io/arrow/library/leaves.hpp"
 #include "io/disk/disk.hpp"
-#include "io/formats/leaves.hpp"
 
 /// The flatbuffers of Arrow's IPC format (Schema.fbs, Message.fbs and File.fbs), for the few things that Arrow's
 /// library refuses or does not tell. Each function throws if the bytes are malformed.

@@ -11,7 +11,4 @@ namespace serrate {
 /// damaged. `name` is for messages.
 std::optional<std::string> decode_text(std::string_view bytes, std::string_view name);
 
-/// Appends a Unicode scalar value as UTF-8.
-void append_character(std::string& text, char32_t code);
-
 }  // namespace serrate

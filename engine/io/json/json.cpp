@@ -5,6 +5,7 @@
 #include <cmath>
 #include <serrate/io.hpp>
 
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "io/json/encoding.hpp"
 #include "io/json/scanner.hpp"
@@ -12,7 +13,6 @@
 #include "layout/value_text.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/out_of_memory.hpp"
-#include "runtime/device/running.hpp"
 
 namespace serrate {
 namespace {
@@ -63,14 +63,14 @@ void add_number(ondemand::value& value, std::string_view word, Builder& builder)
   refuse(quote(word.substr(0, 40)) + (is_long ? " does not fit in 64 bits; write it as a float" : " is not a number"));
 }
 
-void add_value(JsonScanner& scanner, ondemand::value value, Builder& builder, int depth) {
+void add_value(ondemand::value value, Builder& builder, int depth) {
   check_cancelled();
   if (depth > kMostNesting) refuse(fmt::format("it is nested more than {} deep", kMostNesting));
   const std::string_view word = trimmed(value.raw_json_token());
   const char first = word.empty() ? ' ' : word[0];
   if (first == '[') {
     Builder& items = builder.begin_list();
-    for (auto item : value.get_array()) add_value(scanner, item.value(), items, depth + 1);
+    for (auto item : value.get_array()) add_value(item.value(), items, depth + 1);
     builder.end_list();
   } else if (first == '{') {
     builder.begin_record();
@@ -78,11 +78,11 @@ void add_value(JsonScanner& scanner, ondemand::value value, Builder& builder, in
       const char* key = field.key().value().raw();
       if (field.value().raw_json_token().value().data() - key > kMostKeyBytes) refuse("a key is longer than 16 MiB");
       Builder& column = builder.field(field.unescaped_key());
-      add_value(scanner, field.value(), column, depth + 1);
+      add_value(field.value(), column, depth + 1);
     }
     builder.end_record();
   } else if (first == '"') {
-    builder.add_string(scanner.unescape(value, word.size()));
+    builder.add_string(value.get_string());
   } else if ((first >= '0' && first <= '9') || (first == '-' && word != "-Infinity")) {
     add_number(value, word, builder);
   } else {
@@ -110,7 +110,7 @@ class Reader {
           hint = "";
           refuse(is_cut ? "more text follows the value" : "another value follows the first");
         }
-        add_value(scanner_, value.value(), builder, 0);
+        add_value(value.value(), builder, 0);
       }
       if (count == 0) refuse("it is empty");
       if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
@@ -127,8 +127,8 @@ class Reader {
       Builder unused;
       add(part, unused);
       return true;
-    } catch (const Error&) {
-      check_cancelled();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::value) throw;
       return false;
     }
   }

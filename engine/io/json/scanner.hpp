@@ -3,76 +3,38 @@
 
 #include <simdjson.h>
 
-#include <memory>
 #include <serrate/error.hpp>
 #include <string>
 
-#include "allocation/failed_allocation.hpp"
-#include "allocation/reserve.hpp"
-#include "base/abandonable.hpp"
-#include "base/long_text.hpp"
-#include "runtime/device/running.hpp"
+#include "base/text.hpp"
 
 namespace serrate {
 
 class JsonScanner {
  public:
-  /// Puts the part in brackets, so that a lone number or word is read like any other. Throws if it is cancelled.
+  /// Puts the part in brackets, so that a lone number or word is read like any other.
   simdjson::error_code scan(std::string_view part) {
-    std::string& text = state_->text;
-    text.assign("[");
-    append_in_pieces(text, part);
-    text.append("]").append(simdjson::SIMDJSON_PADDING, ' ');
-    if (part.size() <= kTextPieceBytes) return state_->index();
-    return interruptibly([state = state_] { return state->index(); });
+    text_.reserve(part.size() + 2 + simdjson::SIMDJSON_PADDING);
+    text_.assign("[").append(part).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
+    const auto code = parser_.iterate(text_.data(), part.size() + 2, text_.size()).get(document_);
+    if (code != simdjson::MEMALLOC) return code;
+    throw Error(ErrorKind::memory,
+                "out of host memory for parsing " + byte_size(static_cast<double>(part.size())) + " of JSON");
   }
 
-  /// The text of a string of this document, which takes that many bytes in it. It lasts until the next scan.
-  std::string_view unescape(simdjson::ondemand::value& string, std::size_t bytes) {
-    if (bytes <= kTextPieceBytes) return string.get_string();
-    return interruptibly([string, state = state_]() mutable { return string.get_string().value(); });
-  }
-
-  simdjson::ondemand::document& document() const { return state_->document; }
+  simdjson::ondemand::document& document() { return document_; }
 
   /// How far the document has been read, within the part.
-  std::size_t offset() const {
+  std::size_t offset() {
     const char* location = nullptr;
-    // There is no document after an interruption.
-    if (state_->text.empty() || document().current_location().get(location) != simdjson::SUCCESS)
-      return std::string_view::npos;
-    return std::max<std::ptrdiff_t>(location - state_->text.data() - 1, 0);
+    if (document_.current_location().get(location) != simdjson::SUCCESS) return std::string_view::npos;
+    return std::max<std::ptrdiff_t>(location - text_.data() - 1, 0);
   }
 
  private:
-  struct State {
-    simdjson::error_code index() {
-      const std::int64_t nulls = null_array_count();
-      const auto code =
-          parser.iterate(text.data(), text.size() - simdjson::SIMDJSON_PADDING, text.size()).get(document);
-      // simdjson takes four bytes of index for each of the text's, and five thirds for strings, which it does not
-      // check that it got.
-      if (code == simdjson::MEMALLOC || null_array_count() != nulls) throw FailedAllocation(text.size() * 17 / 3);
-      return code;
-    }
-
-    std::string text;
-    simdjson::ondemand::parser parser;
-    simdjson::ondemand::document document;
-  };
-
-  // simdjson cannot be interrupted, so it may be left with the state.
-  template <class Work>
-  std::invoke_result_t<Work> interruptibly(Work work) {
-    try {
-      return run_abandonably(std::move(work), check_cancelled);
-    } catch (const Error&) {
-      state_ = std::make_shared<State>();
-      throw;
-    }
-  }
-
-  std::shared_ptr<State> state_ = std::make_shared<State>();
+  std::string text_;
+  simdjson::ondemand::parser parser_;
+  simdjson::ondemand::document document_;
 };
 
 }  // namespace serrate

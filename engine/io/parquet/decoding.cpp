@@ -3,15 +3,13 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
-#include <parquet/size_statistics.h>
 
 #include <algorithm>
 #include <atomic>
 
-#include "io/formats/failures.hpp"
-#include "io/formats/join.hpp"
-#include "io/formats/long_call.hpp"
-#include "io/formats/tasks.hpp"
+#include "base/cancellation.hpp"
+#include "io/arrow/library/failures.hpp"
+#include "io/arrow/library/join.hpp"
 #include "io/parquet/pages.hpp"
 
 namespace serrate::files {
@@ -23,12 +21,12 @@ using Runs = std::vector<LeafDecoder::Run>;
 /// The lists and structs above some plain leaves, as one of them gives them.
 class LeafDecoder::Skeleton {
  public:
-  Skeleton(PlainLeaf leaf, Runs groups, bool is_urgent)
+  Skeleton(PlainLeaf leaf, Runs groups, TaskKind kind)
       : runs(std::move(groups)),
         leaf_(std::move(leaf)),
         pieces_(runs.size()),
         tasks_(
-            static_cast<int>(runs.size()), [this](int run) { pieces_[run] = decode(runs[run]); }, is_urgent) {}
+            static_cast<int>(runs.size()), [this](int run) { pieces_[run] = leaf_.read_skeleton(runs[run]); }, kind) {}
 
   /// Fills `starts` and `joined`.
   void finish() {
@@ -53,10 +51,6 @@ class LeafDecoder::Skeleton {
   std::atomic<bool> has_failed = false;
 
  private:
-  Data decode(const Run& run) const {
-    return interruptibly(run.bytes, [leaf = leaf_, groups = run.groups] { return leaf.read_skeleton(groups); });
-  }
-
   std::mutex mutex_;
   PlainLeaf leaf_;
   arrow::ArrayDataVector pieces_;
@@ -71,7 +65,7 @@ class LeafDecoder::Job {
   /// What its items wait for, if anything.
   virtual Skeleton* skeleton() const { return nullptr; }
   /// Once that is finished.
-  virtual void start_items(bool /*is_urgent*/) {}
+  virtual void start_items(TaskKind /*kind*/) {}
   /// The pieces for join_leaf().
   virtual arrow::ArrayDataVector finish() = 0;
 };
@@ -84,12 +78,12 @@ constexpr int64_t values_per_task = 1 << 16;
 /// By Arrow's reader, which takes every type.
 class GeneralJob final : public LeafDecoder::Job {
  public:
-  GeneralJob(std::function<arrow::ArrayDataVector(const LeafDecoder::Run&)> decode, Runs runs, bool is_urgent)
+  GeneralJob(std::function<arrow::ArrayDataVector(const LeafDecoder::Run&)> decode, Runs runs, TaskKind kind)
       : decode_(std::move(decode)),
         runs_(std::move(runs)),
         pieces_(runs_.size()),
         tasks_(
-            static_cast<int>(runs_.size()), [this](int run) { pieces_[run] = decode_(runs_[run]); }, is_urgent) {}
+            static_cast<int>(runs_.size()), [this](int run) { pieces_[run] = decode_(runs_[run]); }, kind) {}
 
   arrow::ArrayDataVector finish() override {
     tasks_.finish();
@@ -112,7 +106,7 @@ class PlainJob final : public LeafDecoder::Job {
 
   LeafDecoder::Skeleton* skeleton() const override { return skeleton_.get(); }
 
-  void start_items(bool is_urgent) override {
+  void start_items(TaskKind kind) override {
     if (tasks_) return;
     const int64_t width = leaf_.type().byte_width();
     if (skeleton_->starts.back() > INT64_MAX / width) throw std::runtime_error("a column is too long");
@@ -120,18 +114,14 @@ class PlainJob final : public LeafDecoder::Job {
     const auto decode = [this, width](int run) {
       const int64_t first = skeleton_->starts[run];
       const int64_t count = skeleton_->starts[run + 1] - first;
-      const auto read = [leaf = leaf_, groups = skeleton_->runs[run].groups, count, items = items_,
-                         start = first * width] {
-        return leaf.read_items(groups, count, items->mutable_data() + start);
-      };
-      const auto validity = interruptibly(skeleton_->runs[run].bytes, read);
+      const auto validity = leaf_.read_items(skeleton_->runs[run], count, items_->mutable_data() + first * width);
       validities_[run] = arrow::ArrayData::Make(arrow::int8(), count, {validity});
     };
-    tasks_ = std::make_unique<Tasks>(static_cast<int>(validities_.size()), decode, is_urgent);
+    tasks_ = std::make_unique<Tasks>(static_cast<int>(validities_.size()), decode, kind);
   }
 
   arrow::ArrayDataVector finish() override {
-    start_items(true);
+    start_items(TaskKind::needed);
     tasks_->finish();
     return {leaf_.assemble(*skeleton_->joined, join_validity(validities_, skeleton_->starts.back()), items_)};
   }
@@ -143,19 +133,6 @@ class PlainJob final : public LeafDecoder::Job {
   arrow::ArrayDataVector validities_;
   std::unique_ptr<Tasks> tasks_;
 };
-
-/// About the most that a chunk decodes to.
-int64_t decoded_bytes(const parquet::ColumnChunkMetaData& chunk) {
-  // A damaged footer can say anything.
-  const auto bounded = [](int64_t count) { return std::clamp<int64_t>(count, 0, INT32_MAX); };
-  const int64_t count = bounded(chunk.num_values());
-  const int64_t stored = bounded(chunk.total_uncompressed_size());
-  if (chunk.type() != parquet::Type::BYTE_ARRAY) return std::max(stored, 8 * count);
-  // Not all writers tell the strings' size, and each may repeat the whole of a dictionary.
-  const auto sizes = chunk.size_statistics();
-  const auto strings = sizes ? sizes->unencoded_byte_array_data_bytes : std::nullopt;
-  return 8 * count + bounded(strings.value_or(count * stored));
-}
 
 bool has_dictionary(const arrow::Schema& schema, const LeafPath& path) {
   const arrow::FieldVector* fields = &schema.fields();
@@ -170,16 +147,16 @@ bool has_dictionary(const arrow::Schema& schema, const LeafPath& path) {
 
 }  // namespace
 
-LeafDecoder::LeafDecoder(std::shared_ptr<parquet::arrow::FileReader> reader, const arrow::Schema& schema,
-                         const Leaves& leaves, const GroupRange& groups)
-    : reader_(std::move(reader)), schema_(schema), leaves_(leaves), groups_(groups) {}
+LeafDecoder::LeafDecoder(parquet::arrow::FileReader& reader, const arrow::Schema& schema, const Leaves& leaves,
+                         const GroupRange& groups)
+    : reader_(reader), schema_(schema), leaves_(leaves), groups_(groups) {}
 
 LeafDecoder::~LeafDecoder() = default;
 
 Runs LeafDecoder::plan_runs(int leaf) const {
   // Arrow cannot read a nested dictionary across row groups, each of which has its own.
   const bool one_each = has_dictionary(schema_, leaves_.path(leaf));
-  const auto footer = reader_->parquet_reader()->metadata();
+  const auto footer = reader_.parquet_reader()->metadata();
   Runs runs;
   int64_t values = values_per_task;
   for (int group = groups_.first; group < groups_.last; ++group) {
@@ -188,42 +165,37 @@ Runs LeafDecoder::plan_runs(int leaf) const {
       runs.emplace_back();
       values = 0;
     }
-    runs.back().groups.push_back(group);
+    runs.back().push_back(group);
     const auto chunk = footer->RowGroup(group)->ColumnChunk(leaf);
     values += std::clamp<int64_t>(chunk->num_values(), 0, values_per_task);
-    runs.back().bytes += decoded_bytes(*chunk);
   }
   return runs;
 }
 
-std::unique_ptr<LeafDecoder::Job> LeafDecoder::make_job(int64_t leaf, bool is_urgent) {
+std::unique_ptr<LeafDecoder::Job> LeafDecoder::make_job(int64_t leaf, TaskKind kind) {
   const LeafPath& path = leaves_.path(leaf);
   const int column = static_cast<int>(leaf);
-  const std::shared_ptr<parquet::ParquetFileReader> file(reader_, reader_->parquet_reader());
-  if (const auto plain = PlainLeaf::find(file, schema_, column, path); plain && groups_.rows > 0) {
+  if (const auto plain = PlainLeaf::find(*reader_.parquet_reader(), schema_, column, path); plain && groups_.rows > 0) {
     std::shared_ptr<Skeleton>& skeleton = skeletons_[{path.begin(), path.end() - 1}];
-    if (!skeleton || skeleton->has_failed) skeleton = std::make_shared<Skeleton>(*plain, plan_runs(column), is_urgent);
+    if (!skeleton || skeleton->has_failed) skeleton = std::make_shared<Skeleton>(*plain, plan_runs(column), kind);
     return std::make_unique<PlainJob>(*plain, skeleton);
   }
   const auto decode = [this, column, &path](const Run& run) {
-    const auto table = interruptibly(run.bytes, [reader = reader_, groups = run.groups, column] {
-      return check(reader->ReadRowGroups(groups, {column}));
-    });
+    const auto table = check(reader_.ReadRowGroups(run, {column}));
     if (table->num_columns() != 1) throw std::runtime_error("leaf " + std::to_string(column) + " cannot be read alone");
     arrow::ArrayDataVector pieces;
     for (const auto& chunk : table->column(0)->chunks())
       pieces.push_back(cut_leaf(*schema_.field(path[0]), *chunk, path));
     return pieces;
   };
-  return std::make_unique<GeneralJob>(decode, plan_runs(column), is_urgent);
+  return std::make_unique<GeneralJob>(decode, plan_runs(column), kind);
 }
 
 void LeafDecoder::begin(std::span<const int64_t> leaves) {
   const std::scoped_lock lock(mutex_);
   try {
-    const MemoryReserve reserve;
     for (const int64_t leaf : leaves) {
-      if (!begun_.contains(leaf)) begun_.emplace(leaf, make_job(leaf, false));
+      if (!begun_.contains(leaf)) begun_.emplace(leaf, make_job(leaf, TaskKind::ahead));
     }
   } catch (const std::exception&) {
     return;  // Reading that leaf will say why.
@@ -234,8 +206,8 @@ std::shared_ptr<arrow::RecordBatch> LeafDecoder::read(int64_t leaf) {
   try {
     return try_reading(leaf);
   } catch (const std::exception&) {
-    // Work that was begun earlier may have failed for a reason that has passed, such as Ctrl-C.
-    check_interrupt();
+    // Work that was begun earlier may have failed for a reason that has passed, such as its cancelled token.
+    check_cancelled();
     return try_reading(leaf);
   }
 }
@@ -245,14 +217,14 @@ std::shared_ptr<arrow::RecordBatch> LeafDecoder::try_reading(int64_t leaf) {
   auto begun = begun_.extract(leaf);
   // A damaged sibling must not spoil this leaf.
   const bool is_sound = begun && (begun.mapped()->skeleton() == nullptr || !begun.mapped()->skeleton()->has_failed);
-  const std::unique_ptr<Job> job = is_sound ? std::move(begun.mapped()) : make_job(leaf, true);
+  const std::unique_ptr<Job> job = is_sound ? std::move(begun.mapped()) : make_job(leaf, TaskKind::needed);
   lock.unlock();
   if (Skeleton* skeleton = job->skeleton()) {
     skeleton->finish();
-    job->start_items(true);
+    job->start_items(TaskKind::needed);
     lock.lock();
     for (const auto& [other, sibling] : begun_) {
-      if (sibling->skeleton() == skeleton) sibling->start_items(false);
+      if (sibling->skeleton() == skeleton) sibling->start_items(TaskKind::ahead);
     }
     lock.unlock();
   }

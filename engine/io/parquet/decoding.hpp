@@ -6,7 +6,8 @@
 #include <mutex>
 #include <span>
 
-#include "io/formats/leaves.hpp"
+#include "base/tasks.hpp"
+#include "io/arrow/library/leaves.hpp"
 
 namespace serrate::files {
 
@@ -14,8 +15,8 @@ namespace serrate::files {
 /// use it.
 class LeafDecoder {
  public:
-  /// The last three must outlive it. An interrupted read may hold the reader for longer.
-  LeafDecoder(std::shared_ptr<parquet::arrow::FileReader> reader, const arrow::Schema& schema, const Leaves& leaves,
+  /// The arguments must outlive it.
+  LeafDecoder(parquet::arrow::FileReader& reader, const arrow::Schema& schema, const Leaves& leaves,
               const GroupRange& groups);
   LeafDecoder(const LeafDecoder&) = delete;
   LeafDecoder& operator=(const LeafDecoder&) = delete;
@@ -28,21 +29,17 @@ class LeafDecoder {
   std::shared_ptr<arrow::RecordBatch> read(std::int64_t leaf);
 
   /// Consecutive row groups, which are one task.
-  struct Run {
-    std::vector<int> groups;
-    /// About how many it decodes, for this leaf or a sibling of plain numbers.
-    std::int64_t bytes = 0;
-  };
+  using Run = std::vector<int>;
   class Job;
   class Skeleton;
 
  private:
   std::shared_ptr<arrow::RecordBatch> try_reading(std::int64_t leaf);
   // With the mutex held.
-  std::unique_ptr<Job> make_job(std::int64_t leaf, bool is_urgent);
+  std::unique_ptr<Job> make_job(std::int64_t leaf, TaskKind kind);
   std::vector<Run> plan_runs(int leaf) const;
 
-  std::shared_ptr<parquet::arrow::FileReader> reader_;
+  parquet::arrow::FileReader& reader_;
   const arrow::Schema& schema_;
   const Leaves& leaves_;
   const GroupRange& groups_;

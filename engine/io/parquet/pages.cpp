@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 
-#include "io/formats/failures.hpp"
-#include "io/formats/tasks.hpp"
+#include "base/cancellation.hpp"
+#include "io/arrow/library/failures.hpp"
 
 namespace serrate::files {
 namespace {
@@ -93,7 +93,7 @@ struct OpenPage {
 
   /// How many levels to read next, or 0 at the end.
   int next_batch() {
-    check_interrupt();
+    check_cancelled();
     const int count = std::clamp(left, 0, kBatch);
     left -= count;
     return count;
@@ -189,8 +189,8 @@ class PlainLeaf::NodeBuilder {
   arrow::TypedBufferBuilder<int64_t> offsets_;
 };
 
-std::optional<PlainLeaf> PlainLeaf::find(const std::shared_ptr<parquet::ParquetFileReader>& file,
-                                         const arrow::Schema& schema, int leaf, const LeafPath& path) {
+std::optional<PlainLeaf> PlainLeaf::find(parquet::ParquetFileReader& file, const arrow::Schema& schema, int leaf,
+                                         const LeafPath& path) {
   PlainLeaf plain(file, leaf);
   Node node;
   for (const int child : path) {
@@ -205,8 +205,8 @@ std::optional<PlainLeaf> PlainLeaf::find(const std::shared_ptr<parquet::ParquetF
     if (node.field->nullable()) ++node.present;
     plain.nodes_.push_back(node);
   }
-  if (leaf >= file->metadata()->num_columns()) return std::nullopt;
-  const parquet::ColumnDescriptor& column = *file->metadata()->schema()->Column(leaf);
+  if (leaf >= file.metadata()->num_columns()) return std::nullopt;
+  const parquet::ColumnDescriptor& column = *file.metadata()->schema()->Column(leaf);
   const bool agrees = column.max_repetition_level() == node.repetition && column.max_definition_level() == node.present;
   return agrees && is_stored_as_it_is(plain.type().id(), column.physical_type()) ? std::optional(plain) : std::nullopt;
 }

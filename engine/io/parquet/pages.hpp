@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "io/formats/leaves.hpp"
+#include "io/arrow/library/leaves.hpp"
 
 /// Decodes a Parquet leaf of plain numbers under structs and lists from its pages. Arrow's reader rebuilds the lists
 /// for every leaf and grows its buffers as it goes. Here siblings share one skeleton, and each leaf's numbers go
@@ -15,9 +15,9 @@ namespace serrate::files {
 
 class PlainLeaf {
  public:
-  /// Nothing if the leaf is of another kind.
-  static std::optional<PlainLeaf> find(const std::shared_ptr<parquet::ParquetFileReader>& file,
-                                       const arrow::Schema& schema, int leaf, const LeafPath& path);
+  /// Nothing if the leaf is of another kind. The file must outlive the result.
+  static std::optional<PlainLeaf> find(parquet::ParquetFileReader& file, const arrow::Schema& schema, int leaf,
+                                       const LeafPath& path);
 
   /// The structs and lists of some row groups, over a null array with an item for each of the leaf's.
   std::shared_ptr<arrow::ArrayData> read_skeleton(std::span<const int> groups) const;
@@ -45,12 +45,12 @@ class PlainLeaf {
   };
   class NodeBuilder;
 
-  PlainLeaf(std::shared_ptr<parquet::ParquetFileReader> file, int leaf) : file_(std::move(file)), leaf_(leaf) {}
+  PlainLeaf(parquet::ParquetFileReader& file, int leaf) : file_(&file), leaf_(leaf) {}
 
   template <class Physical>
   std::shared_ptr<arrow::Buffer> read_as(std::span<const int> groups, std::int64_t count, std::uint8_t* items) const;
 
-  std::shared_ptr<parquet::ParquetFileReader> file_;
+  parquet::ParquetFileReader* file_;
   int leaf_;
   std::vector<Node> nodes_;
 };

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <atomic>
 
-#include "io/formats/c_export.hpp"
-#include "io/formats/formats.hpp"
-#include "io/formats/leaves.hpp"
-#include "io/formats/reopening.hpp"
-#include "io/formats/tasks.hpp"
+#include "base/tasks.hpp"
+#include "io/arrow/library/c_export.hpp"
+#include "io/arrow/library/formats.hpp"
+#include "io/arrow/library/leaves.hpp"
+#include "io/arrow/library/reopening.hpp"
 #include "io/ipc/metadata.hpp"
 #include "io/parquet/decoding.hpp"
 
@@ -99,7 +99,7 @@ class ParquetSource final : public ColumnSource {
   ParquetSource(std::shared_ptr<const ParquetFile> file, GroupRange groups)
       : file_(std::move(file)),
         groups_(std::move(groups)),
-        decoder_({file_, file_->reader.get()}, *file_->schema, file_->leaves, groups_) {}
+        decoder_(*file_->reader, *file_->schema, file_->leaves, groups_) {}
 
   std::string name() const override { return file_->input.name(); }
   std::int64_t rows() const override { return groups_.rows; }

@@ -29,9 +29,12 @@ from serrate._buffers import from_awkward as from_awkward
 from serrate._buffers import from_buffers as from_buffers
 from serrate._buffers import to_awkward as to_awkward
 from serrate._buffers import to_buffers as to_buffers
+from serrate._cancellation import CancellationToken as CancellationToken
+from serrate._cancellation import cancellation_scope as cancellation_scope
 from serrate._core import ArgumentError as ArgumentError
 from serrate._core import Array as Array
 from serrate._core import BackendError as BackendError
+from serrate._core import CancelledError as CancelledError
 from serrate._core import Histogram as Histogram
 from serrate._core import Record as Record
 from serrate._dlpack import from_dlpack as from_dlpack

@@ -66,11 +66,14 @@ def claim_number() -> int:
 def worker_backend(asked: str | None = None) -> str:
     """The backend that is asked for or that SERRATE_BACKEND names, else a GPU of this worker's own, else cpu."""
     named = asked or os.environ.get("SERRATE_BACKEND")
-    if named and named != "cuda":
+    plugin, _, text = (named or "cuda").partition(":")
+    settings = text.split(",") if text else []
+    # A setting without a name is the device's number.
+    if named and (plugin != "cuda" or any("=" not in setting for setting in settings)):
         return named
     with _choosing:
         gpus = count_gpus()
-        name = f"cuda:{claim_number() % gpus}" if gpus > 0 else "cuda"
+        name = ",".join([f"cuda:{claim_number() % gpus}", *settings]) if gpus > 0 else named or "cuda"
     if named:
         return name
     try:

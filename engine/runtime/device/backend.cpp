@@ -6,7 +6,6 @@
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
 
-#include "allocation/make_room.hpp"
 #include "base/text.hpp"
 #include "runtime/device/backend_name.hpp"
 #include "runtime/device/device.hpp"
@@ -18,13 +17,12 @@ namespace {
 
 thread_local Device* scoped_default = nullptr;
 
-// A list that only grows, so that a signal handler can walk it.
+// A list that only grows, so that it can be walked while another backend is starting.
 struct Running {
   Device* device;
   const Running* earlier;
 };
 std::atomic<const Running*> latest_running{nullptr};
-std::atomic<bool> is_cancelled{false};
 
 Device& open_device(const std::string& name) {
   static std::mutex mutex;
@@ -38,7 +36,7 @@ Device& open_device(const std::string& name) {
   if (!devices.contains(canonical)) {
     const Plugin& found = find_plugin(settings.plugin);
     const Plugin& plugin = settings.is_abi_1_0 ? as_abi_1_0(found) : found;
-    devices.emplace(canonical, new Device(canonical, plugin, settings.options()));
+    devices.emplace(canonical, new Device(canonical, plugin, settings.options(), settings.memory));
     latest_running = new Running{devices[canonical], latest_running};
   }
   return *(devices[name] = devices[canonical]);
@@ -75,15 +73,8 @@ std::vector<Backend> running_backends() {
   return running;
 }
 
-void check_cancelled() {
-  if (is_cancelled.load(std::memory_order_relaxed)) throw Error(ErrorKind::backend, "cancelled");
-}
-
-void set_cancelled(bool cancelled) {
-  is_cancelled = cancelled;
-  for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) {
-    entry->device->set_cancelled(cancelled);
-  }
+void empty_pools() {
+  for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) entry->device->empty_pool();
 }
 
 DefaultBackend::DefaultBackend(Backend backend) : previous_(scoped_default) { scoped_default = &backend.device(); }
@@ -103,8 +94,3 @@ Activity Activity::operator-(const Activity& earlier) const {
 }
 
 }  // namespace serrate
-
-void serrate_trim_pools() noexcept {
-  for (const auto* entry = serrate::latest_running.load(); entry != nullptr; entry = entry->earlier)
-    entry->device->empty_pool();
-}

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
@@ -11,8 +12,9 @@
 
 namespace serrate {
 
-Device::Device(std::string name, const Plugin& plugin, const serrate_context_options& options)
-    : name_(std::move(name)), table_(plugin.table), ordinal_(options.device) {
+Device::Device(std::string name, const Plugin& plugin, const serrate_context_options& options,
+               std::int64_t memory_limit)
+    : name_(std::move(name)), table_(plugin.table), ordinal_(options.device), memory_limit_(memory_limit) {
   serrate_error error{};
   const PluginInfo info = probe(plugin);
   const serrate_status status = info.usable ? table_.create_context(&options, &context_, &error) : SERRATE_FAILED;
@@ -29,20 +31,54 @@ void Device::check(serrate_status status, const serrate_error& error, std::strin
               fmt::format("backend {} failed in {}: {}", quote(name_), doing, text_of(error.message)));
 }
 
+void Device::charge(std::int64_t bytes) {
+  if (memory_limit_ == 0) return;
+  std::int64_t held = bytes_held_;
+  while (bytes <= memory_limit_ - held) {
+    if (bytes_held_.compare_exchange_weak(held, held + bytes)) return;
+  }
+  empty_pool();
+  const auto size = [](std::int64_t count) { return byte_size(static_cast<double>(count)); };
+  throw Error(ErrorKind::memory,
+              fmt::format("backend {} failed in allocating {}: its memory limit is {}, of which {} is in use",
+                          quote(name_), size(bytes), size(memory_limit_), size(held)));
+}
+
+void Device::refund(std::int64_t bytes) {
+  if (memory_limit_ != 0) bytes_held_ -= bytes;
+}
+
 Memory Device::allocate(std::int64_t items, serrate_dtype dtype) {
   if (items == 0) return nullptr;
   const int width = sdk::item_size(dtype);
+  const auto fail = [&](serrate_status status, const serrate_error& error) {
+    check(status, error, "allocating " + byte_size(static_cast<double>(items) * width));
+  };
   std::int64_t bytes = 0;
-  void* memory = nullptr;
-  with_all_memory([&] {
-    serrate_error error{"that is more than any machine has"};
-    const serrate_status status = items < 0 || __builtin_mul_overflow(items, width, &bytes)
-                                      ? SERRATE_OUT_OF_MEMORY
-                                      : table_.allocate(context_, bytes, &memory, &error);
-    if (status != SERRATE_OK) check(status, error, "allocating " + byte_size(static_cast<double>(items) * width));
-  });
+  if (items < 0 || __builtin_mul_overflow(items, width, &bytes)) {
+    fail(SERRATE_OUT_OF_MEMORY, {"that is more than any machine has"});
+  }
+  charge(bytes);
+  void* allocated = nullptr;
+  try {
+    with_all_memory([&] {
+      serrate_error error;
+      error.message[0] = '\0';
+      const serrate_status status = table_.allocate(context_, bytes, &allocated, &error);
+      if (status != SERRATE_OK) fail(status, error);
+    });
+  } catch (...) {
+    refund(bytes);
+    throw;
+  }
   bytes_allocated_ += bytes;
-  return {memory, [this, bytes](void* unused) { table_.release(context_, unused, bytes); }};
+  Memory items_memory(allocated, [this, bytes](void* unused) {
+    table_.release(context_, unused, bytes);
+    refund(bytes);
+  });
+  // What the pool keeps is taken from the machine too.
+  if (memory_limit_ != 0 && memory().pooled > memory_limit_ - bytes_held_) empty_pool();
+  return items_memory;
 }
 
 Memory Device::adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype) {
@@ -84,10 +120,29 @@ void Device::call(int kernel, Function function, const Args& args) {
   if (function == nullptr) {
     throw Error(ErrorKind::backend, fmt::format("backend {} has no {} kernel", quote(name_), kKernelNames[kernel]));
   }
+  const StopOnCancel stop_on_cancel(*this);
   serrate_error error;
   error.message[0] = '\0';
+  const auto attempt = [&] {
+    const std::shared_lock lock(in_kernel_);
+    check_cancelled();
+    return function(context_, &args, &error);
+  };
+  serrate_status status = attempt();
   ++launches_[kernel];
-  check(function(context_, &args, &error), error, kKernelNames[kernel]);
+  // A plugin can only stop all its kernels. Those of other tokens start again, which is safe since no kernel writes to
+  // its inputs.
+  for (; status == SERRATE_CANCELLED && was_ever_stopped_; status = attempt()) {
+    check_cancelled();
+    const std::scoped_lock lock(in_kernel_);
+    table_.set_cancelled(context_, 0);
+  }
+  check(status, error, kKernelNames[kernel]);
+}
+
+void Device::stop() noexcept {
+  was_ever_stopped_ = true;
+  table_.set_cancelled(context_, 1);
 }
 
 void Device::launch(const serrate_map_args& args) { call(0, table_.map, args); }

@@ -7,8 +7,11 @@
 #include <atomic>
 #include <memory>
 #include <serrate/backend.hpp>
+#include <shared_mutex>
 #include <span>
 #include <string>
+
+#include "base/cancellation.hpp"
 
 namespace serrate {
 
@@ -20,9 +23,10 @@ using Memory = std::shared_ptr<void>;
 /// {from, to, bytes}: backend memory, and where on the host it goes.
 using Download = serrate_download;
 
-class Device {
+class Device final : Stoppable {
  public:
-  Device(std::string name, const Plugin& plugin, const serrate_context_options& options);
+  /// `memory_limit` is in bytes, or 0 for none.
+  Device(std::string name, const Plugin& plugin, const serrate_context_options& options, std::int64_t memory_limit = 0);
 
   const std::string& name() const { return name_; }
   bool is_host() const { return table_.memory_space == SERRATE_MEMORY_HOST; }
@@ -30,6 +34,7 @@ class Device {
   /// Which of the plugin's devices this is, from 0.
   int ordinal() const { return ordinal_; }
 
+  /// Throws an Error of kind `memory`, which names the size, past the limit or if the system refuses.
   Memory allocate(std::int64_t items, serrate_dtype dtype);
   /// Host memory as this backend's: the same bytes where it can use them, otherwise a copy.
   Memory adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype);
@@ -39,9 +44,8 @@ class Device {
   void synchronize();
   /// As the plugin's order_stream. Does nothing on a backend without streams.
   void order_stream(void* stream, bool backend_waits);
-  /// While set, kernels fail. Async-signal-safe.
-  void set_cancelled(bool cancelled) { table_.set_cancelled(context_, cancelled ? 1 : 0); }
 
+  /// Each throws if this thread's token is cancelled, before the kernel or during it.
   void launch(const serrate_map_args& args);
   void launch(const serrate_scan_args& args);
   void launch(const serrate_compact_args& args);
@@ -65,11 +69,21 @@ class Device {
   template <class Function, class Args>
   void call(int kernel, Function function, const Args& args);
   void check(serrate_status status, const serrate_error& error, std::string_view doing) const;
+  void stop() noexcept override;
+  /// Counts bytes against the limit, or throws if they would pass it.
+  void charge(std::int64_t bytes);
+  void refund(std::int64_t bytes);
 
   std::string name_;
   const serrate_plugin_table& table_;
   int ordinal_;
   serrate_context* context_ = nullptr;
+  std::int64_t memory_limit_;
+  /// Counted only under a limit.
+  std::atomic<std::int64_t> bytes_held_{0};
+  /// Shared by the kernels under way, so that a stop() is lifted only when all of them have seen it.
+  std::shared_mutex in_kernel_;
+  std::atomic<bool> was_ever_stopped_{false};
   std::array<std::atomic<std::int64_t>, kKernelNames.size()> launches_{};
   std::atomic<std::int64_t> synchronizations_{0};
   std::atomic<std::int64_t> bytes_to_backend_{0};

@@ -16,7 +16,6 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 
-#include "allocation/reserve.hpp"
 #include "base/resources.hpp"
 #include "base/text.hpp"
 #include "runtime/device/elf_check.hpp"
@@ -131,7 +130,6 @@ std::vector<fs::path> plugin_files(const Registry& state) {
 
   std::vector<fs::path> files(state.explicit_paths.begin(), state.explicit_paths.end());
   for (const std::string& place : places) {
-    require_heap_room();
     std::error_code unreadable;
     if (fs::is_regular_file(place, unreadable)) files.emplace_back(place);
     std::set<fs::path> found;

@@ -3,7 +3,7 @@
 #include <new>
 #include <serrate/error.hpp>
 
-#include "allocation/make_room.hpp"
+#include "runtime/device/running.hpp"
 
 namespace serrate {
 
@@ -16,7 +16,7 @@ auto with_all_memory(const Work& work) {
     if (error.kind() != ErrorKind::memory) throw;
   } catch (const std::bad_alloc&) {
   }
-  make_room();
+  empty_pools();
   return work();
 }
 

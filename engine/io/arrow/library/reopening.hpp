@@ -1,0 +1,73 @@
+#pragma once
+
+#include <arrow/buffer.h>
+#include <arrow/io/file.h>
+#include <arrow/util/future.h>
+
+#include <algorithm>
+
+#include "base/cancellation.hpp"
+#include "io/arrow/library/failures.hpp"
+
+namespace serrate::files {
+
+/// Opens the file for each read, so that a reader can be kept without holding a descriptor. It reads rather than maps:
+/// a mapping would change, or fault, under arrays that are already loaded.
+class Reopening final : public arrow::io::RandomAccessFile {
+ public:
+  /// Readers see `edit` in place of the bytes from `edit_position` on. The file and the edit must outlive this.
+  explicit Reopening(const InputFile& file, std::int64_t edit_position = 0, std::string_view edit = {})
+      : file_(file), edit_position_(edit_position), edit_(edit) {}
+
+  arrow::Result<std::int64_t> GetSize() override { return file_.size(); }
+
+  arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t bytes, void* out) override {
+    // A column of a row group comes in one call, and may be gigabytes.
+    constexpr std::int64_t kPieceBytes = 16 << 20;
+    const auto opened = check(arrow::io::ReadableFile::Open(file_.open().duplicate()));
+    std::int64_t count = 0;
+    std::int64_t piece = 0;
+    do {
+      check_cancelled();
+      const std::int64_t wanted = std::min(bytes - count, kPieceBytes);
+      ARROW_ASSIGN_OR_RAISE(piece, opened->ReadAt(position + count, wanted, static_cast<char*>(out) + count));
+      count += piece;
+    } while (piece == kPieceBytes);
+    const std::int64_t first = std::max(position, edit_position_);
+    const std::int64_t last = std::min(position + count, edit_position_ + std::ssize(edit_));
+    if (first < last) edit_.copy(static_cast<char*>(out) + (first - position), last - first, first - edit_position_);
+    return count;
+  }
+
+  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t position, std::int64_t bytes) override {
+    // A damaged file can ask for any size.
+    bytes = std::min(bytes, file_.size());
+    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> buffer, arrow::AllocateBuffer(bytes));
+    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, ReadAt(position, bytes, buffer->mutable_data()));
+    return arrow::SliceBuffer(buffer, 0, count);
+  }
+
+  /// On the caller's thread, where an exception is expected.
+  arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext& /*context*/,
+                                                          std::int64_t position, std::int64_t bytes,
+                                                          bool allow_short_read) override {
+    return RandomAccessFile::ReadAt(position, bytes, allow_short_read);
+  }
+
+  // Both formats read only at positions.
+  arrow::Result<std::int64_t> Read(std::int64_t, void*) override { return no_position(); }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t) override { return no_position(); }
+  arrow::Result<std::int64_t> Tell() const override { return no_position(); }
+  arrow::Status Seek(std::int64_t) override { return no_position(); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  static arrow::Status no_position() { return arrow::Status::NotImplemented("the file has no current position"); }
+
+  const InputFile& file_;
+  std::int64_t edit_position_;
+  std::string_view edit_;
+};
+
+}  // namespace serrate::files

@@ -1,0 +1,106 @@
+// What the Parquet and IPC writers share.
+#pragma once
+
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/util/byte_size.h>
+
+#include <algorithm>
+#include <serrate/arrow_files.hpp>
+#include <tuple>
+#include <utility>
+
+#include "io/arrow/library/failures.hpp"
+#include "io/arrow/library/file_stream.hpp"
+#include "io/arrow/struct_owner.hpp"
+
+namespace serrate::files {
+
+// Small enough that a large file decodes on many cores and streams in little memory, and large enough that the footer
+// stays small.
+inline constexpr std::int64_t kGroupRows = 1 << 18;
+inline constexpr std::int64_t kGroupBytes = 64 << 20;
+
+struct Rows {
+  std::int64_t count, bytes;
+};
+
+/// As many rows from `first` as fit in a group, and at least one.
+inline Rows fitting_rows(const arrow::RecordBatch& batch, std::int64_t first) {
+  const auto size_of = [&](std::int64_t count) {
+    const auto exact = arrow::util::ReferencedBufferSize(*batch.Slice(first, count));
+    return exact.ok() ? *exact : arrow::util::TotalBufferSize(batch) / batch.num_rows() * count;
+  };
+  // That of any dictionaries, which fewer rows would not shrink.
+  const std::int64_t fixed = size_of(0);
+  for (std::int64_t count = std::min(batch.num_rows() - first, kGroupRows);;) {
+    const std::int64_t bytes = size_of(count) - fixed;
+    if (bytes <= kGroupBytes || count == 1) return {count, bytes};
+    count = std::clamp<std::int64_t>(count * kGroupBytes / bytes, 1, count * 7 / 8);
+  }
+}
+
+/// Releases whichever of the two Arrow has not taken over, also on failure.
+struct GivenBatch {
+  ArrowSchema* schema;
+  ArrowArray* array;
+
+  ~GivenBatch() {
+    SchemaOwner::release_if_held(*schema);
+    ArrayOwner::release_if_held(*array);
+  }
+};
+
+/// A Format is made from the first batch and a FileStream, and has write(batch) and close().
+template <class Format>
+class Writer final : public TableWriter {
+ public:
+  explicit Writer(std::filesystem::path path)
+      : path_(std::move(path)), file_(path_), stream_(std::make_shared<FileStream>(file_)) {}
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  /// Otherwise a writer that was not committed would first write all that it holds.
+  ~Writer() override { std::ignore = stream_->Close(); }
+
+  void write(ArrowSchema* schema, ArrowArray* array) override {
+    const GivenBatch given{schema, array};
+    trying_to("write", path_.string(), [&] {
+      const auto batch = check(arrow::ImportRecordBatch(array, schema));
+      if (!format_) {
+        schema_ = batch->schema();
+        format_ = std::make_unique<Format>(*batch, stream_);
+      }
+      if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
+        throw std::runtime_error("its batches have different types");
+      }
+      advance([&] { format_->write(*batch); });
+    });
+  }
+
+  void commit() override {
+    trying_to("write", path_.string(), [&] {
+      if (!format_) throw std::runtime_error("it has no batch to tell its type");
+      advance([&] { format_->close(); });
+      file_.commit();
+    });
+  }
+
+ private:
+  /// After a failure the file lacks some rows.
+  template <class Step>
+  void advance(const Step& step) {
+    if (std::exchange(is_spoilt_, true)) throw std::runtime_error("an earlier write to it failed");
+    step();
+    is_spoilt_ = false;
+  }
+
+  std::filesystem::path path_;
+  OutputFile file_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::shared_ptr<FileStream> stream_;
+  std::unique_ptr<Format> format_;
+  bool is_spoilt_ = false;
+};
+
+}  // namespace serrate::files

@@ -34,7 +34,7 @@ function(serrate_add_layer name folders)
 endfunction()
 
 serrate_add_layer(base base serrate::abi serrate_headers Boost::headers fmt::fmt Threads::Threads)
-serrate_add_layer(runtime runtime serrate_base Boost::headers ${CMAKE_DL_LIBS})
+serrate_add_layer(runtime runtime serrate_base Boost::headers serrate_xxhash ${CMAKE_DL_LIBS})
 serrate_add_layer(layout layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
 serrate_add_layer(ops ops serrate_layout)
 serrate_add_layer(io "io/arrow;io/dataset;io/json" serrate_ops simdjson::simdjson ZLIB::ZLIB)

@@ -22,6 +22,7 @@ struct QueryCommand {
   bool digest = false;
   bool materialize = false;
   bool explain = false;
+  bool plan = false;
   bool stream = false;
   /// 0 for the default.
   std::int64_t part_rows = 0;

@@ -83,15 +83,18 @@ int run(int count, char** arguments) {
   run_query->add_option("--backend", query.backend, "Such as cpu or cuda:1; by default SERRATE_BACKEND, or cpu");
   CLI::Option* digest = run_query->add_flag("--digest", query.digest, "Print a hash of the result's type and bits");
   run_query->add_flag("--materialize", query.materialize, "Load every column and compute each step at once");
-  run_query->add_flag("--explain", query.explain, "Also report the columns read, kernels, bytes moved and time");
+  run_query->add_flag("--explain", query.explain, "Also report the columns, kernels, bytes and time, line by line");
   CLI::Option* stream = run_query->add_flag("--stream", query.stream,
                                             "Run on the first input a few row groups at a time, in flat memory");
   run_query->add_option("--part-rows", query.part_rows, "How many rows make a part, in whole row groups")
       ->type_name("N")
       ->check(CLI::Range(std::int64_t{1}, INT64_MAX).description(""))
       ->needs(stream);
-  run_query->add_option("-o,--output", query.output, "Write the result to a .parquet, .arrow, .json or .jsonl file")
-      ->excludes(digest);
+  CLI::Option* output =
+      run_query->add_option("-o,--output", query.output, "Write the result to a .parquet, .arrow, .json or .jsonl file")
+          ->excludes(digest);
+  run_query->add_flag("--plan", query.plan, "Print the steps that the result needs, in place of the result")
+      ->excludes(digest, stream, output);
   for (CLI::App* command : {backends, run_query}) {
     command->add_option("--format", query.format, "How to print")->check(CLI::IsMember({"text", "json"}));
     command->add_option("--plugin", plugins, "Load this plugin file first")->allow_extra_args(false)->type_name("PATH");

@@ -15,6 +15,7 @@
 #include "query/parser.hpp"
 #include "query/progress_bar.hpp"
 #include "runtime/device/running.hpp"
+#include "runtime/plan/profile.hpp"
 
 namespace serrate::cli {
 namespace {
@@ -54,11 +55,14 @@ std::string read_query(const std::string& path) {
 // What --explain reports, from when this is made until stop().
 class Explanation {
  public:
+  explicit Explanation(bool is_wanted) : profile_(is_wanted ? std::make_unique<Profile>() : nullptr) {}
+
   const std::shared_ptr<ReadLog>& log() const { return log_; }
 
   void stop() {
     time_ = std::chrono::steady_clock::now() - start_;
     activity_ = backend_.activity() - activity_;
+    if (profile_) lines_ = profile_->lines();
   }
 
   void print() const {
@@ -79,11 +83,14 @@ class Explanation {
                size(backend_.memory().peak));
     fmt::print(stderr, "time      {:.2f} ms, {} {:.2f} ms reading columns\n", time_.count() * 1e3,
                parts.empty() ? "of which" : "while the parts spent", log_->seconds * 1e3);
+    if (!lines_.empty()) fmt::print(stderr, "\n{}\n", to_string(lines_));
   }
 
   std::string parts;
 
  private:
+  std::unique_ptr<Profile> profile_;
+  std::vector<LineCost> lines_;
   Backend backend_;
   Activity activity_ = backend_.activity();
   std::shared_ptr<ReadLog> log_ = std::make_shared<ReadLog>();
@@ -122,7 +129,7 @@ void QueryCommand::run() const {
                                                  : digest           ? nullptr
                                                  : format == "json" ? printed_json()
                                                                     : printed_text();
-  Explanation explanation;
+  Explanation explanation(explain);
   std::map<std::string, Array> arrays;
   for (const auto& [name, path] : std::span(inputs).subspan(stream ? 1 : 0)) {
     arrays.emplace(name, open_whole(path, opener_for(name, explanation.log())));
@@ -139,7 +146,8 @@ void QueryCommand::run() const {
     const bool shows_bar = isatty(STDERR_FILENO) != 0 && !(prints_as_it_goes && isatty(STDOUT_FILENO) != 0);
     result = run_streamed(query, dataset, destination.get(), shows_bar);
   } else {
-    result = serrate::materialize(run_query(text, arrays, options));
+    result = run_query(text, arrays, options);
+    if (!plan) serrate::materialize(*result);
   }
   explanation.stop();
   // Little is left to compute, and the writer may need the memory.
@@ -147,6 +155,8 @@ void QueryCommand::run() const {
 
   if (!result) {
     destination->finish_rows();
+  } else if (plan) {
+    fmt::print("{}\n", serrate::plan(*result));
   } else if (digest) {
     fmt::print("{}\n", serrate::digest(*result));
   } else if (output.empty() && format != "json") {

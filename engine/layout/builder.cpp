@@ -9,18 +9,12 @@
 #include "base/text.hpp"
 #include "layout/take.hpp"
 #include "runtime/graph/expression.hpp"
-#include "runtime/graph/generator.hpp"
 
 namespace serrate {
 
 using std::int64_t;
 
 namespace {
-
-template <class T>
-Buffer to_buffer(Device& device, std::vector<T> items, serrate_dtype dtype) {
-  return upload(device, host_items(std::move(items), dtype));
-}
 
 // Numbers of the narrowest kind that holds all of them so far.
 class Numbers {
@@ -46,7 +40,7 @@ class Numbers {
     add_real(value.real());
   }
 
-  Primitive finish(Device& device, const std::string& time_dtype) && {
+  Primitive finish(Device& device, Uploader send, const std::string& time_dtype) && {
     if (!is_real_ && has_large_ && has_negative_) {
       throw Error(ErrorKind::value,
                   "no integer dtype holds both negative numbers and numbers from 2^63 up; write them as floats");
@@ -56,7 +50,7 @@ class Numbers {
     // A lone number is a constant, which fuses into programs.
     const auto column = [&](auto items) {
       return items.size() == 1 ? filled(device, dtype.storage, sdk::to_word(items[0]), 1)
-                               : to_buffer(device, std::move(items), dtype.storage);
+                               : send(device, host_items(std::move(items), dtype.storage));
     };
     if (imaginary_.empty()) return {dtype, column(std::move(words_))};
     imaginary_.resize(words_.size());
@@ -91,20 +85,20 @@ struct Builder::Branch {
   std::unordered_map<std::string, std::size_t> name_index;
   std::size_t next_field = 0;
 
-  Content finish(Device& device) && {
+  Content finish(Device& device, Uploader send) && {
     if (kind == Kind::boolean) {
       return make_numbers(length == 1 ? bools(device, bytes[0] != 0, 1)
-                                      : to_buffer(device, std::move(bytes), SERRATE_BOOL));
+                                      : send(device, host_items(std::move(bytes), SERRATE_BOOL)));
     }
-    if (kind == Kind::number || kind == Kind::time) return make_primitive(std::move(numbers).finish(device, variety));
+    if (kind == Kind::number || kind == Kind::time) return make_primitive(std::move(numbers).finish(device, send, variety));
     std::vector<Content> contents;
-    for (Builder& child : children) contents.push_back(std::move(child).finish(device));
+    for (Builder& child : children) contents.push_back(std::move(child).finish(device, send));
     if (kind == Kind::tuple) return make_record(device, length, std::move(contents), std::nullopt);
     if (kind == Kind::record) return make_record(device, length, std::move(contents), std::move(names));
     const int64_t total = offsets.back();
-    const ListsPtr lists = Lists::packed(to_buffer(device, std::move(offsets), SERRATE_INT64), total);
+    const ListsPtr lists = Lists::packed(send(device, host_items(std::move(offsets), SERRATE_INT64)), total);
     if (kind == Kind::list) return make_list(lists, contents[0]);
-    return make_string(lists, to_buffer(device, std::move(bytes), SERRATE_UINT8), kind == Kind::string);
+    return make_string(lists, send(device, host_items(std::move(bytes), SERRATE_UINT8)), kind == Kind::string);
   }
 };
 
@@ -215,18 +209,18 @@ void Builder::add(const Value& value) {
   end_record();
 }
 
-Content Builder::finish(Device& device) && {
+Content Builder::finish(Device& device, Uploader send) && {
   std::vector<Content> contents;
-  for (const auto& branch : branches_) contents.push_back(std::move(*branch).finish(device));
+  for (const auto& branch : branches_) contents.push_back(std::move(*branch).finish(device, send));
   if (contents.empty()) {
     return make_option(has_none_ ? bools(device, false, length_) : Buffer(), make_unknown(device, length_));
   }
   if (positions_.empty()) return contents[0];
-  const Buffer positions = to_buffer(device, std::move(positions_), SERRATE_INT64);
+  const Buffer positions = send(device, host_items(std::move(positions_), SERRATE_INT64));
   for (Content& content : contents) content = take(content, positions);
   const Content all = contents.size() == 1
                           ? contents[0]
-                          : make_union(to_buffer(device, std::move(tags_), SERRATE_INT8), std::move(contents));
+                          : make_union(send(device, host_items(std::move(tags_), SERRATE_INT8)), std::move(contents));
   return make_option(has_none_ ? positions >= 0 : Buffer(), all);
 }
 

@@ -6,8 +6,11 @@
 #include <unordered_map>
 
 #include "layout/content.hpp"
+#include "runtime/graph/generator.hpp"
 
 namespace serrate {
+
+using Uploader = Buffer (*)(Device&, const HostItems&);
 
 /// Integers and floats make floats; other mixtures make a union; a record's field is missing wherever it is absent.
 /// Integers from 2^63 up make uint64, and are refused beside negative ones.
@@ -36,7 +39,8 @@ class Builder {
   void end_record();
 
   std::int64_t length() const { return length_; }
-  Content finish(Device& device) &&;
+  /// `send` is upload() or upload_literal().
+  Content finish(Device& device, Uploader send = upload) &&;
 
  private:
   enum class Kind { boolean, number, time, string, bytes, list, tuple, record };

@@ -6,12 +6,24 @@
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/generator.hpp"
 #include "runtime/graph/kernels.hpp"
+#include "runtime/graph/key.hpp"
+#include "runtime/graph/weak_table.hpp"
 
 namespace serrate {
 namespace {
 
-// Nested options add a mask each, and older ones are rarely asked about again.
-constexpr std::size_t kMostBlanksRemembered = 8;
+// Nested options add a mask each, and subscripts a check each. Older ones are rarely asked about again.
+constexpr std::size_t kMostRemembered = 8;
+
+void remember(std::vector<Fingerprint>& masks, const Fingerprint& mask) {
+  std::erase(masks, mask);
+  if (masks.size() == kMostRemembered) masks.erase(masks.begin());
+  masks.push_back(mask);
+}
+
+bool remembers(const std::vector<Fingerprint>& masks, const Buffer& mask) {
+  return std::ranges::find(masks, mask.fingerprint()) != masks.end();
+}
 
 std::uint64_t next_id() {
   static std::atomic<std::uint64_t> count{0};
@@ -27,12 +39,21 @@ Buffer Selection::from(const Buffer& source) const {
 
 Lists::Lists(Device& device, Length count) : device_(&device), id_(next_id()), count_(std::move(count)), family_(id_) {}
 
+Lists::~Lists() {
+  if (shared_as_) WeakTable<const Lists>::instance().forget(*shared_as_);
+}
+
+ListsPtr Lists::share(const std::shared_ptr<Lists>& fresh, const Fingerprint& fingerprint) {
+  fresh->shared_as_ = fingerprint;
+  return WeakTable<const Lists>::instance().share(fingerprint, fresh);
+}
+
 ListsPtr Lists::packed(const Buffer& offsets, const Length& total) {
   auto lists = std::make_shared<Lists>(offsets.device(), offsets.length() - 1);
   lists->packed_ = true;
   lists->total_ = total;
   lists->offsets_ = offsets;
-  return lists;
+  return share(lists, Key("packed").add(offsets).fingerprint());
 }
 
 ListsPtr Lists::from_counts(const Buffer& counts) {
@@ -44,7 +65,7 @@ ListsPtr Lists::scattered(const Buffer& starts, const Buffer& stops) {
   auto lists = std::make_shared<Lists>(starts.device(), starts.length());
   lists->starts_ = starts;
   lists->stops_ = stops;
-  return lists;
+  return share(lists, Key("scattered").add(starts).add(stops).fingerprint());
 }
 
 ListsPtr Lists::regular(Device& device, std::int64_t size, const Length& count) {
@@ -118,7 +139,7 @@ Lists::Packing Lists::compute_packing() const {
   const Length first = item(offsets_, 0);
   const Length total = item(offsets_, count_) - first;
   const Buffer rebased = defined_later(SERRATE_INT64, offsets_.length(), {offsets_},
-                                       [offsets = offsets_, first] { return offsets - first.get(); });
+                                       [offsets = offsets_, first] { return offsets - first.get(); }, "rebase");
   return {packed(rebased, total), Selection::range(first, total)};
 }
 
@@ -130,56 +151,25 @@ Lists::Packing Lists::pack() const {
   }
   const Packing fresh = compute_packing();
   fresh.lists->inherit_blanks(*this);
-  fresh.lists->family_ = family_.load();
+  fresh.lists->mark_matching(*this);
   const std::scoped_lock lock(mutex_);
   if (!packing_) packing_ = fresh;
   return *packing_;
 }
 
-ListsPtr Lists::recall(const Latest& latest, const Buffer& key) const {
-  const std::scoped_lock lock(mutex_);
-  return latest.key == key.id() ? latest.lists.lock() : nullptr;
-}
-
 Lists::Packing Lists::filter(const Buffer& keep) const {
-  {
-    const std::scoped_lock lock(mutex_);
-    const ListsPtr lists = filtered_.lists.lock();
-    const Buffer items(filtered_.items.lock());
-    if (filtered_.key == keep.id() && lists && items) return {lists, items};
-  }
   const Compaction kept = compact(keep, kernel_offsets());
   const Length& total = kept.kept.length();
   const ListsPtr lists = kept.offsets ? packed(kept.offsets, total) : single(*device_, total);
   lists->inherit_blanks(*this);
-  const std::scoped_lock lock(mutex_);
-  filtered_ = {keep.id(), lists, kept.kept.node()};
   return {lists, kept.kept};
 }
 
 ListsPtr Lists::take(const Selection& selection) const {
-  if (selection.index) {
-    if (ListsPtr earlier = recall(taken_, selection.index)) return earlier;
-    ListsPtr lists = scattered(selection.from(starts()), selection.from(stops()));
-    const std::scoped_lock lock(mutex_);
-    taken_ = {selection.index.id(), lists};
-    return lists;
-  }
-  const auto start = selection.start.known();
-  ListsPtr lists = take_range(selection);
-  if (!start) return lists;
-  const std::scoped_lock lock(mutex_);
-  ListsPtr earlier = ranged_.lists.lock();
-  if (earlier && std::cmp_equal(ranged_.key, *start) && earlier->count_.same_as(selection.length)) return earlier;
-  ranged_ = {static_cast<std::uint64_t>(*start), lists};
-  return lists;
-}
-
-ListsPtr Lists::take_range(const Selection& range) const {
-  if (starts_) return scattered(range.from(starts_), range.from(stops_));
-  auto lists = std::make_shared<Lists>(*device_, range.length);
-  lists->offsets_ = slice(offsets(), range.start, range.length + 1);
-  return lists;
+  if (selection.index || starts_) return scattered(selection.from(starts()), selection.from(stops()));
+  auto lists = std::make_shared<Lists>(*device_, selection.length);
+  lists->offsets_ = slice(offsets(), selection.start, selection.length + 1);
+  return share(lists, Key("contiguous").add(lists->offsets_).fingerprint());
 }
 
 ListsPtr Lists::irregular() const {
@@ -211,32 +201,37 @@ ListsPtr Lists::on(Device& device) const {
 ListsPtr Lists::blank(const Buffer& mask) const {
   {
     const std::scoped_lock lock(mutex_);
-    if (std::find(blank_for_.begin(), blank_for_.end(), mask.id()) != blank_for_.end()) return shared_from_this();
+    if (remembers(blank_for_, mask)) return shared_from_this();
   }
-  if (ListsPtr earlier = recall(blanked_, mask)) return earlier;
   const Buffer first = starts();
   ListsPtr lists = scattered(first, select(mask, stops(), first));
   lists->inherit_blanks(*this);
   lists->mark_blank(mask);
-  const std::scoped_lock lock(mutex_);
-  blanked_ = {mask.id(), lists};
   return lists;
 }
 
 void Lists::mark_blank(const Buffer& mask) const {
   const std::scoped_lock lock(mutex_);
-  std::erase(blank_for_, mask.id());
-  if (blank_for_.size() == kMostBlanksRemembered) blank_for_.erase(blank_for_.begin());
-  blank_for_.push_back(mask.id());
+  remember(blank_for_, mask.fingerprint());
   if (packing_) packing_->lists->mark_blank(mask);
 }
 
 void Lists::inherit_blanks(const Lists& source) const {
   std::unique_lock lock(source.mutex_);
-  std::vector<std::uint64_t> masks = source.blank_for_;
+  const std::vector<Fingerprint> masks = source.blank_for_;
   lock.unlock();
   const std::scoped_lock own(mutex_);
-  blank_for_ = std::move(masks);
+  for (const Fingerprint& mask : masks) remember(blank_for_, mask);
+}
+
+bool Lists::has_passed(const Buffer& bad) const {
+  const std::scoped_lock lock(mutex_);
+  return remembers(passed_, bad);
+}
+
+void Lists::mark_passed(const Buffer& bad) const {
+  const std::scoped_lock lock(mutex_);
+  remember(passed_, bad.fingerprint());
 }
 
 bool Lists::matches(const Lists& other) const {

@@ -1,4 +1,5 @@
-// How items divide into lists. Arrays share a Lists, and so what has been computed or checked about it.
+// How items divide into lists. Lists made from equal buffers are one object, so what has been computed or checked about
+// them is known to every array that has them.
 #pragma once
 
 #include <atomic>
@@ -87,6 +88,10 @@ class Lists : public std::enable_shared_from_this<Lists> {
   /// Records that these lists are empty wherever `source`'s are.
   void inherit_blanks(const Lists& source) const;
 
+  /// Whether a check of these lists found no true item in the mask, and recording that.
+  bool has_passed(const Buffer& bad) const;
+  void mark_passed(const Buffer& bad) const;
+
   /// Whether the two are known to have equal counts.
   bool matches(const Lists& other) const;
   /// Records that they do.
@@ -94,21 +99,15 @@ class Lists : public std::enable_shared_from_this<Lists> {
 
   // Use the functions above.
   Lists(Device& device, Length count);
+  ~Lists();
 
  private:
-  // The latest result of a function of one buffer. Asking again gives the same Lists, which then need no check.
-  struct Latest {
-    std::uint64_t key = 0;
-    std::weak_ptr<const Lists> lists;
-    std::weak_ptr<Node> items;
-  };
-
-  ListsPtr recall(const Latest& latest, const Buffer& key) const;
-  ListsPtr take_range(const Selection& range) const;
+  static ListsPtr share(const std::shared_ptr<Lists>& fresh, const Fingerprint& fingerprint);
   Packing compute_packing() const;
 
   Device* device_;
   std::uint64_t id_;
+  std::optional<Fingerprint> shared_as_;
   Length count_;
   Length total_;
   std::optional<std::int64_t> size_;
@@ -123,11 +122,8 @@ class Lists : public std::enable_shared_from_this<Lists> {
   mutable Buffer offsets_;  // Also set, from the start, for contiguous lists that are not packed.
   mutable Buffer parents_;
   mutable std::optional<Packing> packing_;
-  mutable std::vector<std::uint64_t> blank_for_;
-  mutable Latest taken_;
-  mutable Latest ranged_;  // By its start.
-  mutable Latest blanked_;
-  mutable Latest filtered_;
+  mutable std::vector<Fingerprint> blank_for_;
+  mutable std::vector<Fingerprint> passed_;
 };
 
 }  // namespace serrate

@@ -97,7 +97,8 @@ Buffer check_unused(const Buffer& buffer, const Buffer& refers, const std::strin
 }
 
 Length bytes_for(const Length& bits) {
-  return computed_length({bits}, [bits] { return bits.get() / 8 + (bits.get() % 8 == 0 ? 0 : 1); });
+  const Length whole = bits / 8;
+  return whole + (bits - whole * 8 + 7) / 8;
 }
 
 Buffer unpack_bits(const Buffer& bytes, const Length& length, bool least_significant_first) {

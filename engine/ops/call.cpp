@@ -14,14 +14,14 @@
 namespace serrate {
 namespace {
 
-Content build(const Value& value, Device& device) {
+Content build(const Value& value, Device& device, Uploader send = upload) {
   Builder builder;
   if (const auto* list = value.get_if<Value::List>()) {
     for (const Value& item : *list) builder.add(item);
   } else {
     builder.add(value);
   }
-  return std::move(builder).finish(device);
+  return std::move(builder).finish(device, send);
 }
 
 Array scalar_of(const Content& content) {
@@ -53,7 +53,7 @@ Array unwrap_item(const Content& content) {
 }
 
 Call::Call(std::string_view name, std::vector<Array> operands)
-    : name_(name), operands_(std::move(operands)), expectation_([this] {
+    : name_(name), scope_(name), operands_(std::move(operands)), expectation_([this] {
         std::vector<Buffer> buffers;
         for (const Content& content : contents_) {
           for (Buffer& buffer : buffers_of(content)) buffers.push_back(std::move(buffer));
@@ -78,7 +78,7 @@ Call::Call(std::string_view name, std::vector<Array> operands)
   contents_.reserve(operands_.size());
   for (const Array& operand : operands_) {
     const Array::State& state = operand.state();
-    contents_.push_back(state.literal ? build(*state.literal, *device_) : transfer(state.content, *device_));
+    contents_.push_back(state.literal ? build(*state.literal, *device_, name == "from_list" ? upload : upload_literal) : transfer(state.content, *device_));
   }
 }
 

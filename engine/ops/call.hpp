@@ -5,6 +5,7 @@
 
 #include "layout/content.hpp"
 #include "runtime/graph/generator.hpp"
+#include "runtime/graph/origin.hpp"
 
 namespace serrate {
 
@@ -26,6 +27,7 @@ Array unwrap_item(const Content& content);
 /// The operands of one operation, on one backend. While it lives, generators know that they may be needed.
 class Call {
  public:
+  /// The name is in static storage, since the work that the operation leaves pending refers to it.
   Call(std::string_view name, std::vector<Array> operands);
   Call(std::string_view name, const Array& operand) : Call(name, std::vector{operand}) {}
 
@@ -51,6 +53,7 @@ class Call {
 
  private:
   std::string_view name_;
+  OperationScope scope_;
   std::vector<Array> operands_;
   Device* device_ = nullptr;
   std::vector<Content> contents_;

@@ -44,7 +44,7 @@ class Sequences {
     while (std::ssize(offsets_) < chosen) offsets_.push_back(prefix_sums(offsets_.back(), {}));
     if (chosen == 2 && width > kWidestPairTable) return;
     const auto keep = [](const Buffer& table) {
-      return defined_later(SERRATE_INT64, table.length(), {table}, [table] { return table; });
+      return defined_later(SERRATE_INT64, table.length(), {table}, [table] { return table; }, "keep");
     };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
     Buffer rest = iota(device, item(counts(), width));

@@ -27,7 +27,7 @@ std::string text_of_value(const Value& value) {
 
 Content filled_strings(const Content& like, const std::string& text) {
   Device& device = like.device();
-  const Buffer bytes = upload(device, host_items(std::vector<char>(text.begin(), text.end()), SERRATE_UINT8));
+  const Buffer bytes = upload_literal(device, host_items(std::vector<char>(text.begin(), text.end()), SERRATE_UINT8));
   const ListsPtr lists =
       Lists::scattered(filled(device, 0, like.length()), filled(device, bytes.length(), like.length()));
   return make_string(lists, bytes, like.parameters().text("__array__") == "string").with_parameters(like.parameters());

@@ -8,8 +8,8 @@
 
 #include "layout/value_text.hpp"
 #include "ops/broadcast.hpp"
-#include "ops/exact_sum.hpp"
 #include "ops/grouping.hpp"
+#include "ops/histogram_bins.hpp"
 #include "ops/ordering.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -22,7 +22,6 @@ using std::int64_t;
 constexpr int64_t kLimbs = SERRATE_WEIGHT_LIMBS;
 // A gigabyte of counts or of limbs.
 constexpr int64_t kMostSlotWords = int64_t{1} << 27;
-constexpr int kSumExponent = -1074;
 
 struct Samples {
   Buffer values;
@@ -86,7 +85,7 @@ Buffer find_slots(const Call& call, const Buffer& given, const std::vector<doubl
   const auto key = [&call](const Buffer& numbers) { return Keys(call, make_numbers(numbers)).integers(); };
   const Buffer values = convert(given, SERRATE_FLOAT64);
   const Buffer slots =
-      search(key(upload(call.device(), host_items(edges, SERRATE_FLOAT64))), {}, key(values), {}, true);
+      search(key(upload_literal(call.device(), host_items(edges, SERRATE_FLOAT64))), {}, key(values), {}, true);
   return choose(differs(values, values), -1, choose(equal(values, edges.back()), std::ssize(edges) - 1, slots));
 }
 
@@ -111,99 +110,8 @@ Histogram histogram(const Array& x, const HistogramOptions& options) {
     }
     samples.values = find_slots(call, samples.values, edges);
   }
-  const auto fill = [&](const Selection& part) {
-    const HostItems slots = read(fill_bins(part.from(samples.values), part.from(samples.weights),
-                                           part.from(samples.present), {bins, edges.front(), edges.back()}));
-    return Histogram(edges, width > 1, {slots.as<int64_t>(), slots.as<int64_t>() + slots.length});
-  };
-  const Length& length = samples.values.length();
-  if (width == 1) return fill(Selection::range(0, length));
-  const auto from = [&](int64_t start) {
-    return fill(Selection::range(start, std::min(length.get() - start, SERRATE_MAX_WEIGHTED_LENGTH)));
-  };
-  Histogram total = from(0);
-  for (int64_t start = SERRATE_MAX_WEIGHTED_LENGTH; start < length.get(); start += SERRATE_MAX_WEIGHTED_LENGTH) {
-    total = total + from(start);
-  }
-  return total;
-}
-
-Histogram::Histogram(std::vector<double> edges, bool weighted, std::vector<int64_t> slots)
-    : edges_(std::move(edges)), weighted_(weighted), slots_(std::move(slots)) {
-  for (std::size_t slot = 0; weighted_ && slot < slots_.size(); slot += kLimbs) {
-    carry_limbs(std::span(slots_).subspan(slot + sdk::kSumLimb, sdk::kSumLimbs));
-    carry_limbs(std::span(slots_).subspan(slot + sdk::kSquareLimb, sdk::kSquareLimbs));
-  }
-}
-
-double Histogram::sum(std::size_t slot) const {
-  if (!weighted_) return static_cast<double>(slots_[slot]);
-  const sdk::DefaultFloatMode mode;
-  const auto limbs = std::span(slots_).subspan(slot * kLimbs, kLimbs);
-  const bool up = limbs[sdk::kPositiveInfinityLimb] != 0;
-  const bool down = limbs[sdk::kNegativeInfinityLimb] != 0;
-  if (limbs[sdk::kNanLimb] != 0 || (up && down)) return sdk::canonical_nan<double>();
-  if (up || down) return up ? HUGE_VAL : -HUGE_VAL;
-  return round_limbs(limbs.subspan(sdk::kSumLimb, sdk::kSumLimbs), kSumExponent);
-}
-
-std::vector<double> Histogram::counts() const {
-  std::vector<double> counts;
-  for (std::size_t slot = 1; slot < edges_.size(); ++slot) counts.push_back(sum(slot));
-  return counts;
-}
-
-std::vector<double> Histogram::variances() const {
-  if (!weighted_) return counts();
-  const sdk::DefaultFloatMode mode;
-  std::vector<double> variances;
-  for (std::size_t slot = 1; slot < edges_.size(); ++slot) {
-    const auto limbs = std::span(slots_).subspan(slot * kLimbs, kLimbs);
-    const bool infinite = limbs[sdk::kPositiveInfinityLimb] != 0 || limbs[sdk::kNegativeInfinityLimb] != 0;
-    variances.push_back(limbs[sdk::kNanLimb] != 0 ? sdk::canonical_nan<double>()
-                        : infinite                ? HUGE_VAL
-                                                  : round_limbs(limbs.subspan(sdk::kSquareLimb), 2 * kSumExponent));
-  }
-  return variances;
-}
-
-double Histogram::underflow() const { return sum(0); }
-double Histogram::overflow() const { return sum(edges_.size()); }
-
-// Every count becomes that many weights of 1.
-Histogram Histogram::as_weighted() const {
-  if (weighted_) return *this;
-  std::vector<int64_t> limbs(slots_.size() * kLimbs);
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-    sdk::add_weight(1.0, [&](int limb, int64_t amount) {
-      limbs[slot * kLimbs + limb] += amount * (slots_[slot] & 0xffffffff);
-      limbs[slot * kLimbs + limb + 1] += amount * (slots_[slot] >> 32);
-    });
-  }
-  return {edges_, true, std::move(limbs)};
-}
-
-Histogram Histogram::operator+(const Histogram& other) const {
-  if (edges_ != other.edges_) throw Error(ErrorKind::value, "histograms with different edges cannot be added");
-  if (weighted_ != other.weighted_) return as_weighted() + other.as_weighted();
-  std::vector<int64_t> slots(slots_.size());
-  std::transform(slots_.begin(), slots_.end(), other.slots_.begin(), slots.begin(), std::plus());
-  return {edges_, weighted_, std::move(slots)};
-}
-
-Value Histogram::to_value() const {
-  const auto at = [this](std::size_t slot) { return weighted_ ? Value(sum(slot)) : Value(slots_[slot]); };
-  Value::List counts;
-  for (std::size_t slot = 1; slot < edges_.size(); ++slot) counts.push_back(at(slot));
-  Value::Record record{{"counts", counts},
-                       {"edges", Value::List(edges_.begin(), edges_.end())},
-                       {"underflow", at(0)},
-                       {"overflow", at(edges_.size())}};
-  if (weighted_) {
-    const std::vector<double> squares = variances();
-    record.emplace_back("variances", Value::List(squares.begin(), squares.end()));
-  }
-  return record;
+  return HistogramBins::waiting(edges, options.weights.has_value(),
+                                fill_bins(samples.values, samples.weights, samples.present, {bins, edges.front(), edges.back()}));
 }
 
 }  // namespace serrate

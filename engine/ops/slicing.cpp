@@ -8,6 +8,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/subscript.hpp"
 #include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {
@@ -23,15 +24,19 @@ Content apply(const Content& content, Entries entries, const Buffer& step, const
   throw Error(ErrorKind::index, "the subscript has too many dimensions: it reaches items of type " + type_of(content));
 }
 
-// Ranks from the front, checked against `counts`. `list_of` says which list an item that fails was sought in.
+// Ranks from the front, checked against `counts`. `list_of` says which list an item that fails was sought in. `memory`
+// may name lists that are to remember a passed check.
 Buffer checked_ranks(const Buffer& given, const Buffer& counts, const Buffer& live, const Place& place,
-                     const Buffer& list_of) {
+                     const Buffer& list_of, const Lists* memory = nullptr) {
   Buffer ranks = select(given < 0, given + counts, given);
-  if (const auto bad = Place{.live = live}.first((ranks < 0) | (ranks >= counts))) {
+  const Buffer outside = both((ranks < 0) | (ranks >= counts), live);
+  if (memory != nullptr && memory->has_passed(outside)) return ranks;
+  if (const auto bad = first_true(outside)) {
     throw Error(ErrorKind::index,
                 fmt::format("index {} is out of range: {} has {}", item(given, *bad).get(),
                             place.describe(item(list_of, *bad).get()), counted(item(counts, *bad).get(), "item")));
   }
+  if (memory != nullptr) memory->mark_passed(outside);
   return ranks;
 }
 
@@ -64,7 +69,7 @@ Content apply_integer(const List& list, int64_t position, Entries rest, const Bu
     ranks = filled(device, rank, lists.count());
   } else {
     const Buffer rows = iota(device, lists.count());
-    ranks = checked_ranks(filled_like(rows, Length(position)), lists.counts(), place.live, place, rows);
+    ranks = checked_ranks(filled_like(rows, Length(position)), lists.counts(), place.live, place, rows, &lists);
   }
   return apply(take_live(list.content, lists.starts() + ranks, place.live), rest, step, place);
 }

@@ -142,7 +142,7 @@ Buffer equal_strings(const List& a, const List& b) {
 
 Array apply_ufunc(std::string_view name, const std::vector<Array>& operands) {
   const Ufunc& ufunc = find_ufunc(name);
-  const Call call(name, operands);
+  const Call call(ufunc.name, operands);
   if (std::ssize(operands) != ufunc.arity) {
     call.fail(ErrorKind::type, fmt::format("it takes {} arguments, not {}", ufunc.arity, operands.size()));
   }

@@ -72,6 +72,7 @@ void define_interchange(nb::module_& module);
 void define_arrow(nb::module_& module);
 void define_dlpack(nb::module_& module);
 void define_files(nb::module_& module);
+void define_explain(nb::module_& module);
 void define_stream(nb::module_& module);
 
 }  // namespace serrate::python

@@ -18,10 +18,15 @@ std::vector<T> items_of(nb::handle ndarray) {
   return {first, first + buffer.length};
 }
 
+const Histogram& filled(const Histogram& histogram) {
+  work([&histogram] { histogram.state(); });
+  return histogram;
+}
+
 // A histogram whose first and last bins are this one's flows.
 Histogram with_flows(const Histogram& histogram) {
   std::vector<double> edges = histogram.edges();
-  std::vector<std::int64_t> state = histogram.state();
+  std::vector<std::int64_t> state = filled(histogram).state();
   const std::size_t slot = state.size() / (edges.size() + 1);
   edges.insert(edges.begin(), -HUGE_VAL);
   edges.push_back(HUGE_VAL);
@@ -42,16 +47,18 @@ void define_histogram(nb::module_& module) {
       "edges", [](const Histogram& self) { return ndarray_of(self.edges()); }, "One more than there are bins.");
   type.def_prop_ro("is_weighted", &Histogram::is_weighted, "Whether it was filled with weights.");
   type.def("_sums", [](const Histogram& self) {
-    return self.is_weighted() ? ndarray_of(with_flows(self).counts()) : ndarray_of(self.state());
+    return self.is_weighted() ? ndarray_of(with_flows(self).counts()) : ndarray_of(filled(self).state());
   });
   type.def("_squares", [](const Histogram& self) { return ndarray_of(with_flows(self).variances()); });
-  type.def("__add__", &Histogram::operator+, nb::is_operator());
   type.def(
-      "__eq__", [](const Histogram& self, const Histogram& other) { return self == other; }, nb::is_operator());
+      "__add__", [](const Histogram& self, const Histogram& other) { return work([&] { return self + other; }); },
+      nb::is_operator());
+  type.def(
+      "__eq__", [](const Histogram& self, const Histogram& other) { return work([&] { return self == other; }); }, nb::is_operator());
   type.attr("__hash__") = nb::none();
-  type.def("__str__", [](const Histogram& self) { return to_string(self); });
+  type.def("__str__", [](const Histogram& self) { return to_string(filled(self)); });
   type.def("__getstate__", [](const Histogram& self) {
-    return nb::make_tuple(ndarray_of(self.edges()), self.is_weighted(), ndarray_of(self.state()));
+    return nb::make_tuple(ndarray_of(self.edges()), self.is_weighted(), ndarray_of(filled(self).state()));
   });
   type.def("__setstate__", [](Histogram* self, const nb::tuple& state) {
     if (state.size() != 3) throw Error(ErrorKind::type, "a histogram's state is broken");

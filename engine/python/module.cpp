@@ -74,4 +74,5 @@ NB_MODULE(_core, module) {
   define_stream(module);
   define_backends(module);
   define_results(module);
+  define_explain(module);
 }

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/tasks.hpp"
+#include "python/explain.hpp"
 #include "python/interrupt.hpp"
 
 namespace serrate::python {
@@ -228,6 +229,7 @@ void run_work(void (*body)(const void*), const void* closure) {
     throw Error(ErrorKind::backend,
                 "this process was forked while another thread was inside Serrate; start it with the \"spawn\" method");
   }
+  const LineScope line(calling_line());
   std::optional<DefaultBackend> scope;
   if (Device* device = chosen_device()) scope.emplace(Backend(*device));
   const nb::object users_token = value_of(token_variable);

@@ -12,6 +12,7 @@
 #include "query/functions.hpp"
 #include "query/operators.hpp"
 #include "query/parser.hpp"
+#include "query/source_text.hpp"
 #include "query/splitting.hpp"
 
 namespace serrate {
@@ -37,6 +38,7 @@ std::size_t check_size(const Object& object, int nesting = 0) {
 
 void compute_now(const Object& object) {
   if (const auto* array = object.get_if<Array>()) materialize(*array);
+  if (const auto* histogram = object.get_if<Histogram>()) histogram->state();
   for (const Object& item : object.items()) compute_now(item);
 }
 
@@ -62,7 +64,7 @@ Object make_range(const std::vector<Object>& parts) {
 class Evaluator {
  public:
   Evaluator(std::string_view text, const std::map<std::string, Object>& inputs, const QueryOptions& options)
-      : text_(text), options_(options) {
+      : text_(text), options_(options), lines_(text, options.name) {
     names_.insert({{"pi", {std::numbers::pi}}, {"nan", {std::nan("")}}, {"inf", {HUGE_VAL}}, {"newaxis", {Value()}}});
     for (const auto& [name, object] : inputs) names_.insert_or_assign(name, object);
   }
@@ -90,6 +92,7 @@ class Evaluator {
  private:
   void step(const Node& node) {
     position_ = node.position;
+    const LineScope line(lines_.at(position_));
     const auto first = stack_.end() - std::ssize(node.children);
     std::vector<Object> children(std::make_move_iterator(first), std::make_move_iterator(stack_.end()));
     stack_.erase(first, stack_.end());
@@ -165,6 +168,7 @@ class Evaluator {
 
   std::string_view text_;
   const QueryOptions& options_;
+  SourceLines lines_;
   std::map<std::string, Object> names_;
   std::vector<Object> stack_;
   Position position_ = 0;

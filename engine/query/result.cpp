@@ -1,38 +1,41 @@
 // What can be done with any result of a query.
 #include <algorithm>
 #include <serrate/query.hpp>
+#include <set>
 
 #include "base/text.hpp"
 #include "layout/host_content.hpp"
 #include "ops/call.hpp"
+#include "ops/histogram_bins.hpp"
+#include "runtime/device/device.hpp"
+#include "runtime/plan/print.hpp"
 
 namespace serrate {
 namespace {
 
-void collect_arrays(const Result& result, std::vector<Array>& arrays) {
-  if (const auto* array = std::get_if<Array>(&result.value)) arrays.push_back(*array);
-  if (const auto* several = std::get_if<Result::Items>(&result.value)) {
-    for (const Result& item : several->items) collect_arrays(item, arrays);
-  }
-}
-
-}  // namespace
-
-Result materialize(const Result& result) {
-  std::vector<Array> arrays;
-  collect_arrays(result, arrays);
-  // All at once, so that the arrays share kernels.
+// What a result holds, at any depth.
+struct Leaves {
+  std::vector<Histogram> histograms;
   std::vector<Buffer> buffers;
-  for (const Array& array : arrays) {
-    if (!array.state().content) continue;
-    for (Buffer& buffer : buffers_of(array.state().content)) buffers.push_back(std::move(buffer));
-  }
-  materialize(buffers);
-  for (const Array& array : arrays) materialize(array);
-  return result;
-}
+  /// The backends of the arrays.
+  std::set<Device*> devices;
 
-Value to_value(const Result& result) {
+  explicit Leaves(const Result& result) { add(result); }
+
+  void add(const Result& result) {
+    if (const auto* several = std::get_if<Result::Items>(&result.value)) {
+      for (const Result& item : several->items) add(item);
+    } else if (const auto* histogram = std::get_if<Histogram>(&result.value)) {
+      histograms.push_back(*histogram);
+      if (Buffer output = HistogramBins::output_of(*histogram)) buffers.push_back(std::move(output));
+    } else if (const Content& content = std::get<Array>(result.value).state().content) {
+      for (Buffer& buffer : buffers_of(content)) buffers.push_back(std::move(buffer));
+      devices.insert(&content.device());
+    }
+  }
+};
+
+Value value_of(const Result& result) {
   if (const auto* array = std::get_if<Array>(&result.value)) return array->to_list();
   if (const auto* histogram = std::get_if<Histogram>(&result.value)) return histogram->to_value();
   const auto& [items, names] = std::get<Result::Items>(result.value);
@@ -40,12 +43,29 @@ Value to_value(const Result& result) {
   Value::Tuple tuple;
   for (std::size_t k = 0; k < items.size(); ++k) {
     if (names) {
-      record.emplace_back((*names)[k], to_value(items[k]));
+      record.emplace_back((*names)[k], value_of(items[k]));
     } else {
-      tuple.items.push_back(to_value(items[k]));
+      tuple.items.push_back(value_of(items[k]));
     }
   }
   return names ? Value(std::move(record)) : Value(std::move(tuple));
+}
+
+}  // namespace
+
+Result materialize(const Result& result) {
+  const Leaves leaves(result);
+  materialize(leaves.buffers);
+  HistogramBins::fill(leaves.histograms);
+  for (Device* device : leaves.devices) device->synchronize();
+  return result;
+}
+
+std::string plan(const Result& result) { return print_plan(Leaves(result).buffers); }
+
+Value to_value(const Result& result) {
+  HistogramBins::fill(Leaves(result).histograms);
+  return value_of(result);
 }
 
 std::string digest(const Result& result) {

@@ -58,16 +58,33 @@ Character character_at(std::string_view text, Position position) {
   return {.code = code, .size = end - text.begin() - position};
 }
 
-std::string locate(std::string_view text, std::string_view name, Position position, std::string_view message) {
-  Position start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  position = std::clamp(position, start, text.size());
-  std::size_t line = 1;
-  for (Position at = start; at < position; ++at) {
-    if (text[at] == '\n' || (text[at] == '\r' && text.substr(at + 1, 1) != "\n")) {
-      ++line;
-      start = at + 1;
-    }
+SourceLines::SourceLines(std::string_view text, std::string_view name)
+    : text_(text), name_(name), starts_(1, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0) {
+  for (Position at = 0; at < text.size(); ++at) {
+    if (text[at] == '\n' || (text[at] == '\r' && text.substr(at + 1, 1) != "\n")) starts_.push_back(at + 1);
   }
+}
+
+std::size_t SourceLines::index_of(Position position) const {
+  return std::upper_bound(starts_.begin() + 1, starts_.end(), position) - starts_.begin() - 1;
+}
+
+std::shared_ptr<const SourceLine> SourceLines::at(Position position) {
+  const std::size_t index = index_of(position);
+  const int number = static_cast<int>(index) + 1;
+  if (!latest_ || latest_->number != number) {
+    const std::string_view start = text_.substr(starts_[index], 4 * context_width);
+    latest_ = std::make_shared<const SourceLine>(
+        SourceLine{std::string(name_), number, std::string(start.substr(0, start.find_first_of("\r\n")))});
+  }
+  return latest_;
+}
+
+std::string locate(std::string_view text, std::string_view name, Position position, std::string_view message) {
+  const SourceLines lines(text, name);
+  position = std::clamp(position, lines.start_of(0), text.size());
+  const std::size_t line = lines.index_of(position) + 1;
+  const Position start = lines.start_of(line - 1);
   const std::string_view before = text.substr(start, position - start);
   const std::string_view after = text.substr(position, text.find_first_of("\r\n", position) - position);
   const std::size_t column = count_characters(before);

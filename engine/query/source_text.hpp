@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "query/syntax.hpp"
+#include "runtime/graph/origin.hpp"
 
 /// A query's text as characters and lines.
 namespace serrate::query {
@@ -18,6 +19,23 @@ struct Character {
 
 /// The character that starts at `position`, which must be inside `text`.
 Character character_at(std::string_view text, Position position);
+
+/// Finds the line that a position is on.
+class SourceLines {
+ public:
+  SourceLines(std::string_view text, std::string_view name);
+
+  /// From 0.
+  std::size_t index_of(Position position) const;
+  Position start_of(std::size_t index) const { return starts_[index]; }
+  std::shared_ptr<const SourceLine> at(Position position);
+
+ private:
+  std::string_view text_;
+  std::string_view name_;
+  std::vector<Position> starts_;
+  std::shared_ptr<const SourceLine> latest_;
+};
 
 /// Renders "name:line:column: message", then the line, then a caret under the column, with no final newline. Columns
 /// count characters from 1. A long line is cut to the part round the column. Control characters and bytes that are

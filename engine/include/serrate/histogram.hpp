@@ -4,6 +4,8 @@
 
 namespace serrate {
 
+class HistogramBins;
+
 struct HistogramOptions {
   /// A number of equal bins, or increasing edges.
   std::variant<std::int64_t, std::vector<double>> bins = 10;
@@ -13,8 +15,11 @@ struct HistogramOptions {
   std::optional<Array> weights = std::nullopt;
 };
 
-/// Counts, or sums of weights, on the host. The sums are exact and round once when read, so that any split of the data
-/// and any order of adding the parts give the same bits.
+/// Counts, or sums of weights. The sums are exact and round once when read, so that any split of the data and any order
+/// of adding the parts give the same bits.
+///
+/// Like an array, it is a cheap handle that any thread may use, and it is filled when it is first read. To fill many in
+/// one plan, materialize() a Result that holds them.
 class Histogram {
  public:
   const std::vector<double>& edges() const { return edges_; }
@@ -28,18 +33,19 @@ class Histogram {
 
   /// The edges must be the same.
   Histogram operator+(const Histogram& other) const;
-  bool operator==(const Histogram&) const = default;
+  bool operator==(const Histogram& other) const;
 
   /// {"counts", "edges", "underflow", "overflow"} and, with weights, "variances". Plain counts are integers.
   Value to_value() const;
 
   /// The exact sums, to carry the histogram to another process of this version of Serrate.
-  const std::vector<std::int64_t>& state() const { return slots_; }
+  const std::vector<std::int64_t>& state() const;
   /// Throws if the state does not fit the edges.
   static Histogram from_state(std::vector<double> edges, bool weighted, std::vector<std::int64_t> state);
 
  private:
-  friend Histogram histogram(const Array& x, const HistogramOptions& options);
+  friend class HistogramBins;
+  Histogram(std::vector<double> edges, bool weighted, std::shared_ptr<HistogramBins> bins);
   Histogram(std::vector<double> edges, bool weighted, std::vector<std::int64_t> slots);
 
   double sum(std::size_t slot) const;
@@ -47,10 +53,11 @@ class Histogram {
 
   std::vector<double> edges_;
   bool weighted_;
-  std::vector<std::int64_t> slots_;  // As the kernel gives them, with carries applied.
+  std::shared_ptr<HistogramBins> bins_;
 };
 
 /// Bins all numbers in the array as NumPy does on float64 values. Missing values and NaN are not counted.
+/// Given edges or a range, this launches no kernel yet.
 Histogram histogram(const Array& x, const HistogramOptions& options = {});
 
 /// A plot for a terminal.

@@ -30,7 +30,10 @@ Result run_query(std::string_view text, const std::map<std::string, Array>& inpu
 /// The names that a query can call.
 std::vector<std::string> query_functions();
 
+/// Computes all the arrays and histograms in one plan, which loads each column once and shares kernels and waits.
 Result materialize(const Result& result);
+/// The steps that materialize() has yet to take, as a table for people to read. Runs nothing.
+std::string plan(const Result& result);
 Value to_value(const Result& result);
 std::string digest(const Result& result);
 std::string to_string(const Result& result, int width = 100);

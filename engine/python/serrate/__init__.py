@@ -51,6 +51,7 @@ from serrate._numpy import to_numpy as to_numpy
 from serrate._operations import *  # noqa: F403
 from serrate._results import digest as digest
 from serrate._results import materialize as materialize
+from serrate._results import plan as plan
 from serrate._results import query as query
 from serrate._stream import stream as stream
 

@@ -104,9 +104,13 @@ void Device::copy(void* to, const void* from, std::size_t bytes, serrate_copy_ki
 }
 
 void Device::synchronize() {
+  wait_uncounted();
+  ++synchronizations_;
+}
+
+void Device::wait_uncounted() {
   serrate_error error{};
   check(table_.synchronize(context_, &error), error, "synchronize");
-  ++synchronizations_;
 }
 
 void Device::order_stream(void* stream, bool backend_waits) {

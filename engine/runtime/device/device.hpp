@@ -42,6 +42,8 @@ class Device final : Stoppable {
   /// Copies all the ranges to the host in one wait. Without the plugin's help, a range over 1 MiB takes its own.
   void download_together(std::span<const Download> ranges);
   void synchronize();
+  /// The same, for timing a kernel: it is left out of activity().
+  void wait_uncounted();
   /// As the plugin's order_stream. Does nothing on a backend without streams.
   void order_stream(void* stream, bool backend_waits);
 

@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/fingerprint.hpp"
+
 namespace serrate {
 
 class Device;
@@ -39,6 +41,8 @@ class Length {
 Length operator+(const Length& a, const Length& b);
 Length operator-(const Length& a, const Length& b);
 Length operator*(const Length& a, const Length& b);
+/// Rounds down. The divisor is positive.
+Length operator/(const Length& a, std::int64_t divisor);
 
 /// Typed items on one backend: materialized, or virtual until something needs them. A default Buffer is null.
 class Buffer {
@@ -47,14 +51,13 @@ class Buffer {
   explicit Buffer(NodePtr node) : node_(std::move(node)) {}
 
   explicit operator bool() const { return node_ != nullptr; }
-  /// Whether both are handles to one buffer.
-  bool is(const Buffer& other) const { return node_ == other.node_; }
+  /// Whether both were made in the same way from the same data, or are both null.
+  bool is(const Buffer& other) const;
 
   Device& device() const;
   serrate_dtype dtype() const;
   const Length& length() const;
-  /// Unique among all buffers that the process has made.
-  std::uint64_t id() const;
+  const Fingerprint& fingerprint() const;
   bool is_materialized() const;
   /// Whether reading it would run no generator.
   bool is_loaded() const;
@@ -90,6 +93,8 @@ void materialize(std::span<const Buffer> buffers);
 
 /// The items on the host: a host backend's own memory, otherwise a copy.
 HostItems read(const Buffer& buffer);
+/// The same for several, which are planned together and cost one wait for each backend.
+std::vector<HostItems> read(std::span<const Buffer> buffers);
 
 /// Item `at` of an integer buffer.
 Length item(const Buffer& buffer, const Length& at);

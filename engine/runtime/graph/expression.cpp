@@ -3,7 +3,9 @@
 #include <serrate/sdk/opcodes.hpp>
 #include <serrate/sdk/types.hpp>
 
+#include "runtime/graph/backlog.hpp"
 #include "runtime/graph/fold_constant.hpp"
+#include "runtime/graph/key.hpp"
 #include "runtime/graph/node.hpp"
 
 namespace serrate {
@@ -11,23 +13,18 @@ namespace {
 
 using std::int64_t;
 
-Buffer make(Device& device, serrate_dtype dtype, const Length& length, Recipe recipe) {
-  bound_depth(recipe);
-  return Buffer(std::make_shared<Node>(&device, dtype, length, std::move(recipe)));
-}
-
 Buffer step(serrate_op op, serrate_dtype dtype, const Buffer& a, const Buffer& b = {}, std::uint64_t immediate = 0) {
   const Length& length = b && !a.length().known() && b.length().known() ? b.length() : a.length();
   const auto first = a.constant();
   const auto second = first && b ? b.constant() : first;
   if (first && second) {
-    const serrate_instruction instruction{.op = static_cast<std::uint8_t>(op),
+    const serrate_instruction folded{.op = static_cast<std::uint8_t>(op),
                                           .type = static_cast<std::uint8_t>(sdk::value_type(dtype)),
                                           .operand_type = static_cast<std::uint8_t>(sdk::value_type(a.dtype())),
                                           .immediate = immediate};
-    return filled(a.device(), dtype, fold_constant(instruction, *first, *second), length);
+    return filled(a.device(), dtype, fold_constant(folded, *first, *second), length);
   }
-  return make(a.device(), dtype, length, {.op = op, .immediate = immediate, .inputs = {a.node(), b.node()}});
+  return instruction(a.device(), dtype, length, {.op = op, .immediate = immediate, .inputs = {a.node(), b.node()}});
 }
 
 // The same values under another dtype that can hold them.
@@ -74,12 +71,12 @@ bool is_float(serrate_dtype dtype) {
 }
 
 Buffer filled(Device& device, serrate_dtype dtype, std::uint64_t word, const Length& length) {
-  return make(device, dtype, length, {.op = SERRATE_OP_CONSTANT, .immediate = word});
+  return instruction(device, dtype, length, {.op = SERRATE_OP_CONSTANT, .immediate = word});
 }
 
 Buffer filled(Device& device, const Length& value, const Length& length) {
   if (const auto known = value.known()) return filled(device, SERRATE_INT64, *known, length);
-  return make(device, SERRATE_INT64, length, {.op = SERRATE_OP_CONSTANT, .inputs = {value.node()}});
+  return instruction(device, SERRATE_INT64, length, {.op = SERRATE_OP_CONSTANT, .inputs = {value.node()}});
 }
 
 Buffer filled_like(const Buffer& like, double value) {
@@ -96,15 +93,15 @@ Buffer bools(Device& device, bool value, const Length& length) {
 }
 
 Buffer iota(Device& device, const Length& length) {
-  return make(device, SERRATE_INT64, length, {.op = SERRATE_OP_INDEX});
+  return instruction(device, SERRATE_INT64, length, {.op = SERRATE_OP_INDEX});
 }
 
 Buffer list_of(const Buffer& offsets, const Length& length) {
-  return make(offsets.device(), SERRATE_INT64, length, {.op = SERRATE_OP_LIST, .inputs = {offsets.node()}});
+  return instruction(offsets.device(), SERRATE_INT64, length, {.op = SERRATE_OP_LIST, .inputs = {offsets.node()}});
 }
 
 Buffer rank_of(const Buffer& offsets, const Length& length) {
-  return make(offsets.device(), SERRATE_INT64, length, {.op = SERRATE_OP_RANK, .inputs = {offsets.node()}});
+  return instruction(offsets.device(), SERRATE_INT64, length, {.op = SERRATE_OP_RANK, .inputs = {offsets.node()}});
 }
 
 Buffer compute(serrate_op op, const Buffer& a) { return step(op, sdk::value_type(a.dtype()), a); }
@@ -124,7 +121,7 @@ Buffer select(const Buffer& condition, const Buffer& chosen, const Buffer& other
   if (chosen.is(otherwise) || (chosen.constant() && chosen.constant() == otherwise.constant())) {
     return relabel(chosen, dtype);
   }
-  return make(condition.device(), dtype, condition.length(),
+  return instruction(condition.device(), dtype, condition.length(),
               {.op = SERRATE_OP_SELECT, .inputs = {chosen.node(), otherwise.node(), condition.node()}});
 }
 
@@ -145,7 +142,7 @@ Buffer gather(const Buffer& source, const Buffer& index) {
   if (const auto word = source.constant()) return filled(source.device(), source.dtype(), *word, index.length());
   if (is_index(index) && index.length().same_as(source.length())) return source;
   if (is_index(source)) return convert(index, SERRATE_INT64);
-  return make(source.device(), source.dtype(), index.length(),
+  return instruction(source.device(), source.dtype(), index.length(),
               {.op = SERRATE_OP_GATHER, .inputs = {source.node(), index.node()}});
 }
 
@@ -155,8 +152,9 @@ Buffer slice(const Buffer& source, const Length& start, const Length& length) {
   if (const auto word = source.constant()) return filled(source.device(), source.dtype(), *word, length);
   const Node& node = *source.node();
   const auto recipe = node.recipe();
+  const Fingerprint identity = Key("slice").add(source).add(start).add(length).fingerprint();
   if (!recipe && first && length.known()) {
-    return Buffer(std::make_shared<Node>(node.device, node.dtype, view(node, *first, length.get())));
+    return Buffer(std::make_shared<Node>(node.device, node.dtype, view(node, *first, length.get()), identity));
   }
   Recipe sliced{.kind = Recipe::Kind::slice, .inputs = {source.node(), first ? nullptr : start.node()}};
   sliced.immediate = first.value_or(0);
@@ -164,15 +162,18 @@ Buffer slice(const Buffer& source, const Length& start, const Length& length) {
     sliced.inputs[0] = recipe->inputs[0];
     sliced.immediate += recipe->immediate;
   }
-  // Not through make(): a row range loads nothing, however long the chain behind it.
-  return Buffer(std::make_shared<Node>(node.device, node.dtype, length, std::move(sliced)));
+  // Without bound_inputs(): a row range loads nothing, however long the chain behind it.
+  return Buffer(Node::share(std::make_shared<Node>(node.device, node.dtype, length, identity, std::move(sliced))));
 }
 
 Buffer within(const Buffer& positions, const Buffer& offsets, const Buffer& list) {
-  Buffer copy = make(positions.device(), SERRATE_INT64, positions.length(),
-                     {.kind = Recipe::Kind::slice, .inputs = {positions.node()}});
-  copy.node()->within = {offsets.id(), list.node()};
-  return copy;
+  Recipe whole{.kind = Recipe::Kind::slice, .inputs = {positions.node()}};
+  bound_inputs(whole);
+  const Fingerprint identity = Key("within").add(positions).add(offsets).add(list).fingerprint();
+  const auto copy =
+      std::make_shared<Node>(&positions.device(), SERRATE_INT64, positions.length(), identity, std::move(whole));
+  copy->within = {offsets.fingerprint(), list.node()};
+  return Buffer(Node::share(copy));
 }
 
 Buffer Operand::like(const Buffer& other) const {

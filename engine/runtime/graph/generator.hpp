@@ -46,6 +46,8 @@ class Expectation {
 
 /// A materialized buffer. A host backend shares the memory.
 Buffer upload(Device& device, const HostItems& items);
+/// The same for a few items written in a query, such as a string. Equal ones give equal buffers, so work on them is shared.
+Buffer upload_literal(Device& device, const HostItems& items);
 
 struct Source {
   /// For messages.
@@ -63,8 +65,9 @@ Buffer generated(Device& device, Source source, const Length& length);
 Buffer generated(Device& device, Source source);
 
 /// A buffer whose definition has to wait until the buffers in `uses` have arrived. `define` may check them and throw.
+/// A `name`, in static storage, promises that the same name and uses always define the same buffer.
 Buffer defined_later(serrate_dtype dtype, const Length& length, const std::vector<Buffer>& uses,
-                     std::function<Buffer()> define);
+                     std::function<Buffer()> define, std::string_view name = {});
 
 /// A length that the host computes from these others, when it is first needed.
 Length computed_length(const std::vector<Length>& uses, std::function<std::int64_t()> compute);

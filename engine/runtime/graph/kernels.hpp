@@ -20,7 +20,6 @@ struct Compaction {
   Buffer offsets;  ///< The lists, in terms of the kept items. Null if they were.
 };
 Compaction compact(const Buffer& keep, const Buffer& offsets);
-/// Asking twice gives one buffer, so that arrays cut by one mask are known to match.
 Buffer true_positions(const Buffer& mask);
 
 /// One item for each list: an INT64 rank, or the values' value type, which is not BOOL.
@@ -55,7 +54,8 @@ struct Binning {
   double low = 0;
   double high = 0;
 };
-/// The histogram kernel's output. `weights` may be null.
+/// The histogram kernel's output. `weights` may be null. With them, one output follows another for each
+/// SERRATE_MAX_WEIGHTED_LENGTH values, since the kernel's limbs could overflow beyond that.
 Buffer fill_bins(const Buffer& values, const Buffer& weights, const Buffer& present, const Binning& binning);
 
 }  // namespace serrate

@@ -4,13 +4,15 @@
 #include <serrate/sdk/types.hpp>
 #include <unordered_set>
 
+#include "runtime/graph/backlog.hpp"
+#include "runtime/graph/key.hpp"
+#include "runtime/graph/weak_table.hpp"
+
 namespace serrate {
 namespace {
 
-// Deep enough that no real analysis meets it, and shallow enough that a chain's nodes take little memory.
-constexpr int kMostDepth = 256;
-
 std::atomic<std::uint64_t> node_count{0};
+std::atomic<std::int64_t> ready_bytes{0};
 
 // What dying nodes owned, while the outermost destructor on this thread works through it.
 using Orphans = boost::container::small_vector<std::shared_ptr<const void>, 16>;
@@ -18,20 +20,45 @@ thread_local Orphans* orphans = nullptr;
 
 }  // namespace
 
-Node::Node(Device* owner, serrate_dtype type, Length size, Recipe recipe)
-    : device(owner), dtype(type), id(++node_count), length(std::move(size)) {
-  recipe.for_each_input([this](const NodePtr& input) {
-    if (!input->ready()) depth = std::max(depth, input->depth + 1);
+Node::Node(Device* owner, serrate_dtype type, Length size, const Fingerprint& identity, Recipe recipe)
+    : device(owner), dtype(type), id(++node_count), fingerprint(identity), length(std::move(size)) {
+  std::int64_t earliest = live_bytes();
+  recipe.for_each_input([&](const NodePtr& input) {
+    if (input->ready()) return;
+    depth = std::max(depth, input->depth + 1);
+    earliest = std::min(earliest, input->bytes_at_start.load(std::memory_order_relaxed));
   });
+  bytes_at_start.store(earliest, std::memory_order_relaxed);
   recipe_ = std::make_shared<const Recipe>(std::move(recipe));
 }
 
-Node::Node(Device* owner, serrate_dtype type, Stored stored)
-    : device(owner), dtype(type), id(++node_count), length(stored.count), stored_(std::move(stored)), ready_(true) {}
+Node::Node(Device* owner, serrate_dtype type, Stored stored, const Fingerprint& identity)
+    : device(owner),
+      dtype(type),
+      id(++node_count),
+      fingerprint(identity),
+      length(stored.count),
+      stored_(std::move(stored)),
+      ready_(true) {
+  ready_bytes += bytes();
+}
+
+NodePtr Node::share(const NodePtr& fresh) {
+  fresh->is_shared_ = true;
+  return WeakTable<Node>::instance().share(fresh->fingerprint, fresh);
+}
+
+NodePtr Node::find(const Fingerprint& fingerprint) { return WeakTable<Node>::instance().find(fingerprint); }
 
 std::uint64_t Node::latest_id() { return node_count; }
 
+std::int64_t Node::live_bytes() { return ready_bytes.load(std::memory_order_relaxed); }
+
+std::int64_t Node::bytes() const { return device == nullptr ? 0 : stored_.count * sdk::item_size(dtype); }
+
 Node::~Node() {
+  if (is_shared_) WeakTable<Node>::instance().forget(fingerprint);
+  if (ready()) ready_bytes -= bytes();
   if (!recipe_ && !within.list) return;
   Orphans own;
   const bool outermost = orphans == nullptr;
@@ -63,6 +90,7 @@ void Node::publish(Stored stored) {
   const std::scoped_lock lock(mutex_);
   if (!recipe_) return;
   stored_ = std::move(stored);
+  ready_bytes += bytes();
   ready_.store(true, std::memory_order_release);
   spent.swap(recipe_);
 }
@@ -85,22 +113,47 @@ void walk(std::span<const NodePtr> roots, const std::function<bool(const Node&, 
   }
 }
 
-void bound_depth(const Recipe& recipe) {
-  recipe.for_each_input([](const NodePtr& input) {
-    if (input->depth >= kMostDepth && !input->ready()) evaluate({&input, 1});
-  });
+Buffer instruction(Device& device, serrate_dtype dtype, const Length& length, Recipe recipe) {
+  Key key("");
+  key.add(recipe.op).add(dtype).add(recipe.immediate);
+  // An operand that varies says how long the result is, however its length and that of the constants were worked out.
+  const bool has_operands = sdk::op_info(recipe.op).arity > 0;
+  bool implies_length = false;
+  for (const NodePtr& input : recipe.inputs) {
+    if (!input) continue;
+    const bool is_source = recipe.op == SERRATE_OP_GATHER && &input == recipe.inputs.data();
+    if (const auto& word = input->word; word && has_operands && !is_source) {
+      key.add({*word, std::uint64_t{2} + input->dtype});
+    } else {
+      key.add(input->fingerprint);
+      implies_length = implies_length || (has_operands && !is_source);
+    }
+  }
+  if (!implies_length) key.add(device).add(length);
+
+  bound_inputs(recipe);
+  const bool is_constant = recipe.op == SERRATE_OP_CONSTANT && !recipe.inputs[0];
+  // These cost nothing to compute, so sharing one that has been stored would only cost a read.
+  const bool is_free = recipe.op == SERRATE_OP_CONSTANT || recipe.op == SERRATE_OP_INDEX;
+  const std::uint64_t immediate = recipe.immediate;
+  auto node = std::make_shared<Node>(&device, dtype, length, key.fingerprint(), std::move(recipe));
+  if (is_constant) node->word = immediate;
+  return Buffer(is_free ? std::move(node) : Node::share(node));
 }
 
-Buffer buffer_output(const std::shared_ptr<Task>& task, Device& device, serrate_dtype dtype, const Length& length) {
-  auto node = std::make_shared<Node>(&device, dtype, length, Recipe{.kind = Recipe::Kind::task, .task = task});
-  task->outputs.push_back(node);
-  return Buffer(std::move(node));
+Buffer buffer_output(const TaskPtr& task, Device& device, serrate_dtype dtype, const Length& length, std::size_t which,
+                     Within within) {
+  Recipe recipe{.kind = Recipe::Kind::task, .task = task};
+  // Moving an array loads nothing, however long the chain behind it.
+  if (task->as<task::Transfer>() == nullptr && task->as<task::Upload>() == nullptr) bound_inputs(recipe);
+  const auto node = std::make_shared<Node>(&device, dtype, length, task->output(which), std::move(recipe));
+  node->within = std::move(within);
+  return Buffer(Node::share(node));
 }
 
-Length length_output(const std::shared_ptr<Task>& task) {
-  auto node = std::make_shared<Node>(nullptr, SERRATE_INT64, 1, Recipe{.kind = Recipe::Kind::task, .task = task});
-  task->outputs.push_back(node);
-  return Length(std::move(node));
+Length length_output(const TaskPtr& task) {
+  Recipe recipe{.kind = Recipe::Kind::task, .task = task};
+  return Length(Node::share(std::make_shared<Node>(nullptr, SERRATE_INT64, 1, task->output(0), std::move(recipe))));
 }
 
 Stored view(const Node& source, std::int64_t start, std::int64_t count) {

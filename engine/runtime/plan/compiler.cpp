@@ -85,6 +85,14 @@ const serrate_program& Compiler::program() {
   return program_;
 }
 
+std::vector<Origin> Compiler::origins() const {
+  std::vector<Origin> all;
+  for (const auto& [id, visit] : visits_) {
+    if (const auto recipe = visit.node->recipe()) all.push_back(recipe->origin);
+  }
+  return all;
+}
+
 // One rule covers a value that several kernels use and a gather that repeats items: keep an expensive node once more
 // items would have been computed than it has. Work done on behalf of the same parent does not count, or keeping one
 // value would keep every step that leads to it.
@@ -180,7 +188,7 @@ Compiler::Value Compiler::emit_slice(const NodePtr& node, const Recipe& recipe, 
 Compiler::Value Compiler::emit_place(const NodePtr& node, const Recipe& recipe, int context, int depth) {
   const NodePtr& offsets = recipe.inputs[0];
   if (!offsets->ready()) return require(offsets, SERRATE_INT64);
-  if (const Context here = contexts_[context]; here.index && here.index->within.offsets_id == offsets->id) {
+  if (const Context here = contexts_[context]; here.index && here.index->within.offsets == offsets->fingerprint) {
     const Value list = emit(here.index->within.list, here.parent, 0, depth + 1);
     if (recipe.op == SERRATE_OP_LIST) return list;
     const Value start = emit_load(offsets->stored(), SERRATE_INT64, context_at(list, nullptr, 0));

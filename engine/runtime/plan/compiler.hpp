@@ -26,6 +26,8 @@ class Compiler {
 
   /// Only if nothing is missing. Counts the program as run. It lives as long as the compiler.
   const serrate_program& program();
+  /// Where the expressions in the program came from.
+  std::vector<Origin> origins() const;
 
  private:
   using Value = int;

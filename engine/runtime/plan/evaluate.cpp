@@ -1,22 +1,31 @@
 // The scheduler: works out what a node waits for, and runs it.
+#include "runtime/plan/evaluate.hpp"
+
 #include <algorithm>
 #include <serrate/error.hpp>
+#include <unordered_set>
+#include <utility>
 
-#include "runtime/graph/generator.hpp"
-#include "runtime/graph/node.hpp"
-#include "runtime/plan/compiler.hpp"
+#include "runtime/graph/backlog.hpp"
 #include "runtime/plan/filters.hpp"
+#include "runtime/plan/profile.hpp"
+#include "runtime/plan/run.hpp"
 
 namespace serrate {
 namespace {
 
 using Nodes = std::vector<NodePtr>;
 
-bool is_pending(const NodePtr& node) { return node && !node->ready(); }
+template <class Step>
+bool is_output_of(const NodePtr& node) {
+  const auto recipe = node->recipe();
+  return recipe && recipe->task_as<Step>() != nullptr;
+}
 
 bool has_by_product(const NodePtr& node) {
   const auto recipe = node->recipe();
-  return recipe && recipe->task && recipe->task->has_by_product;
+  const auto* reduce = recipe ? recipe->task_as<task::Reduce>() : nullptr;
+  return reduce != nullptr && !reduce->by_product.expired();
 }
 
 // The fields of records are joined one by one, but their parts can share kernels.
@@ -24,10 +33,10 @@ Nodes parts_of_joins(std::span<const NodePtr> nodes) {
   std::vector<Nodes> columns;
   for (const NodePtr& node : nodes) {
     const auto recipe = node ? node->recipe() : nullptr;
-    if (!recipe || !recipe->task || !recipe->task->is_join) continue;
-    const Nodes& parts = recipe->task->needs;
-    if (columns.size() < parts.size()) columns.resize(parts.size());
-    for (std::size_t k = 0; k < parts.size(); ++k) columns[k].push_back(parts[k]);
+    const auto* join = recipe ? recipe->task_as<task::Join>() : nullptr;
+    if (join == nullptr) continue;
+    if (columns.size() < join->parts.size()) columns.resize(join->parts.size());
+    for (std::size_t k = 0; k < join->parts.size(); ++k) columns[k].push_back(join->parts[k].node());
   }
   Nodes parts;
   for (const Nodes& column : columns) parts.insert(parts.end(), column.begin(), column.end());
@@ -37,20 +46,25 @@ Nodes parts_of_joins(std::span<const NodePtr> nodes) {
 // A filter reads these for every item, so beyond a few it is cheaper to gather the kept ones.
 constexpr std::size_t kMostFilteredValues = 2;
 
-class Scheduler {
+// Computes some nodes, depth first, and pauses whenever it needs a length from the backend.
+class Strand {
  public:
-  explicit Scheduler(std::span<const NodePtr> roots) : roots_(roots) {}
+  Strand(std::span<const NodePtr> roots, const Demand& demand) : demand_(&demand) {
+    push(roots);
+    if (roots.size() > 1) push(parts_of_joins(roots));
+  }
 
-  void run() {
-    push(roots_);
-    if (roots_.size() > 1) push(parts_of_joins(roots_));
+  // Returns the Fetch that it has paused at, or null at the end.
+  NodePtr run() {
     while (!stack_.empty()) {
       Nodes group = std::move(stack_.back());
       stack_.pop_back();
       std::erase_if(group, [](const NodePtr& node) { return node->ready(); });
       if (group.empty()) continue;
       Nodes missing = group.size() == 1 ? attempt(group) : attempt_map(group);
+      if (paused_at_) return std::exchange(paused_at_, nullptr);
       if (missing.empty()) continue;
+      if (Profile::is_any_open()) note_needs(group[0], missing);
       stack_.push_back(std::move(group));
       // The others may be wanted only for what this one supplies.
       const auto first = std::find_if(missing.begin(), missing.end(), has_by_product);
@@ -58,9 +72,25 @@ class Scheduler {
       push(missing);
       if (missing.size() > 1) push(parts_of_joins(missing));
     }
+    return nullptr;
   }
 
  private:
+  // Reading a column is put down to the step that needs it, not to the line that opened the file.
+  Origin origin_of(const Node& node, const Recipe& recipe) const {
+    const auto asker = askers_.find(node.id);
+    return asker == askers_.end() ? recipe.origin : asker->second;
+  }
+
+  void note_needs(const NodePtr& asker, const Nodes& needs) {
+    const auto recipe = asker->recipe();
+    for (const NodePtr& need : needs) {
+      const auto own = need->recipe();
+      const bool is_own_work = own && (own->task ? own->task->is_kernel() : !is_view(*own));
+      if (recipe && !is_own_work) askers_[need->id] = origin_of(*asker, *recipe);
+    }
+  }
+
   // A slice of something that has or must get memory of its own is a view, not a copy.
   static bool is_view(const Recipe& recipe) {
     if (recipe.kind != Recipe::Kind::slice) return false;
@@ -70,7 +100,7 @@ class Scheduler {
     return !inner || inner->task;
   }
 
-  static std::shared_ptr<Task> filter_of(const Nodes& group) {
+  static TaskPtr filter_of(const Nodes& group) {
     return group.size() <= kMostFilteredValues ? pending_filter(group[0]->length) : nullptr;
   }
 
@@ -111,7 +141,7 @@ class Scheduler {
     const NodePtr& node = group[0];
     const auto recipe = node->recipe();
     if (!recipe) return {};
-    if (recipe->task) return attempt_task(*node, *recipe->task);
+    if (recipe->task) return attempt_task(node, *recipe);
     if (!is_view(*recipe)) return attempt_map(group);
 
     const NodePtr& start = recipe->inputs[1];
@@ -125,29 +155,36 @@ class Scheduler {
     return {};
   }
 
-  Nodes attempt_task(const Node& node, Task& task) {
-    const NodePtr& domain = task.results.empty() ? task.present : task.results[0];
-    Nodes missing = task.needs;
-    if (domain) missing.push_back(domain->length.node());
+  Nodes attempt_task(const NodePtr& node, const Recipe& recipe) {
+    Task& task = *recipe.task;
+    const Operands& operands = task.operands();
+    Nodes missing;
+    Nodes results;
+    for (const NodePtr* need : operands.stored) missing.push_back(*need);
+    for (const NodePtr* result : operands.fused) {
+      if (*result) results.push_back(*result);
+    }
+    if (!results.empty()) missing.push_back(results[0]->length.node());
     std::erase_if(missing, std::not_fn(is_pending));
     if (!missing.empty()) return missing;
+    if (task.as<task::Fetch>() != nullptr) {
+      paused_at_ = node;
+      return {};
+    }
 
     std::optional<Compiler> compiler;
-    if (domain) {
-      compiler.emplace(task.results, task.present, domain->length.get());
+    if (!results.empty()) {
+      compiler.emplace(results, operands.present != nullptr ? *operands.present : nullptr, results[0]->length.get());
       if (!compiler->missing().empty()) return compiler->missing();
     }
     if (task.runner == std::this_thread::get_id()) {
       throw Error(ErrorKind::value, "a generator needs the buffer that it is to supply");
     }
     const std::scoped_lock lock(task.mutex);
-    if (node.ready()) return {};
+    if (node->ready()) return {};
     task.runner = std::this_thread::get_id();
     const std::unique_ptr<Task, void (*)(Task*)> running(&task, [](Task* done) { done->runner = std::thread::id(); });
-    std::vector<Stored> values = task.run(compiler ? compiler->program() : serrate_program{}, demand_);
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      if (const NodePtr output = task.outputs[k].lock()) output->publish(std::move(values[k]));
-    }
+    run_task(task, compiler ? &*compiler : nullptr, *demand_, origin_of(*node, recipe));
     return {};
   }
 
@@ -156,29 +193,20 @@ class Scheduler {
     const std::uint64_t moved_after = Node::latest_id();
     const auto moved = before_filter(filter, group);
     if (!moved) return std::nullopt;
-    Nodes missing = filter.needs;
-    missing.push_back(filter.present->length.node());
+    const auto& compact = *filter.as<task::Compact>();
+    Nodes missing{compact.offsets.node(), compact.keep.length().node()};
     std::erase_if(missing, std::not_fn(is_pending));
     if (!missing.empty()) return missing;
 
     Nodes results;
-    std::vector<serrate_dtype> dtypes;
-    for (std::size_t k = 0; k < group.size(); ++k) {
-      results.push_back((*moved)[k].node());
-      dtypes.push_back(group[k]->dtype);
-    }
-    Compiler compiler(results, filter.present, filter.present->length.get());
+    for (const Buffer& value : *moved) results.push_back(value.node());
+    Compiler compiler(results, compact.keep.node(), compact.keep.length().get());
     // The moved values are made anew for each attempt, so computing one of them would get no further.
     const auto is_moved = [&](const NodePtr& node) { return node->id > moved_after; };
     if (std::ranges::any_of(compiler.missing(), is_moved)) return std::nullopt;
     if (!compiler.missing().empty()) return compiler.missing();
     const std::scoped_lock lock(filter.mutex);
-    std::vector<Stored> values = filter.kept_values(compiler.program(), dtypes);
-    if (const NodePtr count = filter.outputs[0].lock()) count->publish(values[0]);
-    if (const NodePtr offsets = filter.outputs.size() > 2 ? filter.outputs[2].lock() : nullptr) {
-      offsets->publish(values.back());
-    }
-    for (std::size_t k = 0; k < group.size(); ++k) group[k]->publish(std::move(values[k + 1]));
+    run_filter(filter, group, compiler);
     return Nodes();
   }
 
@@ -202,27 +230,59 @@ class Scheduler {
       return {};
     }
     if (!compiler.missing().empty()) return compiler.missing();
-
-    Device& device = *group[0]->device;
-    std::vector<Memory> memories;
-    std::vector<serrate_output> outputs;
-    for (const NodePtr& node : group) {
-      memories.push_back(device.allocate(length, node->dtype));
-      outputs.push_back({memories.back().get(), node->dtype, 0});
-    }
-    device.launch(serrate_map_args{sizeof(serrate_map_args), &compiler.program(), outputs.data()});
-    for (std::size_t k = 0; k < group.size(); ++k) group[k]->publish({std::move(memories[k]), length});
+    run_map(group, compiler);
     return {};
   }
 
-  std::span<const NodePtr> roots_;
-  // One for all tasks, since its first answer walks the whole graph.
-  Demand demand_{roots_};
+  const Demand* demand_;
   std::vector<Nodes> stack_;
+  NodePtr paused_at_;
+  std::unordered_map<std::uint64_t, Origin> askers_;
 };
+
+// The arrays go in one strand, to share kernels. Each histogram and each of the arrays' lengths has its own.
+std::vector<Nodes> independent_parts(std::span<const NodePtr> roots) {
+  std::vector<Nodes> parts(1);
+  std::unordered_set<std::uint64_t> lengths;
+  for (const NodePtr& root : roots) {
+    if (!is_pending(root)) continue;
+    if (is_output_of<task::Fill>(root)) {
+      parts.push_back({root});
+      continue;
+    }
+    parts[0].push_back(root);
+    const NodePtr& length = root->length.node();
+    if (is_pending(length) && !pending_filter(root->length) && lengths.insert(length->id).second) {
+      parts.push_back({length});
+    }
+  }
+  return parts;
+}
 
 }  // namespace
 
-void evaluate(std::span<const NodePtr> nodes) { Scheduler(nodes).run(); }
+void evaluate(std::span<const NodePtr> nodes) {
+  // One for all tasks, since its first answer walks the whole graph.
+  const Demand demand(nodes);
+  const std::vector<Nodes> parts = independent_parts(nodes);
+  auto next = parts.begin();
+  std::vector<Strand> resumed;
+  while (next != parts.end() || !resumed.empty()) {
+    std::vector<Strand> paused;
+    Nodes fetches;
+    const auto advance = [&](Strand strand) {
+      if (NodePtr fetch = strand.run()) {
+        fetches.push_back(std::move(fetch));
+        paused.push_back(std::move(strand));
+      }
+    };
+    for (Strand& strand : resumed) advance(std::move(strand));
+    // A paused strand holds on to what it has loaded, so only so many are started.
+    const std::int64_t most_bytes = Node::live_bytes() + kMostHeldBytes;
+    while (next != parts.end() && (paused.empty() || Node::live_bytes() < most_bytes)) advance({*next++, demand});
+    run_fetches(fetches);
+    resumed = std::move(paused);
+  }
+}
 
 }  // namespace serrate

@@ -14,11 +14,11 @@ constexpr std::size_t kMostMovedNodes = 24;
 
 class Mover {
  public:
-  Mover(NodePtr kept, Buffer everything) : kept_(std::move(kept)), everything_(std::move(everything)) {}
+  Mover(const Fingerprint& kept, Buffer everything) : kept_(kept), everything_(std::move(everything)) {}
 
   // Null if the node cannot move.
   Buffer move(const NodePtr& node) {
-    if (node == kept_) return everything_;
+    if (node->fingerprint == kept_) return everything_;
     const auto found = std::ranges::find(moved_, node, &Moved::from);
     if (found != moved_.end()) return found->to;
     const auto recipe = node->recipe();
@@ -46,10 +46,10 @@ class Mover {
       input = move(input).node();
       if (!input) return {};
     }
-    return Buffer(std::make_shared<Node>(node.device, node.dtype, everything_.length(), std::move(recipe)));
+    return instruction(*node.device, node.dtype, everything_.length(), std::move(recipe));
   }
 
-  NodePtr kept_;
+  Fingerprint kept_;
   Buffer everything_;
   std::vector<Moved> moved_;
   std::size_t visited_ = 0;
@@ -60,20 +60,23 @@ bool waits_for(const Task& filter, const std::vector<Buffer>& buffers) {
   std::vector<NodePtr> roots;
   std::ranges::transform(buffers, std::back_inserter(roots), &Buffer::node);
   bool waits = false;
-  walk(roots, [&](const Node&, const Recipe& recipe) { return !(waits = recipe.task.get() == &filter); });
+  walk(roots, [&](const Node&, const Recipe& recipe) { 
+    waits = recipe.task && recipe.task->output(0) == filter.output(0);
+    return !waits;
+  });
   return waits;
 }
 
 }  // namespace
 
-std::shared_ptr<Task> pending_filter(const Length& length) {
+TaskPtr pending_filter(const Length& length) {
   const auto recipe = length.node() ? length.node()->recipe() : nullptr;
-  return recipe && recipe->task && recipe->task->kept_values ? recipe->task : nullptr;
+  return recipe && recipe->task_as<task::Compact>() != nullptr ? recipe->task : nullptr;
 }
 
 std::optional<std::vector<Buffer>> before_filter(const Task& filter, std::span<const NodePtr> values) {
-  const Buffer mask(filter.present);
-  Mover mover(filter.outputs[1].lock(), iota(mask.device(), mask.length()));
+  const Buffer& mask = filter.as<task::Compact>()->keep;
+  Mover mover(filter.output(1), iota(mask.device(), mask.length()));
   std::vector<Buffer> moved;
   for (const NodePtr& value : values) {
     moved.push_back(value ? mover.move(value) : Buffer());

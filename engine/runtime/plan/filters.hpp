@@ -8,7 +8,7 @@
 namespace serrate {
 
 /// The compaction that has yet to decide this length, or null.
-std::shared_ptr<Task> pending_filter(const Length& length);
+TaskPtr pending_filter(const Length& length);
 
 /// For values of the items that a pending filter keeps: the same values for every item that it looks at. Nothing if
 /// they depend on where a kept item lands, or cost too much to compute for the dropped items too. Nulls stay null.

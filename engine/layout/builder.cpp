@@ -90,7 +90,8 @@ struct Builder::Branch {
       return make_numbers(length == 1 ? bools(device, bytes[0] != 0, 1)
                                       : send(device, host_items(std::move(bytes), SERRATE_BOOL)));
     }
-    if (kind == Kind::number || kind == Kind::time) return make_primitive(std::move(numbers).finish(device, send, variety));
+    if (kind == Kind::number || kind == Kind::time)
+      return make_primitive(std::move(numbers).finish(device, send, variety));
     std::vector<Content> contents;
     for (Builder& child : children) contents.push_back(std::move(child).finish(device, send));
     if (kind == Kind::tuple) return make_record(device, length, std::move(contents), std::nullopt);

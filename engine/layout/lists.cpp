@@ -138,8 +138,9 @@ Lists::Packing Lists::compute_packing() const {
   }
   const Length first = item(offsets_, 0);
   const Length total = item(offsets_, count_) - first;
-  const Buffer rebased = defined_later(SERRATE_INT64, offsets_.length(), {offsets_},
-                                       [offsets = offsets_, first] { return offsets - first.get(); }, "rebase");
+  const Buffer rebased = defined_later(
+      SERRATE_INT64, offsets_.length(), {offsets_}, [offsets = offsets_, first] { return offsets - first.get(); },
+      "rebase");
   return {packed(rebased, total), Selection::range(first, total)};
 }
 

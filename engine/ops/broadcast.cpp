@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
+#include "ops/table/options.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -283,4 +284,29 @@ std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays, const Broa
   return results;
 }
 
+namespace {
+
+Object call_broadcast_arrays(const Arguments& a) {
+  const BroadcastOptions options{a.get<std::optional<std::int64_t>>("depth_limit"), a.get<bool>("left_broadcast"),
+                                 a.get<bool>("right_broadcast"), a.get<std::string>("broadcast_parameters_rule")};
+  return sequence_of(broadcast_arrays(to_arrays(a.rest()), options), false);
+}
+
+const Declare kOperations{
+    "Elementwise",
+    {
+        {.name = "broadcast_arrays",
+         .parameters = {{"arrays", kRowsRest}},
+         .keywords = {{"depth_limit", kInteger, kNone},
+                      {"broadcast_parameters_rule", kText, "one_to_one"},
+                      {"left_broadcast", kFlag, true},
+                      {"right_broadcast", kFlag, true}},
+         .returns = {"list[Array]"},
+         .summary = "A list of the arrays, each repeated into the structure that they have in common.",
+         .example = {"sr.broadcast_arrays([[1, 2], [3]], [7, 8])", "[[[1, 2], [3]], [[7, 7], [8]]]"},
+         .rows = kEachItem,
+         .call = call_broadcast_arrays},
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -78,7 +78,8 @@ Call::Call(std::string_view name, std::vector<Array> operands)
   contents_.reserve(operands_.size());
   for (const Array& operand : operands_) {
     const Array::State& state = operand.state();
-    contents_.push_back(state.literal ? build(*state.literal, *device_, name == "from_list" ? upload : upload_literal) : transfer(state.content, *device_));
+    contents_.push_back(state.literal ? build(*state.literal, *device_, name == "from_list" ? upload : upload_literal)
+                                      : transfer(state.content, *device_));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/table/options.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -44,7 +45,8 @@ class Sequences {
     while (std::ssize(offsets_) < chosen) offsets_.push_back(prefix_sums(offsets_.back(), {}));
     if (chosen == 2 && width > kWidestPairTable) return;
     const auto keep = [](const Buffer& table) {
-      return defined_later(SERRATE_INT64, table.length(), {table}, [table] { return table; }, "keep");
+      return defined_later(
+          SERRATE_INT64, table.length(), {table}, [table] { return table; }, "keep");
     };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
     Buffer rest = iota(device, item(counts(), width));
@@ -250,4 +252,73 @@ Array argcartesian(const std::vector<Array>& arrays, const CartesianOptions& opt
   return multiply("argcartesian", arrays, options, true);
 }
 
+namespace {
+
+Operation choosing(std::string_view name, Array (*function)(const Array&, std::int64_t, const CombinationOptions&),
+                   std::string summary, Example example) {
+  const auto call = [function](const Arguments& a) {
+    const RecordOptions record = record_options(a, a.get<std::optional<std::vector<std::string>>>("fields"));
+    return Object{function(a.get<Array>("array"), a.get<std::int64_t>("n"),
+                           {record, a.get<bool>("replacement"), a.get<std::int64_t>("axis")})};
+  };
+  return {.name = name,
+          .parameters = {{"array", kRows}, {"n", kInteger}},
+          .keywords = {{"replacement", kFlag, false},
+                       {"axis", kInteger, 1},
+                       {"fields", kTexts, kNone},
+                       kParameters,
+                       {"with_name", kText, kNone}},
+          .summary = std::move(summary),
+          .example = std::move(example),
+          .rows = kAlongAxis,
+          .call = call};
+}
+
+// The argument `nested` lists positions or field names. True stands for all but the last.
+std::vector<std::int64_t> nested_after(const Arguments& a, const RecordOptions& record, std::size_t arrays) {
+  std::vector<std::int64_t> nested;
+  if (const auto* listed = a["nested"].get_if<Object::Sequence>()) {
+    const auto& names = record.fields;
+    for (const Object& entry : listed->items) {
+      nested.push_back(names ? std::ranges::find(*names, entry.to_text()) - names->begin() : entry.to_integer());
+    }
+  } else if (a.get<std::optional<bool>>("nested").value_or(false)) {
+    for (std::size_t k = 1; k < arrays; ++k) nested.push_back(std::ssize(nested));
+  }
+  return nested;
+}
+
+Operation multiplying(std::string_view name, Array (*function)(const std::vector<Array>&, const CartesianOptions&),
+                      std::string summary, Example example) {
+  const auto call = [function](const Arguments& a) {
+    auto [arrays, record] = named_arrays(a);
+    return Object{function(arrays, {record, a.get<std::int64_t>("axis"), nested_after(a, record, arrays.size())})};
+  };
+  return {.name = name,
+          .parameters = {{"arrays", kRowsList}, {"axis", kInteger, 1}},
+          .keywords = {{"nested", kOther, kNone, "bool | Sequence[int] | Sequence[str]"},
+                       kParameters,
+                       {"with_name", kText, kNone}},
+          .summary = std::move(summary),
+          .example = std::move(example),
+          .rows = kAlongAxis,
+          .call = call};
+}
+
+const Declare kOperations{
+    "Combinatorics",
+    {
+        choosing("combinations", combinations,
+                 "Each choice of `n` items from each list, as tuples or, with `fields`, records.",
+                 {"sr.combinations([[3, 1, 2], [], [5, 4]], 2)", "[[(3, 1), (3, 2), (1, 2)], [], [(5, 4)]]"}),
+        choosing("argcombinations", argcombinations, "As `combinations`, giving the items' positions.",
+                 {"sr.argcombinations([[3, 1, 2], [], [5, 4]], 3)", "[[(0, 1, 2)], [], []]"}),
+        multiplying("cartesian", cartesian,
+                    "Each way to take one item from each array's list, as tuples or, from a dict, records.",
+                    {"sr.cartesian([[[5, 4]], [[0, 1]]], nested=True)", "[[[(5, 0), (5, 1)], [(4, 0), (4, 1)]]]"}),
+        multiplying("argcartesian", argcartesian, "As `cartesian`, giving the items' positions.",
+                    {"sr.argcartesian({'a': [[5, 4]], 'b': [[7]]})", "[[{'a': 0, 'b': 0}, {'a': 1, 'b': 0}]]"}),
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -5,6 +5,7 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/table/options.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -91,4 +92,24 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
   return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);
 }
 
+namespace {
+
+Object call_concatenate(const Arguments& a) {
+  const auto axis = a.get<std::int64_t>("axis");
+  if (const auto* whole = a["arrays"].get_if<Array>(); whole != nullptr && axis == 0) return {flatten(*whole)};
+  return {concatenate(to_arrays(a.get<std::vector<Object>>("arrays")), axis, a.get<bool>("mergebool"))};
+}
+
+const Declare kOperations{"Lists",
+                          {
+                              {.name = "concatenate",
+                               .parameters = {{"arrays", kRowsList}, {"axis", kInteger, 0}},
+                               .keywords = {{"mergebool", kFlag, true}},
+                               .summary = "Joins arrays end to end, or their lists row by row.",
+                               .example = {"sr.concatenate([[[1, 2], []], [[3], [4]]], axis=1)", "[[1, 2, 3], [4]]"},
+                               .rows = kAlongAxis,
+                               .call = call_concatenate},
+                          }};
+
+}  // namespace
 }  // namespace serrate

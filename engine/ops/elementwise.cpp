@@ -8,7 +8,8 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
-#include "ops/ufunc.hpp"
+#include "ops/table/operation.hpp"
+#include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
 
 namespace serrate {
@@ -211,4 +212,95 @@ Array nan_to_none(const Array& x) {
   });
 }
 
+namespace {
+
+Object call_where(const Arguments& a) {
+  const auto condition = a.get<Array>("condition");
+  if (a.rest().empty()) return sequence_of(where(condition));
+  if (a.rest().size() != 2) a.fail("it takes a condition alone, or with two choices");
+  return {where(condition, a.rest()[0].to_array(), a.rest()[1].to_array(), a.get<bool>("mergebool"))};
+}
+
+void check_where(const Arguments& a) {
+  if (a.rest().empty()) needs_all_rows(a);
+}
+
+Object call_isclose(const Arguments& a) {
+  const CloseOptions options{a.get<double>("rtol"), a.get<double>("atol"), a.get<bool>("equal_nan")};
+  return {isclose(a.get<Array>("a"), a.get<Array>("b"), options)};
+}
+
+NanOptions nan_options(const Arguments& a) {
+  return {a.get<Array>("nan"), a.get<std::optional<Array>>("posinf"), a.get<std::optional<Array>>("neginf")};
+}
+
+const Declare kOperations{
+    "Elementwise",
+    {
+        {.name = "where",
+         .parameters = {{"condition", kRows}, {"args", kRowsRest}},
+         .keywords = {{"mergebool", kFlag, true}},
+         .returns = {"Array", {{"args", "tuple[Array, ...]"}}},
+         .summary = "The second argument where the condition is true, and the third elsewhere. With a condition alone, "
+                    "the positions of its true items.",
+         .example = {"sr.where([[True, False], [True]], [[1, 2], [3]], 0)", "[[1, 0], [3]]"},
+         .rows = {.numpy_rule = true, .check = check_where},
+         .call = call_where},
+        {.name = "isclose",
+         .parameters =
+             {{"a", kRows}, {"b", kRows}, {"rtol", kReal, 1e-5}, {"atol", kReal, 1e-8}, {"equal_nan", kFlag, false}},
+         .returns = kLikeItsNumbers,
+         .summary = "Whether `abs(a - b) <= atol + rtol * abs(b)`, item by item.",
+         .example = {"sr.isclose([1.0, 1.1], 1.000001)", "[True, False]"},
+         .rows = kEachItem,
+         .call = call_isclose},
+        {.name = "round",
+         .parameters = {{"array", kRows}, {"decimals", kInteger, 0}},
+         .returns = kLikeItsNumbers,
+         .summary = "Rounds to a number of decimals, with ties to even.",
+         .example = {"sr.round([[1.25, 0.38], [15.0]], 1)", "[[1.2, 0.4], [15.0]]"},
+         .rows = kEachItem,
+         .call = calls(round)},
+        {.name = "clip",
+         .parameters = {{"array", kRows}, {"min", kRows, kNone}, {"max", kRows, kNone}},
+         .returns = {"Array", {{"array: Number, min: Number | None = None, max: Number | None = None", "Scalar"}}},
+         .summary = "Limits each number to a range. Either bound may be None.",
+         .example = {"sr.clip([[3, 1, 2], [], [5, 4]], 2, 4)", "[[3, 2, 2], [], [4, 4]]"},
+         .rows = kEachItem,
+         .call = calls(clip)},
+        {.name = "real",
+         .parameters = {{"array", kRows}},
+         .returns = kLikeItsNumbers,
+         .summary = "The real parts.",
+         .example = {"sr.real([1 + 2j])", "[1.0]"},
+         .rows = kEachItem,
+         .call = calls(real)},
+        {.name = "imag",
+         .parameters = {{"val", kRows}},
+         .returns = kLikeItsNumbers,
+         .summary = "The imaginary parts.",
+         .example = {"sr.imag([1 + 2j])", "[2.0]"},
+         .rows = kEachItem,
+         .call = calls(imag)},
+        {.name = "nan_to_num",
+         .parameters = {{"array", kRows},
+                        {"copy", kFlag, true},
+                        {"nan", kTable, 0.0},
+                        {"posinf", kTable, kNone},
+                        {"neginf", kTable, kNone}},
+         .returns = kLikeItsInput,
+         .summary = "Replaces NaN and the infinities with finite numbers.",
+         .example = {"sr.nan_to_num([1.5, sr.nan, sr.inf], nan=-1, posinf=9)", "[1.5, -1.0, 9.0]"},
+         .rows = kEachItem,
+         .call = calls(nan_to_num, nan_options)},
+        {.name = "nan_to_none",
+         .parameters = {{"array", kRows}},
+         .returns = kLikeItsInput,
+         .summary = "Replaces NaN with missing values.",
+         .example = {"sr.nan_to_none([[1.5, sr.nan], []])", "[[1.5, None], []]"},
+         .rows = kEachRow,
+         .call = calls(nan_to_none)},
+    }};
+
+}  // namespace
 }  // namespace serrate

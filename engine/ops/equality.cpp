@@ -2,7 +2,8 @@
 #include <algorithm>
 
 #include "layout/take.hpp"
-#include "ops/ufunc.hpp"
+#include "ops/table/operation.hpp"
+#include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
 
 namespace serrate {
@@ -77,4 +78,31 @@ bool array_equal(const Array& a, const Array& b, const EqualOptions& options) {
          Comparison(call, options)(call[0], call[1]);
 }
 
+namespace {
+
+Object call_array_equal(const Arguments& a) {
+  const EqualOptions options{a.get<bool>("equal_nan"), a.get<bool>("dtype_exact"), a.get<bool>("check_parameters"),
+                             a.get<bool>("check_regular")};
+  return {Array(array_equal(a.get<Array>("a1"), a.get<Array>("a2"), options))};
+}
+
+const Declare kOperations{"Elementwise",
+                          {
+                              {.name = "array_equal",
+                               .parameters = {{"a1", kRows},
+                                              {"a2", kRows},
+                                              {"equal_nan", kFlag, false},
+                                              {"dtype_exact", kFlag, true},
+                                              {"same_content_types", kFlag, true},
+                                              {"check_parameters", kFlag, true},
+                                              {"check_regular", kFlag, true},
+                                              {"check_named_axis", kFlag, true}},
+                               .returns = {"bool"},
+                               .summary = "Whether two arrays have the same structure and values.",
+                               .example = {"sr.array_equal([[1, 2], [3]], [[1], [2, 3]])", "False"},
+                               .rows = kAllRows,
+                               .call = call_array_equal},
+                          }};
+
+}  // namespace
 }  // namespace serrate

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "layout/take.hpp"
 #include "layout/value_text.hpp"
+#include "ops/table/operation.hpp"
 #include "ops/traverse.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -87,4 +88,52 @@ Array full_like(const Array& x, const Array& fill_value, const FillOptions& opti
   return fill("full_like", x, fill_value, options);
 }
 
+namespace {
+
+FillOptions fill_options(const Arguments& a) {
+  return {a.get<std::optional<std::string>>("dtype"), a.get<bool>("including_unknown")};
+}
+
+Object call_full_like(const Arguments& a) {
+  return {full_like(a.get<Array>("array"), a.get<Array>("fill_value"), fill_options(a))};
+}
+
+const Declare kOperations{
+    "Elementwise",
+    {
+        {.name = "values_astype",
+         .parameters = {{"array", kRows}, {"to", kDtype}},
+         .keywords = {{"including_unknown", kFlag, false}},
+         .returns = kLikeItsInput,
+         .summary = "Converts every number to a dtype. Floats saturate into integers, and NaN becomes 0.",
+         .example = {"sr.values_astype([2.7, 1e9], 'int8')", "[2, 127]"},
+         .rows = kEachRow,
+         .call = calls(values_astype)},
+        {.name = "zeros_like",
+         .parameters = {{"array", kRows}},
+         .keywords = {{"dtype", kDtype, kNone}, {"including_unknown", kFlag, false}},
+         .returns = kLikeItsInput,
+         .summary = "The same structure, filled with zeros.",
+         .example = {"sr.zeros_like([[1, 2], [3]])", "[[0, 0], [0]]"},
+         .rows = kEachRow,
+         .call = calls(zeros_like, fill_options)},
+        {.name = "ones_like",
+         .parameters = {{"array", kRows}},
+         .keywords = {{"dtype", kDtype, kNone}, {"including_unknown", kFlag, false}},
+         .returns = kLikeItsInput,
+         .summary = "The same structure, filled with ones.",
+         .example = {"sr.ones_like([[1, 2], [3]], dtype='float32')", "[[1.0, 1.0], [1.0]]"},
+         .rows = kEachRow,
+         .call = calls(ones_like, fill_options)},
+        {.name = "full_like",
+         .parameters = {{"array", kRows}, {"fill_value", kTable}},
+         .keywords = {{"dtype", kDtype, kNone}, {"including_unknown", kFlag, false}},
+         .returns = kLikeItsInput,
+         .summary = "The same structure, filled with one value.",
+         .example = {"sr.full_like([[1, 2], [3]], 7)", "[[7, 7], [7]]"},
+         .rows = kEachRow,
+         .call = call_full_like},
+    }};
+
+}  // namespace
 }  // namespace serrate

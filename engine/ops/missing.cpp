@@ -4,6 +4,7 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -108,4 +109,57 @@ Array singletons(const Array& x, int64_t axis) {
   }));
 }
 
+namespace {
+
+const Declare kOperations{
+    "Missing values",
+    {
+        {.name = "is_none",
+         .parameters = {{"array", kRows}, {"axis", kInteger, 0}},
+         .summary = "Whether each item at an axis is missing.",
+         .example = {"sr.is_none([[1, None], None, [2]])", "[False, True, False]"},
+         .rows = kEachRow,
+         .call = calls(is_none)},
+        {.name = "fill_none",
+         .parameters = {{"array", kRows}, {"value", kTable}, {"axis", kAxis, -1}},
+         .returns = kLikeItsRecords,
+         .summary = "Replaces the missing items at an axis with a value.",
+         .example = {"sr.fill_none([[1, None], None, [2]], 0)", "[[1, 0], None, [2]]"},
+         .rows = kEachRow,
+         .call = calls(fill_none)},
+        {.name = "drop_none",
+         .parameters = {{"array", kRows}, {"axis", kAxis, kNone}},
+         .summary = "Removes the missing items at an axis, or at all of them.",
+         .example = {"sr.drop_none([[1, None], None, [2]])", "[[1], [2]]"},
+         .rows = kEachRow,
+         .call = calls(drop_none)},
+        {.name = "pad_none",
+         .parameters = {{"array", kRows}, {"target", kInteger}, {"axis", kInteger, 1}},
+         .keywords = {{"clip", kFlag, false}},
+         .summary = "Lengthens lists to a target with missing values. With `clip`, also shortens them.",
+         .example = {"sr.pad_none([[3, 1, 2], [], [5, 4]], 2, clip=True)", "[[3, 1], [None, None], [5, 4]]"},
+         .rows = kAlongAxis,
+         .call = calls(pad_none)},
+        {.name = "mask",
+         .parameters = {{"array", kRows}, {"mask", kRows}},
+         .keywords = {{"valid_when", kFlag, true}},
+         .summary = "Makes items missing where a condition is not `valid_when`, keeping their places.",
+         .example = {"sr.mask([[3, 1, 2], [], [5, 4]], [True, False, False])", "[[3, 1, 2], None, None]"},
+         .rows = kEachRow,
+         .call = calls(mask)},
+        {.name = "firsts",
+         .parameters = {{"array", kRows}, {"axis", kInteger, 1}},
+         .summary = "The first item of each list, or None for an empty one.",
+         .example = {"sr.firsts([[3, 1, 2], [], [5, 4]])", "[3, None, 5]"},
+         .rows = kAlongAxis,
+         .call = calls(firsts)},
+        {.name = "singletons",
+         .parameters = {{"array", kRows}, {"axis", kInteger, 0}},
+         .summary = "A list of one for each item, and an empty one for each that is missing.",
+         .example = {"sr.singletons([1, None])", "[[1], []]"},
+         .rows = kEachRow,
+         .call = calls(singletons)},
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/table/options.hpp"
 
 namespace serrate {
 namespace {
@@ -151,4 +152,86 @@ Array with_name(const Array& x, const std::optional<std::string>& name) {
   }));
 }
 
+namespace {
+
+Object call_zip(const Arguments& a) {
+  auto [arrays, record] = named_arrays(a);
+  return {zip(arrays, {record, a.get<std::optional<std::int64_t>>("depth_limit"), a.get<bool>("right_broadcast"),
+                       a.get<bool>("optiontype_outside_record")})};
+}
+
+Object call_unzip(const Arguments& a) {
+  const auto array = a.get<Array>("array");
+  const Value* how = a["how"].literal();
+  Object fields = sequence_of(unzip(array));
+  if (how != nullptr && *how == "tuple") return fields;
+  if (how == nullptr || *how != "dict") throw Error(ErrorKind::value, "unzip: how must be tuple or dict");
+  if (array.fields().empty()) throw Error(ErrorKind::value, "unzip: a dict needs an array with fields");
+  return {Object::Dict{array.fields(), fields.to_items()}};
+}
+
+Object call_fields(const Arguments& a) {
+  std::vector<Array> names;
+  for (const std::string& name : a.get<Array>("array").fields()) names.emplace_back(Value(name));
+  return sequence_of(names, false);
+}
+
+Object call_with_field(const Arguments& a) {
+  using Path = std::vector<std::string>;
+  return {
+      with_field(a.get<Array>("array"), a.get<Array>("what"), a.get<std::optional<Path>>("where").value_or(Path()))};
+}
+
+const Declare kOperations{
+    "Records",
+    {
+        {.name = "zip",
+         .parameters = {{"arrays", kRowsList}, {"depth_limit", kInteger, kNone}},
+         .keywords = kParameters,
+         {"with_name", kText, kNone},
+         {"right_broadcast", kFlag, false},
+         {"optiontype_outside_record", kFlag, false},
+         .summary = "Records from a dict of arrays, or tuples from a list, as deep as the arrays broadcast.",
+         .example = {"sr.zip({'n': [[1, 2], []], 'row': [7, 8]})", "[[{'n': 1, 'row': 7}, {'n': 2, 'row': 7}], []]"},
+         .rows = kEachRow,
+         .call = call_zip},
+        {.name = "unzip",
+         .parameters = {{"array", kRows}},
+         .keywords = {{"how", kOther, "tuple", "type[tuple[Any, ...]] | Literal['tuple']"}},
+         .returns = {"tuple[Array, ...]", {{"how: type[dict[Any, Any]] | Literal['dict']", "dict[str, Array]"}}},
+         .summary = "A tuple with an array for each field. With `how=dict`, which a query writes `how='dict'`, a dict.",
+         .example = {"sr.unzip([{'n': 1, 's': 'a'}, {'n': 2, 's': 'b'}])", "([1, 2], ['a', 'b'])"},
+         .rows = kEachRow,
+         .call = call_unzip},
+        {.name = "fields",
+         .parameters = {{"array", kRows}},
+         .returns = {"list[str]"},
+         .summary = "The names of the outermost records' fields.",
+         .example = {"sr.fields([{'n': 1, 's': 'a'}, {'n': 2, 's': 'b'}])", "['n', 's']"},
+         .rows = {.share = Share::whole},
+         .call = call_fields},
+        {.name = "with_field",
+         .parameters = {{"array", kRows}, {"what", kRows}, {"where", kTexts, kNone}},
+         .returns = kLikeItsRecords,
+         .summary = "The records with a field added or replaced. A list of names reaches nested records.",
+         .example = {"sr.with_field([{'n': 1}], [2.5], 'x')", "[{'n': 1, 'x': 2.5}]"},
+         .rows = kEachRow,
+         .call = call_with_field},
+        {.name = "without_field",
+         .parameters = {{"array", kRows}, {"where", kTexts}},
+         .returns = kLikeItsRecords,
+         .summary = "The records without a field. A list of names reaches nested records.",
+         .example = {"sr.without_field([{'n': 1, 's': 'a'}, {'n': 2, 's': 'b'}], 's')", "[{'n': 1}, {'n': 2}]"},
+         .rows = kEachRow,
+         .call = calls(without_field)},
+        {.name = "with_name",
+         .parameters = {{"array", kRows}, {"name", kText, std::nullopt, "str | None"}},
+         .returns = kLikeItsRecords,
+         .summary = "The records under a name, which shows in the type.",
+         .example = {"sr.with_name([{'n': 1}], 'Hit')", "[{'n': 1}]"},
+         .rows = kEachRow,
+         .call = calls(with_name)},
+    }};
+
+}  // namespace
 }  // namespace serrate

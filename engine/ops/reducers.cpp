@@ -1,7 +1,8 @@
 // Sums, products, extremes and counts.
 #include "layout/take.hpp"
 #include "ops/grouping.hpp"
-#include "ops/ufunc.hpp"
+#include "ops/table/options.hpp"
+#include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
 
 namespace serrate {
@@ -194,4 +195,60 @@ Array cumsum(const Array& x, Axis axis) {
   });
 }
 
+namespace {
+
+Operation with_initial(Operation operation) {
+  operation.keywords.insert(operation.keywords.begin() + 1, {"initial", kTable, kNone});
+  return operation;
+}
+
+const Declare kOperations{
+    "Reducers",
+    {
+        reducer("sum", sum, false,
+                "The sum along an axis, or of everything, in an order that is the same on every backend.",
+                {"sr.sum([[3, 1, 2], [], [5, 4]], axis=1)", "[6, 0, 9]"}),
+        reducer("prod", prod, false, "The product along an axis, or of everything.",
+                {"sr.prod([[3, 1, 2], [], [5, 4]], axis=1)", "[6, 1, 20]"}),
+        with_initial(reducer("min", min, true, "The smallest value along an axis, skipping NaN.",
+                             {"sr.min([[3, 1, 2], [], [5, 4]], axis=1)", "[1, None, 4]"})),
+        with_initial(reducer("max", max, true, "The largest value along an axis, skipping NaN.",
+                             {"sr.max([[3, 1, 2], [], [5, 4]], axis=1, initial=4)", "[4, None, 5]"})),
+        reducer("argmin", argmin, true,
+                "The position of the first smallest value, skipping NaN. With `keepdims`, an index for the array.",
+                {"sr.argmin([[3, 1, 2], [], [5, 4]], axis=1)", "[1, None, 1]"}),
+        reducer("argmax", argmax, true,
+                "The position of the first largest value, skipping NaN. With `keepdims`, an index for the array.",
+                {"sr.argmax([[3, 1, 2], [], [5, 4]], axis=1, keepdims=True)", "[[0], [None], [0]]"}),
+        reducer("any", any, false, "Whether any value along an axis is true.",
+                {"sr.any([[False, True], []], axis=1)", "[True, False]"}),
+        reducer("all", all, false, "Whether every value along an axis is true.",
+                {"sr.all([[False, True], []], axis=1)", "[False, True]"}),
+        reducer("count", count, false, "How many values along an axis are not missing.",
+                {"sr.count([[0, None, 2], []], axis=1)", "[2, 0]"}),
+        reducer("count_nonzero", count_nonzero, false, "How many values along an axis are not zero.",
+                {"sr.count_nonzero([[0, None, 2], []], axis=1)", "[1, 0]"}),
+        reducer("ptp", ptp, true, "The largest value minus the smallest.",
+                {"sr.ptp([[3, 1, 2], [], [5, 4]], axis=1)", "[2, None, 1]"}),
+        reducer("nansum", nansum, false, "As `sum`, with NaN counted as missing.",
+                {"sr.nansum([1.5, sr.nan, -2.5])", "-1.0"}),
+        reducer("nanprod", nanprod, false, "As `prod`, with NaN counted as missing.",
+                {"sr.nanprod([1.5, sr.nan, -2.5])", "-3.75"}),
+        with_initial(reducer("nanmin", nanmin, true, "As `min`, with NaN counted as missing.",
+                             {"sr.nanmin([1.5, sr.nan, -2.5])", "-2.5"})),
+        with_initial(reducer("nanmax", nanmax, true, "As `max`, with NaN counted as missing.",
+                             {"sr.nanmax([1.5, sr.nan, -2.5])", "1.5"})),
+        reducer("nanargmin", nanargmin, true, "As `argmin`, with NaN counted as missing.",
+                {"sr.nanargmin([1.5, sr.nan, -2.5])", "2"}),
+        reducer("nanargmax", nanargmax, true, "As `argmax`, with NaN counted as missing.",
+                {"sr.nanargmax([1.5, sr.nan, -2.5])", "0"}),
+        {.name = "cumsum",
+         .parameters = {{"array", kRows}, {"axis", kAxis, -1}},
+         .summary = "Running sums within lists. A missing value stays, and adds nothing.",
+         .example = {"sr.cumsum([[3, 1, 2], [], [5, 4]])", "[[3, 4, 6], [], [5, 9]]"},
+         .rows = kAlongAxis,
+         .call = calls(cumsum)},
+    }};
+
+}  // namespace
 }  // namespace serrate

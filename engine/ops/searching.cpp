@@ -4,6 +4,7 @@
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/ordering.hpp"
+#include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -109,4 +110,34 @@ Array isin(const Array& x, const Array& values) {
   });
 }
 
+namespace {
+
+// A flat table serves every row, and a ragged one has a list for each.
+void check_lookup(std::string_view name, const Object& table, const Object& needles) {
+  if (list_depth(operand_of(table).content) != 1) return require_paired(name, {table, needles}, false);
+  require_whole("the flat array that " + std::string(name) + " looks in", table);
+  operand_of(needles);
+}
+
+const Declare kOperations{
+    "Sorting and searching",
+    {
+        {.name = "isin",
+         .parameters = {{"array", kTable}, {"values", kTable}},
+         .returns = {"Array", {{"array: Number", "Scalar"}}},
+         .summary = "Whether each item is among the values. Flat values serve every row, and ragged ones their own.",
+         .example = {"sr.isin([[3, 1], [5]], [1, 5])", "[[False, True], [True]]"},
+         .rows = {.check = [](const Arguments& a) { check_lookup("isin", a["values"], a["array"]); }},
+         .call = calls(isin)},
+        {.name = "searchsorted",
+         .parameters = {{"sorted", kTable}, {"values", kTable}, {"side", kText, "left"}},
+         .returns = {"Array", {{"values: Number", "Scalar"}}},
+         .summary = "Where each value belongs in a table that is in the order of `sort`. A flat table serves every "
+                    "row, and a ragged one its own.",
+         .example = {"sr.searchsorted([2, 4], [[3, 1, 2], [], [5, 4]], side='right')", "[[1, 0, 1], [], [2, 2]]"},
+         .rows = {.check = [](const Arguments& a) { check_lookup("searchsorted", a["sorted"], a["values"]); }},
+         .call = calls(searchsorted)},
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -9,6 +9,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
 #include "ops/ordering.hpp"
+#include "ops/table/options.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -173,4 +174,76 @@ Array quantile(const Array& x, const Array& q, const ReduceOptions& options) {
   return quantiles(call, qs, !q.is_scalar(), options);
 }
 
+namespace {
+
+// Sorts are always stable, so `stable` is only checked.
+SortOptions sort_options(const Arguments& a) {
+  a.get<bool>("stable");
+  return {a.get<Axis>("axis"), a.get<bool>("ascending")};
+}
+
+// Only a ragged key groups within each row.
+void check_group_by(const Arguments& a) {
+  const Operand key = operand_of(a["key"]);
+  if (!key.is_rows || !operand_of(a["array"]).is_rows || list_depth(key.content) < 2) needs_all_rows(a);
+}
+
+Object call_quantile(const Arguments& a) {
+  return {quantile(a.get<Array>("array"), a.get<Array>("q"), reduce_options(a))};
+}
+
+const Declare kOperations{
+    "Sorting and searching",
+    {
+        {.name = "sort",
+         .parameters = {{"array", kRows}, {"axis", kAxis, -1}},
+         .keywords = {{"ascending", kFlag, true}, {"stable", kFlag, true}},
+         .summary = "Sorts along an axis, stably. NaN goes first and missing values last, in both directions.",
+         .example = {"sr.sort([[1.5, None, sr.nan, 2.5], []], ascending=False)", "[[nan, 2.5, 1.5, None], []]"},
+         .rows = kAlongAxis,
+         .call = calls(sort, sort_options)},
+        {.name = "argsort",
+         .parameters = {{"array", kRows}, {"axis", kAxis, -1}},
+         .keywords = {{"ascending", kFlag, true}, {"stable", kFlag, true}},
+         .summary = "The positions that would sort along an axis. Strings sort by their bytes.",
+         .example = {"sr.argsort([['c', 'a', 'b'], []])", "[[1, 2, 0], []]"},
+         .rows = kAlongAxis,
+         .call = calls(argsort, sort_options)},
+        {.name = "unique",
+         .parameters = {{"array", kRows}, {"axis", kAxis, -1}},
+         .summary = "The distinct values of each list, in the order of `sort`.",
+         .example = {"sr.unique([[2, 1, 2], [None, 3, None]])", "[[1, 2], [3, None]]"},
+         .rows = kAlongAxis,
+         .call = calls(unique)},
+        {.name = "run_lengths",
+         .parameters = {{"array", kRows}},
+         .summary = "The lengths of the runs of equal values.",
+         .example = {"sr.run_lengths([1, 1, 2, 1])", "[2, 1, 1]"},
+         .rows = kAlongAxis,
+         .call = calls(run_lengths)},
+        {.name = "group_by",
+         .parameters = {{"array", kRows}, {"key", kRows}},
+         .summary = "Lists of the items with equal keys, in key order and stably. A ragged key groups within lists, "
+                    "and a record key compares field by field.",
+         .example = {"sr.group_by(['a', 'b', 'c'], [2, 1, 2])", "[['b'], ['a', 'c']]"},
+         .rows = {.check = check_group_by},
+         .call = calls(group_by)},
+    }};
+
+const Declare kStatistics{
+    "Statistics",
+    {
+        reducer("median", median, false, "The median along an axis. NaN or an empty list gives NaN.",
+                {"sr.median([[3, 1, 2], [], [5, 4]], axis=1)", "[2.0, nan, 4.5]"}),
+        {.name = "quantile",
+         .parameters = {{"array", kRows}, {"q", kTable}, {"axis", kAxis, kNone}},
+         .keywords = {{"keepdims", kFlag, false}, {"mask_identity", kFlag, false}},
+         .returns = {"Array", {{"q: Number, axis: None = None, keepdims: Literal[False] = False", "Scalar"}}},
+         .summary = "Quantiles by NumPy's linear method. A list of fractions adds an innermost dimension.",
+         .example = {"sr.quantile([[3, 1, 2], [], [5, 4]], [0.25, 1])", "[2.0, 5.0]"},
+         .rows = kAlongAxis,
+         .call = call_quantile},
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -4,7 +4,8 @@
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
-#include "ops/ufunc.hpp"
+#include "ops/table/options.hpp"
+#include "ops/ufunc/ufunc.hpp"
 
 namespace serrate {
 namespace {
@@ -199,4 +200,79 @@ Array softmax(const Array& x, const ReduceOptions& options) {
   return mask(result, count(x, {.axis = -1, .keepdims = options.keepdims, .mask_identity = true}) > 0);
 }
 
+namespace {
+
+StatisticOptions statistic_options(const Arguments& a) {
+  return {a.get<std::optional<Array>>("weight"), a.get<std::optional<double>>("ddof").value_or(0), a.get<Axis>("axis"),
+          a.get<bool>("keepdims"), a.get<std::optional<bool>>("mask_identity")};
+}
+
+// For a function of `x`, one more argument and the options.
+template <class Second>
+auto calls_with_second(Array (*function)(const Array&, Second, const StatisticOptions&)) {
+  return [function](const Arguments& a) {
+    return Object{function(a.at<Array>(0), a.at<std::remove_cvref_t<Second>>(1), statistic_options(a))};
+  };
+}
+
+// Each also takes (axis=None, *, keepdims=False, mask_identity=`masks`).
+Operation statistic(std::string_view name, std::vector<Parameter> parameters, bool masks, std::string summary,
+                    Example example, std::function<Object(const Arguments&)> call) {
+  parameters.push_back({"axis", kAxis, kNone});
+  return {.name = name,
+          .parameters = std::move(parameters),
+          .keywords = {{"keepdims", kFlag, false}, {"mask_identity", kFlag, masks}},
+          .returns = {"Array", {{kOverEverything, name == "linear_fit" ? "Record" : "Scalar"}}},
+          .summary = std::move(summary),
+          .example = std::move(example),
+          .rows = {.numpy_rule = true, .along_axis = true},
+          .call = std::move(call)};
+}
+
+Object call_softmax(const Arguments& a) {
+  if (!a.get<Axis>("axis")) throw Error(ErrorKind::value, "softmax: it needs an axis");
+  return {softmax(a.get<Array>("x"), reduce_options(a))};
+}
+
+const Parameter kX{"x", kRows};
+const Parameter kY{"y", kRows};
+const Parameter kWeight{"weight", kRows, kNone};
+const Parameter kDdof{"ddof", kReal, 0};
+
+const Declare kOperations{
+    "Statistics",
+    {
+        statistic("mean", {kX, kWeight}, false, "The mean along an axis, optionally weighted, in float64.",
+                  {"sr.mean([1, 3], weight=[3, 1])", "1.5"}, calls(mean, statistic_options)),
+        statistic("var", {kX, kWeight, kDdof}, false, "The variance along an axis, optionally weighted, in float64.",
+                  {"sr.var([[3, 1, 2], [], [5, 4]], ddof=1)", "2.5"}, calls(var, statistic_options)),
+        statistic("std", {kX, kWeight, kDdof}, false,
+                  "The standard deviation along an axis, optionally weighted, in float64.",
+                  {"sr.std([[1, 3], [5]], axis=1)", "[1.0, 0.0]"}, calls(stddev, statistic_options)),
+        statistic("nanmean", {kX, kWeight}, true, "As `mean`, with NaN counted as missing.",
+                  {"sr.nanmean([1.5, sr.nan, -2.5])", "-0.5"}, calls(nanmean, statistic_options)),
+        statistic("nanvar", {kX, kWeight, kDdof}, true, "As `var`, with NaN counted as missing.",
+                  {"sr.nanvar([1.5, sr.nan, -2.5])", "4.0"}, calls(nanvar, statistic_options)),
+        statistic("nanstd", {kX, kWeight, kDdof}, true, "As `std`, with NaN counted as missing.",
+                  {"sr.nanstd([1.5, sr.nan, -2.5])", "2.0"}, calls(nanstd, statistic_options)),
+        statistic("moment", {kX, {"n", kReal}, kWeight}, false,
+                  "The mean of `x**n` along an axis, optionally weighted.",
+                  {"sr.moment([[3, 1, 2], [], [5, 4]], 2)", "11.0"}, calls_with_second(moment)),
+        statistic("covar", {kX, kY, kWeight}, false, "The covariance of two arrays along an axis.",
+                  {"sr.covar([1, 3], [2, 6])", "2.0"}, calls_with_second(covar)),
+        statistic("corr", {kX, kY, kWeight}, false, "The correlation of two arrays along an axis.",
+                  {"sr.corr([1, 3], [6, 2])", "-1.0"}, calls_with_second(corr)),
+        statistic("linear_fit", {kX, kY, kWeight}, false,
+                  "Records of a least-squares line: `intercept`, `slope`, `intercept_error` and `slope_error`.",
+                  {"sr.linear_fit([0, 0, 2, 2], [1, 1, 5, 5]).slope", "2.0"}, calls_with_second(linear_fit)),
+        {.name = "softmax",
+         .parameters = {kX, {"axis", kAxis, -1}},
+         .keywords = {{"keepdims", kFlag, false}, {"mask_identity", kFlag, false}},
+         .summary = "`exp(x)`, divided by its sum along an axis.",
+         .example = {"sr.softmax([[1, 1], [0]])", "[[0.5, 0.5], [1.0]]"},
+         .rows = kAlongAxis,
+         .call = call_softmax},
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -7,6 +7,7 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/subscript.hpp"
+#include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -204,4 +205,100 @@ Array to_packed(const Array& x) {
   return call.result(pack(call[0], {}));
 }
 
+namespace {
+
+Object call_len(const Arguments& a) {
+  const auto* sequence = a["x"].get_if<Object::Sequence>();
+  return {Array(sequence != nullptr ? std::ssize(sequence->items) : a.get<Array>("x").length())};
+}
+
+void check_len(const Arguments& a) {
+  if (a["x"].get_if<Object::Sequence>() == nullptr) needs_all_rows(a);
+}
+
+bool keeps_order(const Content& content) {
+  const auto children = content.children();
+  return content.as_union() == nullptr && children.size() < 2 &&
+         std::all_of(children.begin(), children.end(), keeps_order);
+}
+
+// With no axis, as in ravel, each field or branch comes whole before the next.
+void check_flatten(const Arguments& a) {
+  if (!a.get<Axis>("axis") && !keeps_order(operand_of(a["array"]).content)) {
+    refuse_split(fmt::format("{} of records or unions does not keep the order of the rows", a.operation().name));
+  }
+}
+
+void check_unflatten(const Arguments& a) {
+  const Operand counts = operand_of(a["counts"]);
+  const auto axis = a.get<std::int64_t>("axis");
+  // Then each part's counts must add up to its own items, which unflatten checks.
+  if (counts.is_rows && operand_of(a["array"]).is_rows && axis == 0) return;
+  if (!counts.is_scalar) refuse_split("the counts of unflatten run across rows");
+  require_inner_axis("unflatten", a["array"], axis);
+}
+
+const Declare kOperations{
+    "Lists",
+    {
+        {.name = "len",
+         .parameters = {{"x", kTable}},
+         .returns = {"int"},
+         .summary = "The number of rows.",
+         .example = {"sr.len([[3, 1, 2], [], [5, 4]])", "3"},
+         .rows = {.check = check_len, .share = Share::whole},
+         .call = call_len},
+        {.name = "num",
+         .parameters = {{"array", kRows}, {"axis", kInteger, 1}},
+         .returns = {"Array", {{"axis: Literal[0]", "Scalar"}}},
+         .summary = "The lengths of the lists at an axis.",
+         .example = {"sr.num([[3, 1, 2], [], [5, 4]])", "[3, 0, 2]"},
+         .rows = kAlongAxis,
+         .call = calls(num)},
+        {.name = "flatten",
+         .parameters = {{"array", kRows}, {"axis", kAxis, 1}},
+         .summary = "Joins the lists at an axis. With None, every value that is not missing.",
+         .example = {"sr.flatten([[1, None], None, [2]])", "[1, None, 2]"},
+         .rows = {.check = check_flatten},
+         .call = calls(flatten)},
+        {.name = "ravel",
+         .parameters = {{"array", kRows}},
+         .summary = "Every value in one dimension, missing ones too.",
+         .example = {"sr.ravel([[[1, None]], [[2], [3]]])", "[1, None, 2, 3]"},
+         .rows = {.check = check_flatten},
+         .call = calls(ravel)},
+        {.name = "unflatten",
+         .parameters = {{"array", kTable}, {"counts", kTable}, {"axis", kInteger, 0}},
+         .summary = "Divides items into lists of the given lengths. An integer makes regular lists.",
+         .example = {"sr.unflatten([1, 2, 3], [2, 0, 1])", "[[1, 2], [], [3]]"},
+         .rows = {.check = check_unflatten},
+         .call = calls(unflatten)},
+        {.name = "local_index",
+         .parameters = {{"array", kRows}, {"axis", kInteger, -1}},
+         .summary = "Each item's position in its list.",
+         .example = {"sr.local_index([[3, 1, 2], [], [5, 4]])", "[[0, 1, 2], [], [0, 1]]"},
+         .rows = kAlongAxis,
+         .call = calls(local_index)},
+        {.name = "to_regular",
+         .parameters = {{"array", kRows}, {"axis", kAxis, 1}},
+         .summary = "Makes lists of one length a regular dimension, which broadcasts as in NumPy.",
+         .example = {"sr.to_regular([[1, 2], [3, 4]]) + [10, 20]", "[[11, 22], [13, 24]]"},
+         .rows = kAllRows,
+         .call = calls(to_regular)},
+        {.name = "from_regular",
+         .parameters = {{"array", kRows}, {"axis", kAxis, 1}},
+         .summary = "Makes a regular dimension one of variable length, which broadcasts by rows.",
+         .example = {"sr.from_regular(sr.unflatten([1, 2, 3, 4], 2)) + [10, 20]", "[[11, 12], [23, 24]]"},
+         .rows = kEachRow,
+         .call = calls(from_regular)},
+        {.name = "to_packed",
+         .parameters = {{"array", kRows}},
+         .returns = kLikeItsRecords,
+         .summary = "The same values, in buffers that hold only the items that the array reaches.",
+         .example = {"sr.to_packed([[3, 1, 2], [], [5, 4]])", "[[3, 1, 2], [], [5, 4]]"},
+         .rows = kEachRow,
+         .call = calls(to_packed)},
+    }};
+
+}  // namespace
 }  // namespace serrate

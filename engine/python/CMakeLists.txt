@@ -17,7 +17,7 @@ endif()
 set(package "${PROJECT_BINARY_DIR}/python/serrate")
 set(sources
   arrays.cpp arrow.cpp convert.cpp dense.cpp dlpack.cpp errors.cpp explain.cpp files.cpp histogram.cpp interchange.cpp interrupt.cpp
-  module.cpp operations.cpp stream.cpp summaries.cpp work.cpp)
+  module.cpp operations.cpp stream.cpp work.cpp)
 
 nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)
@@ -42,10 +42,13 @@ foreach(path IN LISTS scripts ITEMS "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINAR
   file(CREATE_LINK "${path}" "${package}/${name}" SYMBOLIC)
 endforeach()
 
-add_custom_command(OUTPUT "${package}/_operations.pyi"
-  COMMAND "${Python_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py" "$<TARGET_FILE:serrate_python_core>"
-          "${package}/_operations.pyi"
-  DEPENDS serrate_python_core serrate write_stubs.py)
+set(describe "${Python_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/describe_operations.py"
+             "$<TARGET_FILE:serrate_python_core>")
+add_custom_command(OUTPUT "${package}/_operations.pyi" COMMAND ${describe} "${package}/_operations.pyi"
+  DEPENDS serrate_python_core serrate describe_operations.py)
+# Rewrites the tables of functions in the source tree.
+add_custom_target(serrate_docs COMMAND ${describe} "${PROJECT_SOURCE_DIR}/docs/operations.md"
+  DEPENDS serrate_python_core serrate)
 add_custom_target(serrate_python ALL DEPENDS "${package}/_operations.pyi")
 add_dependencies(serrate_python serrate_python_core serrate_arrow_formats)
 add_dependencies(serrate_product serrate_python)

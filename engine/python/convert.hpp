@@ -5,12 +5,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "ops/table/object.hpp"
 #include "python/work.hpp"
-#include "query/object.hpp"
 
 namespace serrate::python {
-
-using query::Object;
 
 /// What an instance of Array or Record holds. Assigning a field replaces the array, so take a copy before work().
 struct Handle {

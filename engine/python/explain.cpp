@@ -44,8 +44,8 @@ class Recording {
       if (text.empty()) text = to_text(read_line(name, number).attr("strip")());
       nb::dict launches;
       for (const auto& [kernel, count] : cost.launches) launches[kernel.c_str()] = count;
-      lines.append(
-          nb::make_tuple(name, number, from_text(text), launches, cost.bytes_loaded, cost.bytes_allocated, cost.seconds));
+      lines.append(nb::make_tuple(name, number, from_text(text), launches, cost.bytes_loaded, cost.bytes_allocated,
+                                  cost.seconds));
     }
     return nb::make_tuple(lines, from_text(costs.empty() ? "" : to_string(costs)));
   }
@@ -81,7 +81,8 @@ void define_explain(nb::module_& module) {
       .def("fill_histograms", &Recording::fill_histograms)
       .def("finish", &Recording::finish);
   module.def(
-      "plan", [](nb::handle x) { return from_text(work([result = to_object(x).to_result()] { return plan(result); })); },
+      "plan",
+      [](nb::handle x) { return from_text(work([result = to_object(x).to_result()] { return plan(result); })); },
       nb::arg().none());
 }
 

@@ -54,7 +54,8 @@ void define_histogram(nb::module_& module) {
       "__add__", [](const Histogram& self, const Histogram& other) { return work([&] { return self + other; }); },
       nb::is_operator());
   type.def(
-      "__eq__", [](const Histogram& self, const Histogram& other) { return work([&] { return self == other; }); }, nb::is_operator());
+      "__eq__", [](const Histogram& self, const Histogram& other) { return work([&] { return self == other; }); },
+      nb::is_operator());
   type.attr("__hash__") = nb::none();
   type.def("__str__", [](const Histogram& self) { return to_string(filled(self)); });
   type.def("__getstate__", [](const Histogram& self) {

@@ -1,85 +1,100 @@
-// A Python function for each entry in the query language's table.
+// A Python function for each record in the table of operations.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <array>
 #include <deque>
 
+#include "ops/table/operation.hpp"
 #include "python/convert.hpp"
-#include "python/summaries.hpp"
-#include "query/functions.hpp"
 
 namespace serrate::python {
 namespace {
 
-// Python tells a C function nothing of which function it is, so each needs an entry point of its own.
-constexpr std::size_t kMostFunctions = 256;
-
 // Awkward's keywords for what Serrate lacks pass while they have their defaults.
-bool is_idle_keyword(const query::Function& function, const std::string& keyword, PyObject* value) {
+bool is_idle_keyword(const Operation& operation, const std::string& keyword, PyObject* value) {
   if (keyword != "highlevel" && keyword != "behavior" && keyword != "attrs") return false;
   if (value == (keyword == "highlevel" ? Py_True : Py_None)) return true;
   throw Error(ErrorKind::type,
-              fmt::format("{}: Serrate has no layouts, behaviors or attributes, so {} must be left out", function.name,
+              fmt::format("{}: Serrate has no layouts, behaviors or attributes, so {} must be left out", operation.name,
                           keyword));
 }
 
-// NumPy has many spellings for each.
-Object to_dtype(PyObject* dtype) {
-  if (dtype == Py_None) return {Value()};
-  static const nb::handle make_dtype = nb::object(nb::module_::import_("numpy").attr("dtype")).release();
-  return to_object(make_dtype(nb::handle(dtype)).attr("name"));
-}
-
-// What `how` asks of unzip.
-nb::object as_container(const query::Function& function, PyObject* how, nb::handle array, nb::object fields) {
-  if (how == reinterpret_cast<PyObject*>(&PyTuple_Type)) return fields;
-  if (how != reinterpret_cast<PyObject*>(&PyDict_Type)) {
-    throw Error(ErrorKind::value, fmt::format("{}: how must be tuple or dict", function.name));
+Object to_argument(const Parameter* parameter, nb::handle given) {
+  if (parameter == nullptr || given.is_none()) return to_object(given);
+  if (parameter->kind == kDtype) {
+    // NumPy has many spellings for each.
+    static const nb::handle make_dtype = nb::object(nb::module_::import_("numpy").attr("dtype")).release();
+    return to_object(make_dtype(given).attr("name"));
   }
-  const std::vector<std::string> names = work([records = to_array(array)] { return records.fields(); });
-  if (names.empty()) throw Error(ErrorKind::value, fmt::format("{}: a dict needs an array with fields", function.name));
-  nb::dict dict;
-  for (std::size_t k = 0; k < names.size(); ++k) dict[from_text(names[k])] = fields[k];
-  return dict;
+  // As in unzip(x, how=dict).
+  return parameter->kind == kOther && given.is_type() ? to_object(given.attr("__name__")) : to_object(given);
 }
 
-[[gnu::noinline]] PyObject* call_function(std::size_t entry, PyObject* const* arguments, Py_ssize_t positional,
-                                          PyObject* names) {
+const Operation*& operation_in(PyObject* self) { return *static_cast<const Operation**>(PyModule_GetState(self)); }
+
+PyObject* call_operation(PyObject* self, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
   return guarded([&] {
-    const query::Function& function = query::all_functions()[entry];
+    const Operation& operation = *operation_in(self);
     const Py_ssize_t named = names == nullptr ? 0 : PyTuple_GET_SIZE(names);
     std::vector<Object> values;
     std::vector<std::string> keywords;
-    PyObject* how = nullptr;
     values.reserve(positional + named);
     for (Py_ssize_t k = 0; k < positional; ++k) {
-      values.push_back(k == 1 && function.name == "values_astype" ? to_dtype(arguments[k]) : to_object(arguments[k]));
+      const bool has_parameter = k < std::ssize(operation.parameters);
+      values.push_back(to_argument(has_parameter ? &operation.parameters[k] : nullptr, arguments[k]));
     }
     for (Py_ssize_t k = 0; k < named; ++k) {
       std::string keyword = to_text(PyTuple_GET_ITEM(names, k));
-      PyObject* const value = arguments[positional + k];
-      if (keyword == "how" && function.name == "unzip") {
-        how = value;
-      } else if (!is_idle_keyword(function, keyword, value)) {
-        values.push_back(keyword == "dtype" || keyword == "to" ? to_dtype(value) : to_object(value));
-        keywords.push_back(std::move(keyword));
-      }
+      if (is_idle_keyword(operation, keyword, arguments[positional + k])) continue;
+      values.push_back(to_argument(operation.find(keyword), arguments[positional + k]));
+      keywords.push_back(std::move(keyword));
     }
-    const query::Arguments matched(function.name, function.signature, std::move(values), keywords);
-    nb::object result = from_object(work([&] { return function.call(matched); }));
-    if (how != nullptr) result = as_container(function, how, from_array(matched.array("array")), std::move(result));
-    return result.release().ptr();
+    const Arguments matched(operation, std::move(values), keywords);
+    return from_object(work([&] { return operation.call(matched); })).release().ptr();
   });
 }
 
-template <std::size_t Entry>
-PyObject* entry_point(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
-  return call_function(Entry, arguments, positional, names);
+std::string type_of(const Parameter& parameter) {
+  // By ParameterKind.
+  constexpr std::string_view kTypes[] = {"ArrayLike", "ArraysLike", "ArrayLike",  "ArrayLike", "bool",
+                                         "int",       "float",      "int | None", "str",       "str | Sequence[str]",
+                                         "DTypeLike"};
+  static_assert(std::size(kTypes) == kOther);
+  const std::string type(parameter.type.empty() ? kTypes[parameter.kind] : parameter.type);
+  const bool may_be_none = parameter.fallback && parameter.fallback->is_none();
+  return may_be_none && type != "ArrayLike" && !type.ends_with("None") ? type + " | None" : type;
 }
 
-template <std::size_t... Entries>
-constexpr auto entry_points(std::index_sequence<Entries...> /*unused*/) {
-  return std::array{entry_point<Entries>...};
+// Each parameter as Python writes it, such as "axis=1" or, with types, "axis: int = 1".
+std::vector<std::string> signature_of(const Operation& operation, bool with_types) {
+  std::vector<std::string> parts;
+  const auto add = [&](const Parameter& parameter) {
+    std::string& part = parts.emplace_back((parameter.kind == kRowsRest ? "*" : "") + std::string(parameter.name));
+    if (with_types) part += ": " + type_of(parameter);
+    if (parameter.fallback) part += (with_types ? " = " : "=") + to_text(nb::repr(from_value(*parameter.fallback)));
+  };
+  for (const Parameter& parameter : operation.parameters) add(parameter);
+  if (!operation.keywords.empty() && operation.parameters.back().kind != kRowsRest) parts.emplace_back("*");
+  for (const Parameter& parameter : operation.keywords) add(parameter);
+  return parts;
+}
+
+// For describe_operations.py, which writes the stubs and the tables of docs/operations.md.
+nb::list describe_operations() {
+  nb::list records;
+  for (const auto& [name, operation] : all_operations()) {
+    nb::list rows, cases;
+    for (const Parameter& parameter : operation.parameters) {
+      if (parameter.kind == kRows) rows.append(from_text(parameter.name));
+    }
+    for (const auto& [given, type] : operation.returns.cases) {
+      cases.append(nb::make_tuple(from_text(given), from_text(type)));
+    }
+    records.append(nb::make_tuple(from_text(name), from_text(operation.section), signature_of(operation, false),
+                                  signature_of(operation, true), rows, from_text(operation.returns.type), cases,
+                                  operation.summary, operation.example.expression, operation.example.result));
+  }
+  return records;
 }
 
 }  // namespace
@@ -92,21 +107,26 @@ void define_operations(nb::module_& module) {
   };
   // Functions point to these for as long as they live.
   static auto& definitions = *new std::deque<Definition>;
-  static constexpr auto kEntryPoints = entry_points(std::make_index_sequence<kMostFunctions>());
+  // A C function learns which operation it is from `self`. Python shows and pickles it as a plain function only if
+  // that is a module, so each gets a module that holds one pointer.
+  static PyModuleDef holder{PyModuleDef_HEAD_INIT, "serrate", nullptr, sizeof(void*), {}, {}, {}, {}, {}};
 
   const nb::str package("serrate");
   nb::dict operations;
-  for (const query::Function& function : query::all_functions()) {
-    const auto call = reinterpret_cast<void (*)()>(kEntryPoints.at(definitions.size()));
+  for (const auto& [name, operation] : all_operations()) {
     // inspect.signature() reads the first line.
-    Definition& defined = definitions.emplace_back(
-        Definition{std::string(function.name),
-                   fmt::format("{}({})\n--\n\n{}", function.name, function.signature, summary_of(function.name))});
-    defined.method = {defined.name.c_str(), reinterpret_cast<PyCFunction>(call), METH_FASTCALL | METH_KEYWORDS,
-                      defined.doc.c_str()};
-    operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.method, module.ptr(), package.ptr()));
+    Definition& defined = definitions.emplace_back(Definition{
+        std::string(name),
+        fmt::format("{}({})\n--\n\n{}\n\n>>> sr.to_list({})\n{}", name, fmt::join(signature_of(operation, false), ", "),
+                    operation.summary, operation.example.expression, operation.example.result)});
+    defined.method = {defined.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_operation)),
+                      METH_FASTCALL | METH_KEYWORDS, defined.doc.c_str()};
+    const nb::object self = checked(PyModule_Create(&holder));
+    operation_in(self.ptr()) = &operation;
+    operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.method, self.ptr(), package.ptr()));
   }
   module.attr("operations") = operations;
+  module.def("describe_operations", describe_operations);
 }
 
 }  // namespace serrate::python

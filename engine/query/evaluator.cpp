@@ -9,7 +9,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "query/functions.hpp"
+#include "ops/table/operation.hpp"
 #include "query/operators.hpp"
 #include "query/parser.hpp"
 #include "query/source_text.hpp"
@@ -133,8 +133,8 @@ class Evaluator {
       case NodeKind::slice:
         return make_range(children);
       case NodeKind::call: {
-        const Function& function = find_function(node.text);
-        return function.call(Arguments(function.name, function.signature, std::move(children), keyword_names(node)));
+        const Operation& operation = find_operation(node.text);
+        return operation.call(Arguments(operation, std::move(children), keyword_names(node)));
       }
       case NodeKind::dict:
         return make_dict(std::move(children));
@@ -184,8 +184,8 @@ Object evaluate(const Query& query, std::string_view text, const std::map<std::s
 }  // namespace query
 
 Result run_query(std::string_view text, const std::map<std::string, Array>& inputs, const QueryOptions& options) {
-  std::map<std::string, query::Object> objects;
-  for (const auto& [name, array] : inputs) objects.emplace(name, query::Object{array});
+  std::map<std::string, Object> objects;
+  for (const auto& [name, array] : inputs) objects.emplace(name, Object{array});
   return query::evaluate(query::parse(text, options.name), text, objects, options).to_result();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/object.hpp"
+#include "ops/table/object.hpp"
 #include "query/syntax.hpp"
 
 namespace serrate::query {

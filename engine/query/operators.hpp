@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "query/object.hpp"
+#include "ops/table/object.hpp"
 #include "query/syntax.hpp"
 
 namespace serrate::query {

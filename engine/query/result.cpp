@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "layout/host_content.hpp"
 #include "ops/call.hpp"
-#include "ops/histogram_bins.hpp"
+#include "ops/histogram/bins.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/plan/print.hpp"
 

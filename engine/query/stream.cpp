@@ -19,9 +19,6 @@
 
 namespace serrate {
 
-using query::Object;
-using query::Share;
-
 struct SplitQuery::State {
   std::string text;
   std::string name;

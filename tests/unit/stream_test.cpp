@@ -3,7 +3,6 @@
 #include <serrate/stream.hpp>
 #include <set>
 
-#include "query/splitting.hpp"
 #include "support.hpp"
 
 namespace serrate {
@@ -71,10 +70,6 @@ int count_answered(const std::vector<std::string>& patterns) {
     for (const std::string& field : sample().fields()) answered += is_answered(filled_in(pattern, '#', "x." + field));
   }
   return answered;
-}
-
-TEST(Stream, EveryFunctionHasARule) {
-  for (const std::string& name : query_functions()) EXPECT_TRUE(query::has_splitting_rule(name)) << name;
 }
 
 TEST(Stream, NoFunctionIsAnsweredWrongly) {

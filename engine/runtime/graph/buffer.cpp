@@ -119,7 +119,8 @@ Buffer transfer(const Buffer& buffer, Device& device) {
   if (const auto word = buffer.constant()) return filled(device, buffer.dtype(), *word, buffer.length());
   const auto recipe = buffer.node()->recipe();
   if (const auto* moved = recipe ? recipe->task_as<task::Transfer>() : nullptr) return transfer(moved->source, device);
-  return buffer_output(std::make_shared<Task>(task::Transfer{buffer, &device}), device, buffer.dtype(), buffer.length());
+  return buffer_output(std::make_shared<Task>(task::Transfer{buffer, &device}), device, buffer.dtype(),
+                       buffer.length());
 }
 
 Buffer join(const std::vector<Buffer>& parts) {

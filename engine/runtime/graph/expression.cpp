@@ -19,9 +19,9 @@ Buffer step(serrate_op op, serrate_dtype dtype, const Buffer& a, const Buffer& b
   const auto second = first && b ? b.constant() : first;
   if (first && second) {
     const serrate_instruction folded{.op = static_cast<std::uint8_t>(op),
-                                          .type = static_cast<std::uint8_t>(sdk::value_type(dtype)),
-                                          .operand_type = static_cast<std::uint8_t>(sdk::value_type(a.dtype())),
-                                          .immediate = immediate};
+                                     .type = static_cast<std::uint8_t>(sdk::value_type(dtype)),
+                                     .operand_type = static_cast<std::uint8_t>(sdk::value_type(a.dtype())),
+                                     .immediate = immediate};
     return filled(a.device(), dtype, fold_constant(folded, *first, *second), length);
   }
   return instruction(a.device(), dtype, length, {.op = op, .immediate = immediate, .inputs = {a.node(), b.node()}});
@@ -122,7 +122,7 @@ Buffer select(const Buffer& condition, const Buffer& chosen, const Buffer& other
     return relabel(chosen, dtype);
   }
   return instruction(condition.device(), dtype, condition.length(),
-              {.op = SERRATE_OP_SELECT, .inputs = {chosen.node(), otherwise.node(), condition.node()}});
+                     {.op = SERRATE_OP_SELECT, .inputs = {chosen.node(), otherwise.node(), condition.node()}});
 }
 
 Buffer convert(const Buffer& a, serrate_dtype dtype) {
@@ -143,7 +143,7 @@ Buffer gather(const Buffer& source, const Buffer& index) {
   if (is_index(index) && index.length().same_as(source.length())) return source;
   if (is_index(source)) return convert(index, SERRATE_INT64);
   return instruction(source.device(), source.dtype(), index.length(),
-              {.op = SERRATE_OP_GATHER, .inputs = {source.node(), index.node()}});
+                     {.op = SERRATE_OP_GATHER, .inputs = {source.node(), index.node()}});
 }
 
 Buffer slice(const Buffer& source, const Length& start, const Length& length) {

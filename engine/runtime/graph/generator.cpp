@@ -36,7 +36,8 @@ std::vector<NodePtr> nodes_of(const std::vector<Buffer>& buffers) {
 Demand::Keys Demand::keys_of(std::span<const NodePtr> roots) {
   Keys keys;
   walk(roots, [&keys](const Node&, const Recipe& recipe) {
-    if (const auto* load = recipe.task_as<task::Load>(); load != nullptr && load->key != nullptr) keys.insert(load->key);
+    if (const auto* load = recipe.task_as<task::Load>(); load != nullptr && load->key != nullptr)
+      keys.insert(load->key);
     return true;
   });
   return keys;
@@ -73,7 +74,9 @@ Buffer upload_literal(Device& device, const HostItems& items) {
   return Buffer(std::make_shared<Node>(&device, items.dtype, std::move(stored), key.fingerprint()));
 }
 
-Buffer generated(Device& device, Source source, const Length& length) { return load(device, std::move(source), length); }
+Buffer generated(Device& device, Source source, const Length& length) {
+  return load(device, std::move(source), length);
+}
 
 Buffer generated(Device& device, Source source) { return load(device, std::move(source), std::nullopt); }
 

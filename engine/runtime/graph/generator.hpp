@@ -46,7 +46,8 @@ class Expectation {
 
 /// A materialized buffer. A host backend shares the memory.
 Buffer upload(Device& device, const HostItems& items);
-/// The same for a few items written in a query, such as a string. Equal ones give equal buffers, so work on them is shared.
+/// The same for a few items written in a query, such as a string. Equal ones give equal buffers, so work on them is
+/// shared.
 Buffer upload_literal(Device& device, const HostItems& items);
 
 struct Source {

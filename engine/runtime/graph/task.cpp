@@ -29,7 +29,9 @@ boost::container::small_vector<std::uint64_t, 4> words(Values... values) {
   return {static_cast<std::uint64_t>(values)...};
 }
 
-Description describe(const task::Scan& t) { return {"scan", {nodes(t.offsets), nodes(t.values)}, words(t.leading_zero)}; }
+Description describe(const task::Scan& t) {
+  return {"scan", {nodes(t.offsets), nodes(t.values)}, words(t.leading_zero)};
+}
 
 Description describe(const task::Compact& t) {
   return {"compact", {nodes(t.offsets), nodes(t.positions), &t.keep.node()}};

@@ -130,9 +130,9 @@ struct Callback {
 
 class Task {
  public:
-  using Step = std::variant<task::Scan, task::Compact, task::Reduce, task::Sort, task::Scatter, task::Search, task::Fill,
-                            task::Fetch, task::Transfer, task::Join, task::Arithmetic, task::Load, task::Upload,
-                            task::Callback>;
+  using Step =
+      std::variant<task::Scan, task::Compact, task::Reduce, task::Sort, task::Scatter, task::Search, task::Fill,
+                   task::Fetch, task::Transfer, task::Join, task::Arithmetic, task::Load, task::Upload, task::Callback>;
 
   explicit Task(Step given);
 

@@ -60,7 +60,7 @@ bool waits_for(const Task& filter, const std::vector<Buffer>& buffers) {
   std::vector<NodePtr> roots;
   std::ranges::transform(buffers, std::back_inserter(roots), &Buffer::node);
   bool waits = false;
-  walk(roots, [&](const Node&, const Recipe& recipe) { 
+  walk(roots, [&](const Node&, const Recipe& recipe) {
     waits = recipe.task && recipe.task->output(0) == filter.output(0);
     return !waits;
   });

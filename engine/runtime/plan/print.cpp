@@ -55,7 +55,9 @@ std::vector<Step> steps_for(const std::vector<NodePtr>& roots) {
     const NodePtr& node = stored[k];
     auto recipe = node ? node->recipe() : nullptr;
     if (!recipe || !is_expression(node) || !seen.insert(node->id).second) continue;
-    const auto shares = [&](const Step& map) { return k < roots.size() && map.outputs[0]->length.same_as(node->length); };
+    const auto shares = [&](const Step& map) {
+      return k < roots.size() && map.outputs[0]->length.same_as(node->length);
+    };
     auto map = std::ranges::find_if(maps, shares);
     if (map == maps.end()) map = maps.insert(map, {{}, std::move(recipe)});
     map->outputs.push_back(node);

@@ -50,7 +50,8 @@ Buffer fill_in_parts(const task::Fill& whole, int64_t length) {
 // Has a method for each kind of task, which returns one value for each output.
 class Runner {
  public:
-  Runner(Compiler* compiler, const Origin& origin) : program_(compiler != nullptr ? &compiler->program() : nullptr), meter_(origin) {
+  Runner(Compiler* compiler, const Origin& origin)
+      : program_(compiler != nullptr ? &compiler->program() : nullptr), meter_(origin) {
     if (meter_ && compiler != nullptr) meter_.note_fused(compiler->origins());
   }
 
@@ -65,7 +66,8 @@ class Runner {
     Values values;
     std::vector<serrate_output> outputs;
     for (const NodePtr& node : group) {
-      outputs.push_back({values.emplace_back(allocate(device, program_->length, node->dtype)).memory.get(), node->dtype, 0});
+      outputs.push_back(
+          {values.emplace_back(allocate(device, program_->length, node->dtype)).memory.get(), node->dtype, 0});
     }
     launch(device, "map", serrate_map_args{sizeof(serrate_map_args), program_, outputs.data()});
     return values;
@@ -83,7 +85,8 @@ class Runner {
     const Stored new_offsets = allocate(device, t.offsets ? lists.count + 1 : 0, SERRATE_INT64);
     int64_t count = 0;
     launch(device, "compact",
-           serrate_compact_args{sizeof(serrate_compact_args), program_, outputs.data(), lists, integers(new_offsets), &count});
+           serrate_compact_args{sizeof(serrate_compact_args), program_, outputs.data(), lists, integers(new_offsets),
+                                &count});
     values[0].count = count;
     for (std::size_t k = 0; k < dtypes.size(); ++k) values[k + 1] = shrink(device, values[k + 1], count, dtypes[k]);
     if (t.offsets) values.push_back(new_offsets);
@@ -124,7 +127,8 @@ class Runner {
     Device& device = t.values.device();
     const int extra = t.leading_zero ? 1 : 0;
     Stored output = allocate(device, program_->length + extra, sdk::value_type(t.values.dtype()));
-    launch(device, "scan", serrate_scan_args{sizeof(serrate_scan_args), program_, lists_of(t.offsets), output.memory.get(), extra});
+    launch(device, "scan",
+           serrate_scan_args{sizeof(serrate_scan_args), program_, lists_of(t.offsets), output.memory.get(), extra});
     return {std::move(output)};
   }
 
@@ -193,7 +197,8 @@ class Runner {
   static Values run(const task::Fetch& t) { return {integer_in(download({&t.one, 1})[0])}; }
 
   Values run(const task::Transfer& t) {
-    const HostItems items = t.source.device().is_host() ? HostItems{stored(t.source).memory} : download({&t.source, 1})[0];
+    const HostItems items =
+        t.source.device().is_host() ? HostItems{stored(t.source).memory} : download({&t.source, 1})[0];
     const int64_t count = stored(t.source).count;
     return {{t.target->adopt(items.data, count, t.source.dtype()), count}};
   }

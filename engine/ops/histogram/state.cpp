@@ -5,8 +5,8 @@
 #include <serrate/sdk/boundary.hpp>
 #include <serrate/sdk/histogram.hpp>
 
-#include "ops/exact_sum.hpp"
-#include "ops/histogram_bins.hpp"
+#include "ops/histogram/bins.hpp"
+#include "ops/histogram/exact_sum.hpp"
 
 namespace serrate {
 namespace {

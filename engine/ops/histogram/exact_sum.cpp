@@ -1,4 +1,4 @@
-#include "ops/exact_sum.hpp"
+#include "ops/histogram/exact_sum.hpp"
 
 #include <algorithm>
 #include <bit>

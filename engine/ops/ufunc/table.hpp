@@ -29,6 +29,12 @@ struct Ufunc {
   /// Takes operands of the computing dtype; a unary function gets its operand twice. Gives BOOL, or a value that is
   /// then rounded or wrapped to that dtype.
   Buffer (*function)(const Buffer&, const Buffer&);
+  /// For its record in the table of operations.
+  std::string_view summary;
+  std::string_view example_arguments;
+  std::string_view example_result;
+  /// The name that it was found by, which may be a synonym.
+  std::string_view called = {};
 };
 
 /// By its name or a synonym. Throws if there is none.

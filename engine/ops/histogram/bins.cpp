@@ -1,9 +1,9 @@
-#include "ops/histogram_bins.hpp"
+#include "ops/histogram/bins.hpp"
 
 #include <algorithm>
 #include <serrate/sdk/histogram.hpp>
 
-#include "ops/exact_sum.hpp"
+#include "ops/histogram/exact_sum.hpp"
 #include "runtime/graph/backlog.hpp"
 
 namespace serrate {

@@ -1,6 +1,6 @@
 // Ufuncs on datetimes and timedeltas, which kernels see as INT64 ticks. NaT spreads like NaN.
 #include "layout/take.hpp"
-#include "ops/ufunc.hpp"
+#include "ops/ufunc/ufunc.hpp"
 
 namespace serrate {
 namespace {

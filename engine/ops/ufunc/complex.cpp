@@ -1,4 +1,4 @@
-#include "ops/complex.hpp"
+#include "ops/ufunc/complex.hpp"
 
 #include <cmath>
 #include <map>

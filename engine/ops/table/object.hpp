@@ -1,10 +1,10 @@
-// The values that a query computes with.
+// The values that a query computes with, and that Python passes to an operation.
 #pragma once
 
 #include <serrate/query.hpp>
 #include <span>
 
-namespace serrate::query {
+namespace serrate {
 
 /// How a value that was computed from one part of an input relates to the value for all of it.
 enum class Share {
@@ -61,4 +61,4 @@ struct Object {
 
 Object sequence_of(const std::vector<Array>& arrays, bool is_tuple = true);
 
-}  // namespace serrate::query
+}  // namespace serrate

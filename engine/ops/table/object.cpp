@@ -1,8 +1,8 @@
-#include "query/object.hpp"
+#include "ops/table/object.hpp"
 
 #include "ops/call.hpp"
 
-namespace serrate::query {
+namespace serrate {
 namespace {
 
 // Unpacking more rows than this is surely a mistake.
@@ -117,4 +117,4 @@ Object sequence_of(const std::vector<Array>& arrays, bool is_tuple) {
   return {std::move(sequence)};
 }
 
-}  // namespace serrate::query
+}  // namespace serrate

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/traverse.hpp"
-#include "ops/ufunc_table.hpp"
+#include "ops/ufunc/table.hpp"
 
 namespace serrate {
 

@@ -9,8 +9,9 @@
 #include "layout/value_text.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
-#include "ops/histogram_bins.hpp"
+#include "ops/histogram/bins.hpp"
 #include "ops/ordering.hpp"
+#include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -110,8 +111,62 @@ Histogram histogram(const Array& x, const HistogramOptions& options) {
     }
     samples.values = find_slots(call, samples.values, edges);
   }
-  return HistogramBins::waiting(edges, options.weights.has_value(),
-                                fill_bins(samples.values, samples.weights, samples.present, {bins, edges.front(), edges.back()}));
+  return HistogramBins::waiting(
+      edges, options.weights.has_value(),
+      fill_bins(samples.values, samples.weights, samples.present, {bins, edges.front(), edges.back()}));
 }
 
+namespace {
+
+std::vector<double> reals(const Arguments& a, std::string_view name) {
+  const auto given = a.get<Value>(name);
+  const auto* tuple = given.get_if<Value::Tuple>();
+  const Value::List* items = tuple != nullptr ? &tuple->items : given.get_if<Value::List>();
+  std::vector<double> numbers;
+  if (items == nullptr) return numbers;
+  for (const Value& item : *items) numbers.push_back(Object{item}.to_real());
+  return numbers;
+}
+
+bool counts_its_bins(const Arguments& a) {
+  const auto* bins = a["bins"].get_if<Array>();
+  return bins != nullptr && bins->is_scalar();
+}
+
+Object call_histogram(const Arguments& a) {
+  HistogramOptions options{.weights = a.get<std::optional<Array>>("weights")};
+  if (counts_its_bins(a)) {
+    options.bins = a.get<int64_t>("bins");
+  } else {
+    options.bins = reals(a, "bins");
+  }
+  if (!a["range"].is_none()) {
+    const std::vector<double> range = reals(a, "range");
+    if (range.size() != 2) a.fail("range must be two numbers, as in (0, 200)");
+    options.range = {range[0], range[1]};
+  }
+  return {histogram(a.get<Array>("x"), options)};
+}
+
+void check_histogram(const Arguments& a) {
+  if (counts_its_bins(a) && a["range"].is_none()) {
+    refuse_split("histogram needs range= or edges, or each part would have its own bins");
+  }
+}
+
+const Declare kOperations{
+    "Histograms",
+    {
+        {.name = "histogram",
+         .parameters = {{"x", kRows}, {"bins", kOther, 10, "ArrayLike"}, {"range", kOther, kNone, "Iterable[Number]"}},
+         .keywords = {{"weights", kRows, kNone}},
+         .returns = {"Histogram"},
+         .summary = "A histogram of all the numbers, binned as NumPy bins float64. `bins` is a count or the edges. "
+                    "Missing values and NaN are not counted.",
+         .example = {"sr.histogram([[3, 1, 2], [], [5, 4]], bins=2, range=(0, 4)).counts", "[1, 3]"},
+         .rows = {.numpy_rule = true, .check = check_histogram, .share = Share::counts},
+         .call = call_histogram},
+    }};
+
+}  // namespace
 }  // namespace serrate

@@ -1,4 +1,4 @@
-#include "ops/ufunc.hpp"
+#include "ops/ufunc/ufunc.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
-#include "ops/complex.hpp"
+#include "ops/ufunc/complex.hpp"
 #include "runtime/graph/kernels.hpp"
 
 namespace serrate {
@@ -142,7 +142,7 @@ Buffer equal_strings(const List& a, const List& b) {
 
 Array apply_ufunc(std::string_view name, const std::vector<Array>& operands) {
   const Ufunc& ufunc = find_ufunc(name);
-  const Call call(ufunc.name, operands);
+  const Call call(ufunc.called, operands);
   if (std::ssize(operands) != ufunc.arity) {
     call.fail(ErrorKind::type, fmt::format("it takes {} arguments, not {}", ufunc.arity, operands.size()));
   }

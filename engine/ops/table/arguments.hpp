@@ -14,7 +14,7 @@ enum ParameterKind {
   kRows,      ///< An array.
   kRowsList,  ///< A list or dict of arrays.
   kRowsRest,  ///< Python's *args: all further arguments by position, each an array.
-  kTable,     ///< An array or a number that is the same for all rows, such as a fill value.
+  kTable,     ///< An array that is not paired with the rows, such as a fill value, or that a RowRule's check pairs.
   kFlag,
   kInteger,
   kReal,

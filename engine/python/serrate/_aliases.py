@@ -1,7 +1,7 @@
 """The types that the public functions take and give."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -10,15 +10,19 @@ from serrate._core import Array, Record
 
 
 class _ArrowArray(Protocol):
-    def __arrow_c_array__(self) -> object: ...
+    def __arrow_c_array__(self) -> tuple[object, object]: ...
 
 
 class _ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
+class SupportsJSON(Protocol):
+    def to_json(self) -> str: ...
+
+
 class SupportsDLPack(Protocol):
-    def __dlpack__(self) -> object: ...
+    def __dlpack__(self, *arguments: Any, **options: Any) -> object: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 
@@ -39,3 +43,4 @@ ArrayLike: TypeAlias = (
     | datetime.timedelta
     | None
 )
+ArraysLike: TypeAlias = Iterable[ArrayLike] | Mapping[str, ArrayLike]

@@ -6,9 +6,10 @@ import inspect
 import keyword
 from collections.abc import Iterable, Iterator, Mapping
 from types import EllipsisType
-from typing import IO, Any
+from typing import IO, Any, cast, overload
 
 from serrate import _core
+from serrate._aliases import ArrayLike
 from serrate._backends import findable, to_backend
 from serrate._buffers import from_buffers, to_buffers
 from serrate._core import Array, Record, operations
@@ -22,22 +23,44 @@ LINE_WIDTH = 100
 NOTEBOOK_ROWS = 20
 
 
+@overload
+def from_iter(  # type: ignore[overload-overlap]
+    iterable: dict[str, Any] | tuple[Any, ...], *, allow_record: bool = True, backend: str | None = None
+) -> Record: ...
+@overload
+def from_iter(iterable: Iterable[object], *, allow_record: bool = True, backend: str | None = None) -> Array: ...
 @awkward_keywords("initial resize", **HIGH_LEVEL)
-def from_iter(iterable: Any, *, allow_record: bool = True, backend: str | None = None) -> Any:
-    """An array of Python objects, with the type inferred as in Awkward. A dict or a tuple gives a Record."""
+def from_iter(iterable: Iterable[object], *, allow_record: bool = True, backend: str | None = None) -> Array | Record:
+    """An array of Python objects, with the type inferred as in Awkward. A dict or a tuple gives a Record.
+
+    >>> print(sr.from_iter([{"x": 1.5, "y": [1]}, {"x": None, "y": []}]).type)
+    2 * {x: ?float64, y: var * int64}
+    """
     if not allow_record and isinstance(iterable, dict):
         raise ValueError("a dict gives a Record, which allow_record=False forbids")
     return _core.from_list(iterable, findable(backend))
 
 
-def to_list(array: Any) -> Any:
-    """The contents as lists, dicts, tuples, numbers, strings and None."""
+@overload
+def to_list(array: Array) -> list[Any]: ...
+@overload
+def to_list(array: ArrayLike) -> Any: ...
+def to_list(array: ArrayLike) -> Any:
+    """The contents as lists, dicts, tuples, numbers, strings and None.
+
+    >>> sr.to_list(sr.Array([[1, 2], []]) * 10)
+    [[10, 20], []]
+    """
     return _core.to_list(array)
 
 
 @awkward_keywords(behavior=None)
-def type(array: Any) -> Type:
-    """Awkward's type string, such as '3 * var * ?float32'."""
+def type(array: ArrayLike) -> Type:
+    """Awkward's type string, such as '3 * var * ?float32'.
+
+    >>> sr.type([[1.5, None], []])
+    '2 * var * ?float64'
+    """
     return Type(array.typestr if isinstance(array, Array | Record) else _core.type_of(array))
 
 
@@ -47,10 +70,21 @@ def _type(self: Array | Record) -> Type:
     return Type(self.typestr)
 
 
-def copy(array: Any) -> Any:
-    """The same values on the same backend, computed, in memory that no other library holds."""
+@overload
+def copy(array: Record) -> Record: ...  # type: ignore[overload-overlap]
+@overload
+def copy(array: ArrayLike) -> Array: ...
+def copy(array: ArrayLike) -> Array | Record:
+    """The same values on the same backend, computed, in memory that no other library holds.
+
+    >>> numbers = np.array([1, 2])
+    >>> own = sr.copy(sr.from_numpy(numbers))
+    >>> numbers[0] = 9
+    >>> own.to_list()
+    [1, 2]
+    """
     if isinstance(array, Record):
-        return copy(_core.to_dense(array)[1])[0]
+        return cast(Record, copy(_core.to_dense(array)[1])[0])
     return from_buffers(*to_buffers(array), backend=_core.backend_of(array), copy=True)
 
 

@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, overload
 
 from serrate import _core
+from serrate._aliases import ArrayLike
+from serrate._core import Array, Record
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
 ENTRY_POINT_GROUP = "serrate.backends"
@@ -84,31 +86,57 @@ def findable(name: str | None) -> str | None:
 
 
 def backends() -> list[BackendInfo]:
-    """Every plugin, as usable or with the reason that it is not."""
+    """Every plugin, as usable or with the reason that it is not.
+
+    >>> {plugin.name: plugin.usable for plugin in sr.backends()}["reference"]
+    True
+    """
     failed = _load_packaged()
     return [BackendInfo(*row) for row in _core.backends()] + failed
 
 
 def load_plugin(path: str | os.PathLike[str]) -> str:
-    """Loads a plugin file and returns its backend's name."""
+    """Loads a plugin file and returns its backend's name.
+
+    >>> path = next(plugin.path for plugin in sr.backends() if plugin.name == "reference")
+    >>> sr.load_plugin(path)
+    'reference'
+    """
     return _core.load_plugin(os.fsdecode(path))
 
 
-def backend(*arrays: Any) -> str:
-    """The name of the backend that the arrays are on, or "mixed". With no array, that of the default backend."""
+def backend(*arrays: ArrayLike) -> str:
+    """The name of the backend that the arrays are on, or "mixed". With no array, that of the default backend.
+
+    >>> sr.backend(sr.Array([1, 2], backend="reference"))
+    'reference'
+    """
     names = {_core.backend_of(array) for array in arrays} or {_core.backend_name(None)}
     return names.pop() if len(names) == 1 else "mixed"
 
 
+@overload
+def to_backend(array: Record, backend: str | None) -> Record: ...  # type: ignore[overload-overlap]
+@overload
+def to_backend(array: ArrayLike, backend: str | None) -> Array: ...
 @awkward_keywords(**HIGH_LEVEL)
-def to_backend(array: Any, backend: str | None) -> Any:
-    """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4", or the default. Nothing moves yet."""
+def to_backend(array: ArrayLike, backend: str | None) -> Array | Record:
+    """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4", or the default. Nothing moves yet.
+
+    >>> sr.backend(sr.to_backend([[1, 2], []], "cpu:threads=2"))
+    'cpu:threads=2'
+    """
     return _core.to_backend(array, findable(backend) or _core.backend_name(None))
 
 
 @contextmanager
 def default_backend(name: str) -> Iterator[None]:
-    """Within the block, new arrays go on this backend. It applies to the current thread or asyncio task."""
+    """Within the block, new arrays go on this backend. It applies to the current thread or asyncio task.
+
+    >>> with sr.default_backend("reference"):
+    ...     sr.backend(sr.Array([1, 2]))
+    'reference'
+    """
     findable(name)
     token = _core.default_backend.set(_core.backend_token(name))
     try:
@@ -118,7 +146,12 @@ def default_backend(name: str) -> Iterator[None]:
 
 
 def memory_use(backend: str | None = None, *, trim: bool = False) -> MemoryUse:
-    """How much memory a backend holds. With `trim`, it first returns its pool to the system and forgets its peak."""
+    """How much memory a backend holds. With `trim`, it first returns its pool to the system and forgets its peak.
+
+    >>> doubled = sr.materialize(sr.from_numpy(np.ones(1000), backend="reference") * 2)
+    >>> sr.memory_use("reference").in_use >= 8000
+    True
+    """
     return MemoryUse(*_core.memory(findable(backend), trim))
 
 

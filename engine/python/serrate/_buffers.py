@@ -4,19 +4,33 @@ import json
 import operator
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from serrate import _core
+from serrate._aliases import ArrayLike, SupportsJSON
 from serrate._backends import findable
 from serrate._core import Array, Record
-from serrate._foreign import contiguous, library_of
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
+
+if TYPE_CHECKING:
+    import awkward
 
 DEFAULT_KEY = "{form_key}-{attribute}"
 INDEX_DTYPES = {"i8": "int8", "u8": "uint8", "i32": "int32", "u32": "uint32", "i64": "int64"}
+
+
+def library_of(data: object) -> str:
+    return type(data).__module__.partition(".")[0]
+
+
+def contiguous(array: Any, copy: bool) -> NDArray[Any]:
+    """The items in row-major order and the machine's byte order, in the same memory if that is allowed and possible."""
+    array = np.asarray(array)
+    native = array.dtype.newbyteorder("=")
+    return np.array(array, native, order="C", copy=True if copy else None)
 
 
 def _buffers_named_in(form: Any) -> Iterator[tuple[dict[str, Any], str, str]]:
@@ -54,7 +68,7 @@ def _generate(generator: Callable[[], Any], convert: Callable[[Any], NDArray[Any
 
 @awkward_keywords("allow_noncanonical_form", enable_virtualarray_caching=True, **HIGH_LEVEL)
 def from_buffers(
-    form: Any,
+    form: dict[str, Any] | str | SupportsJSON,
     length: int,
     container: Mapping[str, Any],
     buffer_key: str | Callable[..., str] = DEFAULT_KEY,
@@ -68,12 +82,18 @@ def from_buffers(
     A buffer is a NumPy array, raw bytes in `byteorder`, or a callable that returns one of these. A callable runs when
     its buffer is first needed, on the thread that needs it, and is then released. If it raises, it can run again.
     Memory is shared, and must not change afterwards, unless `copy` is true.
+
+    >>> numbers = {"class": "NumpyArray", "primitive": "int64", "form_key": "x"}
+    >>> form = {"class": "ListOffsetArray", "offsets": "i64", "content": numbers, "form_key": "lists"}
+    >>> sr.from_buffers(form, 2, {"lists-offsets": np.array([0, 2, 3]), "x-data": lambda: np.arange(3)}).to_list()
+    [[0, 1], [2]]
     """
-    text = form if isinstance(form, str) else json.dumps(form) if isinstance(form, dict) else None
-    if text is None:
-        if not hasattr(form, "to_json"):
-            raise TypeError(f"a form is a dict, its JSON or Awkward's object, not {type(form).__name__}")
+    if isinstance(form, dict | str):
+        text = form if isinstance(form, str) else json.dumps(form)
+    elif hasattr(form, "to_json"):
         text = form.to_json()
+    else:
+        raise TypeError(f"a form is a dict, its JSON or Awkward's object, not {type(form).__name__}")
     try:
         nodes = form if isinstance(form, dict) else json.loads(text)
     except (json.JSONDecodeError, RecursionError):
@@ -95,9 +115,14 @@ def from_buffers(
 
 @awkward_keywords(form_key="node{id}", id_start=0, backend=None, byteorder="<")
 def to_buffers(
-    array: Any, container: MutableMapping[str, Any] | None = None, buffer_key: str = DEFAULT_KEY
+    array: ArrayLike, container: MutableMapping[str, Any] | None = None, buffer_key: str = DEFAULT_KEY
 ) -> tuple[dict[str, Any], int, MutableMapping[str, Any]]:
-    """The form as a dict, the length, and read-only NumPy buffers: one layout for each type and value."""
+    """The form as a dict, the length, and read-only NumPy buffers: one layout for each type and value.
+
+    >>> form, length, buffers = sr.to_buffers([[7, 8], [9]])
+    >>> form["class"], length, buffers["node0-offsets"].tolist()
+    ('ListOffsetArray', 2, [0, 2, 3])
+    """
     form, length, buffers = _core.to_buffers(array)
     container = {} if container is None else container
     for name, buffer in buffers.items():
@@ -106,20 +131,31 @@ def to_buffers(
     return json.loads(form), length, container
 
 
-def from_awkward(array: Any, *, backend: str | None = None, copy: bool = False) -> Any:
-    """An Awkward array, record or layout as ours. Its virtual buffers stay virtual, and the others are shared."""
+def from_awkward(array: "awkward.Array | awkward.Record", *, backend: str | None = None, copy: bool = False) -> Array:
+    """An Awkward array, record or layout as ours: a record gives a Record.
+
+    Its virtual buffers stay virtual, and the others are shared.
+
+    >>> import awkward as ak
+    >>> sr.num(sr.from_awkward(ak.Array([[1, 2], []]))).to_list()
+    [2, 0]
+    """
     import awkward as ak
 
     layout = ak.to_layout(array, allow_record=True, primitive_policy="error")
     if isinstance(layout, ak.record.Record):
-        return from_awkward(layout.array, backend=backend, copy=copy)[layout.at]
+        return cast(Array, from_awkward(layout.array, backend=backend, copy=copy)[layout.at])
     if layout.backend.name != "cpu":
         layout = ak.to_backend(layout, "cpu", highlevel=False)
     return from_buffers(*ak.to_buffers(layout), backend=backend, copy=copy)
 
 
-def to_awkward(array: Any) -> Any:
-    """The array or record as Awkward's, computed. It shares a host backend's memory."""
+def to_awkward(array: ArrayLike) -> "awkward.Array | awkward.Record":
+    """The array or record as Awkward's, computed. It shares a host backend's memory.
+
+    >>> sr.to_awkward(sr.Array([[1, 2], []]))
+    <Array [[1, 2], []] type='2 * var * int64'>
+    """
     import awkward as ak
 
     if isinstance(array, Record):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from serrate import _core
+from serrate._aliases import SupportsDLPack
 from serrate._backends import findable
 from serrate._core import Array
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
@@ -16,11 +17,14 @@ LEGACY_STREAM = 1
 
 
 @awkward_keywords("regulararray", prefer_cpu=True, primitive_policy="error", **HIGH_LEVEL)
-def from_dlpack(array: Any, *, backend: str | None = None, copy: bool = False) -> Any:
+def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool = False) -> Array:
     """A tensor of CuPy, PyTorch, NumPy or any library with DLPack, after the work that its current stream has queued.
 
     A tensor on a GPU stays on that GPU unless `backend` says otherwise. Its memory is shared, and must not change
     afterwards, unless `copy` is true.
+
+    >>> print(sr.from_dlpack(np.zeros((2, 3), np.float32)).type)
+    2 * 3 * float32
     """
     if not hasattr(array, "__dlpack__"):
         raise TypeError(f"{type(array).__name__} has no __dlpack__")

@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-
-def library_of(data: object) -> str:
-    return type(data).__module__.partition(".")[0]
+from serrate import _arrow, _buffers, _dlpack, _numpy
+from serrate._buffers import library_of
 
 
 def import_array(data: Any, backend: str | None, copy: bool) -> Any:
     """Another library's array as ours, or None if it is not one."""
-    from serrate import _arrow, _buffers, _dlpack, _numpy
-
     if isinstance(data, np.ndarray):
         return _numpy.from_numpy(data, backend=backend, copy=copy)
     if library_of(data) == "awkward" and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
@@ -101,10 +98,3 @@ def describe(array: NDArray[Any]) -> tuple[NDArray[np.uint8], str, int]:
 
 def view(memory: Any, dtype: str) -> NDArray[Any]:
     return np.frombuffer(memory, dtype_named(dtype))
-
-
-def contiguous(array: Any, copy: bool) -> NDArray[Any]:
-    """The items in row-major order and the machine's byte order, in the same memory if that is allowed and possible."""
-    array = np.asarray(array)
-    native = array.dtype.newbyteorder("=")
-    return np.array(array, native, order="C", copy=True if copy else None)

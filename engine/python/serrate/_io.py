@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import IO, Any
+from typing import IO, Any, overload
 
 from serrate import _core
+from serrate._aliases import ArrayLike
 from serrate._backends import findable
 from serrate._core import Array, Format, operations
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
@@ -79,13 +80,22 @@ def from_parquet(
 
     `columns` picks fields by name or pattern, as in "Muon.pt" or "Jet_*". It is not needed for speed, since only the
     columns that are used are read.
+
+    >>> sr.to_parquet([{"run": 1, "pt": [20.5, 7.0]}, {"run": 2, "pt": []}], "events.parquet")
+    >>> sr.from_parquet("events.parquet", columns="pt").to_list()
+    [{'pt': [20.5, 7.0]}, {'pt': []}]
     """
     return _read_files(path, Format.parquet, columns, backend)
 
 
 @awkward_keywords(ARROW_HINTS, storage_options=None, compression="zstd", compression_level=None, **ARROW_LAYOUT)
-def to_parquet(array: Any, destination: PathLike) -> None:
-    """Writes a Parquet file, which appears whole or not at all."""
+def to_parquet(array: ArrayLike, destination: PathLike) -> None:
+    """Writes a Parquet file, which appears whole or not at all.
+
+    >>> sr.to_parquet([[1, 2], None], "lists.parquet")
+    >>> print(sr.from_parquet("lists.parquet").type)
+    2 * option[var * int64]
+    """
     _core.write_file(array, Format.parquet, os.fsdecode(destination))
 
 
@@ -93,25 +103,39 @@ def to_parquet(array: Any, destination: PathLike) -> None:
 def from_feather(
     path: PathLike | Iterable[PathLike], *, columns: str | Sequence[str] | None = None, backend: str | None = None
 ) -> Array:
-    """from_parquet for Arrow's IPC file format, which is Feather 2."""
+    """from_parquet for Arrow's IPC file format, which is Feather 2.
+
+    >>> sr.to_feather([{"run": 1, "pt": [20.5, 7.0]}, {"run": 2, "pt": []}], "events.arrow")
+    >>> sr.from_feather("events.arrow", columns="pt").to_list()
+    [{'pt': [20.5, 7.0]}, {'pt': []}]
+    """
     return _read_files(path, Format.arrow, columns, backend)
 
 
 @awkward_keywords(
     ARROW_HINTS, feather_version=2, compression="uncompressed", compression_level=None, chunksize=None, **ARROW_LAYOUT
 )
-def to_feather(array: Any, destination: PathLike) -> None:
-    """Writes an uncompressed Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions."""
+def to_feather(array: ArrayLike, destination: PathLike) -> None:
+    """Writes an uncompressed Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions.
+
+    >>> sr.to_feather([1, "two"], "mixed.arrow")
+    >>> sr.from_feather("mixed.arrow").to_list()
+    [1, 'two']
+    """
     _core.write_file(array, Format.arrow, os.fsdecode(destination))
 
 
 @awkward_keywords("buffersize initial resize", schema=None, **JSON_SPELLINGS, **HIGH_LEVEL)
 def from_json(
     source: str | bytes | os.PathLike[str] | IO[Any], *, line_delimited: bool | None = None, backend: str | None = None
-) -> Any:
-    """Parses JSON from a string, bytes, a pathlib.Path or an open file, inferring the type as Awkward does.
+) -> Array:
+    r"""Parses JSON from a string, bytes, a pathlib.Path or an open file, inferring the type as Awkward does.
 
-    By default the text is JSON Lines if its first line is a whole value and more lines follow.
+    By default the text is JSON Lines if its first line is a whole value and more lines follow. Text that is one
+    object gives a Record, and one number or string gives that.
+
+    >>> sr.from_json('{"x": [1, 2]}\n{"x": []}').x.to_list()
+    [[1, 2], []]
     """
     name = "JSON"
     if isinstance(source, os.PathLike):
@@ -128,9 +152,17 @@ def from_json(
     return _core.from_json(data, line_delimited, name, findable(backend))
 
 
+@overload
+def to_json(array: ArrayLike, file: None = None, *, line_delimited: bool = False) -> str: ...
+@overload
+def to_json(array: ArrayLike, file: PathLike | IO[str], *, line_delimited: bool = False) -> None: ...
 @awkward_keywords(num_indent_spaces=None, convert_bytes=None, convert_other=None, **JSON_SPELLINGS)
-def to_json(array: Any, file: PathLike | IO[str] | None = None, *, line_delimited: bool = False) -> str | None:
-    """The array as JSON, or a line for each row: returned, or written to an open file or, whole, to a path."""
+def to_json(array: ArrayLike, file: PathLike | IO[str] | None = None, *, line_delimited: bool = False) -> str | None:
+    """The array as JSON, or a line for each row: returned, or written to an open file or, whole, to a path.
+
+    >>> sr.to_json([{"x": [1.5, None]}])
+    '[{"x": [1.5, null]}]'
+    """
     if file is None:
         return _core.to_json(array, line_delimited)
     if isinstance(file, str | os.PathLike):

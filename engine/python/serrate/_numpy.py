@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike as NumpyLike
 from numpy.typing import DTypeLike, NDArray
 
 from serrate import _core
+from serrate._aliases import ArrayLike
 from serrate._backends import findable
+from serrate._buffers import contiguous, to_buffers
 from serrate._core import Array, Record, operations
-from serrate._foreign import contiguous
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
 
@@ -33,15 +35,23 @@ def _flat(array: Any, recordarray: bool, backend: str | None, copy: bool) -> Any
 
 @awkward_keywords(primitive_policy="error", **HIGH_LEVEL)
 def from_numpy(
-    array: Any, *, regulararray: bool = False, recordarray: bool = True, backend: str | None = None, copy: bool = False
-) -> Any:
+    array: NumpyLike,
+    *,
+    regulararray: bool = False,
+    recordarray: bool = True,
+    backend: str | None = None,
+    copy: bool = False,
+) -> Array:
     """A NumPy array as ours: dimensions become regular lists, masks options and structured dtypes records.
 
     Contiguous memory is shared, and must not change afterwards, unless `copy` is true. `regulararray` changes nothing,
     since Serrate has one layout for regular dimensions.
+
+    >>> sr.from_numpy(np.ma.masked_less([[1, 2], [3, 4]], 2)).to_list()
+    [[None, 2], [3, 4]]
     """
     array = np.asanyarray(array)
-    items = _flat(array, recordarray, findable(backend), copy)
+    items: Array = _flat(array, recordarray, findable(backend), copy)
     return items if array.ndim == 1 else _core.from_dense(array.shape, items)
 
 
@@ -67,13 +77,15 @@ def _plain(items: Array, form: dict[str, Any], buffers: Any) -> NDArray[Any]:
     raise ValueError(f"NumPy has no array for items of type {items.type.partition(' * ')[2]}")
 
 
-def to_numpy(array: Any, *, allow_missing: bool = True) -> NDArray[Any]:
+def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
     """A rectangular array as NumPy's: masked if its type has an option, and structured if it has records.
 
     Plain numbers come read-only, and share a host backend's memory.
-    """
-    from serrate._buffers import to_buffers
 
+    >>> sr.to_numpy(sr.pad_none([[1, 2, 3], [4]], 2, clip=True)).filled(0)
+    array([[1, 2],
+           [4, 0]])
+    """
     shape, items = _core.to_dense(array)
     if names := items.fields:
         result = _structured(items, names, allow_missing)

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from serrate import _core
+from serrate._aliases import ArrayLike
 from serrate._backends import default_backend
 from serrate._io import PathLike, list_files
+
+if TYPE_CHECKING:
+    import distributed
 
 
 def _names_files(given: object) -> bool:
@@ -24,15 +28,15 @@ def _require_regular(paths: list[str]) -> None:
 
 def stream(
     text: str,
-    inputs: Mapping[str, Any] | None = None,
+    inputs: Mapping[str, ArrayLike | PathLike] | None = None,
     /,
     *,
     output: PathLike | None = None,
     backend: str | None = None,
     part_rows: int | None = None,
     progress: Callable[[int, int], object] | bool | None = None,
-    client: Any = None,
-    **named: Any,
+    client: "distributed.Client | None" = None,
+    **named: ArrayLike | PathLike,
 ) -> Any:
     """Runs text in the query language a few row groups at a time: sr.stream(text, events="run/*.parquet").
 
@@ -44,8 +48,12 @@ def stream(
     part_rows: the size of a part, which is at least one row group.
     progress: called with the rows done and all rows; or whether to draw a bar, by default only on a terminal.
     client: a distributed.Client, whose workers then compute the parts, each on `backend` or on the best that it has.
+
+    >>> sr.to_parquet([{"pt": [20.5, 7.0]}, {"pt": [55.0]}], "events.parquet")
+    >>> sr.stream("histogram(events.pt, 2, (0, 100))", events="events.parquet").counts.tolist()
+    [2, 1]
     """
-    others = {**(inputs or {}), **named}
+    others: dict[str, Any] = {**(inputs or {}), **named}
     streamed = [name for name, given in others.items() if _names_files(given)]
     if len(streamed) != 1:
         raise TypeError(f"exactly one input must name files, not {len(streamed)}; give the others as arrays")

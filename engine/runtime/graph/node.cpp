@@ -1,6 +1,7 @@
 #include "runtime/graph/node.hpp"
 
 #include <boost/container/small_vector.hpp>
+#include <serrate/sdk/opcodes.hpp>
 #include <serrate/sdk/types.hpp>
 #include <unordered_set>
 

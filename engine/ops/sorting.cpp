@@ -184,7 +184,7 @@ SortOptions sort_options(const Arguments& a) {
 
 // Only a ragged key groups within each row.
 void check_group_by(const Arguments& a) {
-  const Operand key = operand_of(a["key"]);
+  const SplitOperand key = operand_of(a["key"]);
   if (!key.is_rows || !operand_of(a["array"]).is_rows || list_depth(key.content) < 2) needs_all_rows(a);
 }
 

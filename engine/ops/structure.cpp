@@ -230,7 +230,7 @@ void check_flatten(const Arguments& a) {
 }
 
 void check_unflatten(const Arguments& a) {
-  const Operand counts = operand_of(a["counts"]);
+  const SplitOperand counts = operand_of(a["counts"]);
   const auto axis = a.get<std::int64_t>("axis");
   // Then each part's counts must add up to its own items, which unflatten checks.
   if (counts.is_rows && operand_of(a["array"]).is_rows && axis == 0) return;

@@ -17,7 +17,7 @@ bool is_whole_range(const Object& entry) {
 }
 
 // What an entry holds, unless it is a range, an ellipsis or a new axis.
-std::optional<Operand> index_of(const Object& entry) {
+std::optional<SplitOperand> index_of(const Object& entry) {
   if (entry.get_if<Range>() != nullptr || entry.get_if<Ellipsis>() != nullptr || entry.is_none()) return std::nullopt;
   Object index = entry;
   if (auto* sequence = std::get_if<Object::Sequence>(&index.value)) sequence->is_tuple = false;
@@ -33,7 +33,7 @@ bool picks_rows(const Content& index) {
 }
 
 void check_subscript(const Object& target, const Object& subscript) {
-  const Operand array = operand_of(target);
+  const SplitOperand array = operand_of(target);
   const auto* tuple = subscript.get_if<Object::Sequence>();
   // Fields apply wherever the records are, so they stand for no dimension.
   Objects entries = tuple != nullptr && tuple->is_tuple ? tuple->items : Objects{subscript};

@@ -14,7 +14,7 @@ DIGESTS = {
     "sort([[0.0, nan, None, -0.0], None]), to_packed([{'a': 'é', 'b': [1, b'2']}])": "371b247cf0240a2fda9c610889909918",
 }
 FLAGS = {
-    "query": "backend digest explain expression format materialize output part-rows plugin stream",
+    "query": "backend digest explain expression format materialize output part-rows plan plugin stream",
     "backends": "format plugin",
     "conformance": "backend exclude filter full html in-process jobs junit list plugin repeat require seed timeout",
 }

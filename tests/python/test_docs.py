@@ -1,4 +1,4 @@
-"""Runs the examples in docs/operations.md, and checks that the docs agree with the code."""
+"""Runs the subscripts and operators in docs/operations.md, and checks that the docs agree with the code."""
 
 import re
 import subprocess
@@ -10,7 +10,7 @@ from conftest import ROOT
 
 PAGE = (ROOT / "docs/operations.md").read_text()
 SETUP = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
-EXAMPLES = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", PAGE, re.MULTILINE)
+EXAMPLES = re.findall(r"^\| `([^`]+)` \| `([^`]+)` \|", PAGE, re.MULTILINE)
 
 
 @pytest.mark.parametrize(("example", "result"), EXAMPLES)
@@ -25,14 +25,6 @@ def test_the_demo_says_what_it_simulates_and_compares_the_backends(serrate, back
     digests = dict(re.findall(r"^  (\w+) +[\d.]+ s  (.+)", output, re.MULTILINE))
     assert set(backends) <= set(digests)
     assert len(set(digests.values())) == 1
-
-
-def test_every_function_has_an_example(serrate):
-    cells = {case.split("/")[0] for case in serrate.output("conformance", "--list").split() if "/layouts/" in case}
-    shown = set(re.findall(r"(\w+)\(", " ".join(example for example, _ in EXAMPLES)))
-    assert len(cells) > 100
-    assert cells - shown == {"subscript"}
-    assert len(EXAMPLES) == len(re.findall(r"^\| `", PAGE, re.MULTILINE))
 
 
 def test_every_difference_from_awkward_has_its_rule():

@@ -10,13 +10,6 @@
 namespace serrate {
 namespace {
 
-template <class Function>
-Activity activity_of(const Function& function) {
-  const Activity before = Backend().activity();
-  function();
-  return Backend().activity() - before;
-}
-
 Array counting(int length) {
   std::vector<float> items(length);
   std::iota(items.begin(), items.end(), 0.F);
@@ -240,7 +233,7 @@ TEST(Queries, StayWithinTheirLaunchesAndSynchronizations) {
     std::stringstream text;
     text << std::ifstream(std::string(SERRATE_QUERIES "/") + query + ".query").rdbuf();
     const Array events = few_events();
-    const Activity used = activity_of([&] { run_query(text.str(), {{"events", events}}); });
+    const Activity used = activity_of([&] { to_value(materialize(run_query(text.str(), {{"events", events}}))); });
     EXPECT_LE(used.total_launches(), launches) << query;
     EXPECT_LE(used.synchronizations, synchronizations) << query;
   }

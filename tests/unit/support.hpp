@@ -27,6 +27,14 @@ std::string error_of(const Function& function) {
   return "no error";
 }
 
+/// What the default backend did while the function ran.
+template <class Function>
+Activity activity_of(const Function& function) {
+  const Activity before = Backend().activity();
+  function();
+  return Backend().activity() - before;
+}
+
 /// Runs the function on several threads that start together.
 inline void race(const std::function<void(int)>& function) {
   constexpr int kThreads = 8;

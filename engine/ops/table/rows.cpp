@@ -63,7 +63,7 @@ Share share_of(const Arguments& arguments) {
   return rule.share;
 }
 
-Operand operand_of(const Object& object) {
+SplitOperand operand_of(const Object& object) {
   if (object.share == Share::counts) refuse_split("a histogram can only be added to another, or be the result");
   if (object.share == Share::whole && depends_on_part(object))
     refuse_split("a list or dict of arrays joins their rows");
@@ -83,12 +83,12 @@ void require_same_rows(std::string_view what, const Content& a, const Content& b
 
 // With `numpy_rule`, regular arrays line up their innermost dimensions, so a shallow one has no axis of rows.
 void require_paired(std::string_view what, const Objects& objects, bool numpy_rule) {
-  std::vector<Operand> operands;
+  std::vector<SplitOperand> operands;
   Contents contents;
   for (const Object& object : objects) contents.push_back(operands.emplace_back(operand_of(object)).content);
   const int depth = numpy_rule ? numpy_depth(contents) : 0;
-  const Operand* first = nullptr;
-  for (const Operand& operand : operands) {
+  const SplitOperand* first = nullptr;
+  for (const SplitOperand& operand : operands) {
     const bool is_inner = depth > 1 && list_depth(operand.content) < depth;
     if (operand.is_rows) {
       if (is_inner) refuse_split(fmt::format("{} lines up the rows with an inner dimension, as in NumPy", what));

@@ -35,13 +35,13 @@ Share share_of(const Arguments& arguments);
 // For checks. Each refuses the split, and `what` names the step in the message.
 
 /// An argument as the operations will see it.
-struct Operand {
+struct SplitOperand {
   Content content;
   bool is_scalar;
   /// Whether it holds the rows of the part.
   bool is_rows;
 };
-Operand operand_of(const Object& object);
+SplitOperand operand_of(const Object& object);
 
 void require_whole(std::string_view what, const Object& object);
 /// Arrays of equal length in every part line up in the whole too.

@@ -83,9 +83,10 @@ class Evaluator {
       stack_.back().to_result();
       return stack_.back();
     } catch (const Error& error) {
-      // A file or a backend that fails is no fault of this line.
-      if (error.kind() == ErrorKind::io || error.kind() == ErrorKind::backend) throw;
-      throw Error(error.kind(), locate(text_, options_.name, position_, error.what()));
+      // A failed file or backend, or a cancelled call, is no fault of this line.
+      const ErrorKind kind = error.kind();
+      if (kind == ErrorKind::io || kind == ErrorKind::backend || kind == ErrorKind::cancelled) throw;
+      throw Error(kind, locate(text_, options_.name, position_, error.what()));
     }
   }
 

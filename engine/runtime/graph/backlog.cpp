@@ -82,7 +82,7 @@ void fill_waiting(std::uint64_t after_id) {
   try {
     evaluate(nodes);
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::backend) throw;
+    if (error.kind() == ErrorKind::cancelled) throw;
   }
 }
 

@@ -32,3 +32,12 @@ def test_every_difference_from_awkward_has_its_rule():
     listed = re.findall(r"^\w{10} +(.*)", (ROOT / "tests/cases/differences.txt").read_text(), re.M)
     assert {rule.lower() for rule in listed} <= rules
     assert {rule.__name__.replace("_", " ") for rule in differences.RULES} <= rules
+
+
+def test_the_page_on_adding_an_operation_quotes_the_source():
+    files = ["engine/include/serrate/operations.hpp", "engine/ops/missing.cpp", "tests/matrix/operations/cells.cpp"]
+    source = "".join("".join((ROOT / file).read_text().split()) for file in files)
+    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/adding-an-operation.md").read_text(), re.DOTALL)
+    assert len(blocks) == 4
+    for block in blocks:
+        assert "".join(block.split()) in source

@@ -63,7 +63,7 @@ class Combiner {
       if (array->length() > 0) pieces_.push_back(detached(*array, backend_));
     } else if (several != nullptr && several->items.size() == items_.size() && shape_.share == Share::whole) {
       for (std::size_t k = 0; k < items_.size(); ++k) items_[k].add(several->items[k]);
-    } else if (query::depends_on_part(shape_)) {
+    } else if (depends_on_part(shape_)) {
       throw Error(ErrorKind::type, "a part's result is not from this query");
     }
   }
@@ -78,7 +78,7 @@ class Combiner {
     const Array joined = join_rows(pieces_);
     const std::string type = type_of(shape_.get_if<Array>()->state().content);
     const std::string found = type_of(joined.state().content);
-    if (found != type) query::refuse_split(fmt::format("joining parts of {} gives {}", type, found));
+    if (found != type) refuse_split(fmt::format("joining parts of {} gives {}", type, found));
     return {joined};
   }
 

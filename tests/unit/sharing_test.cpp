@@ -157,7 +157,7 @@ TEST(Plan, PrintsEachStepWithItsLineAndRunsNothing) {
 TEST(Plan, WaitingWorkKeepsABoundedNumberOfBytesAlive) {
   constexpr int kItems = 1 << 22;
   constexpr int kChunks = 32;
-  const auto most_alive = [](const std::function<void(const Array&)>& use) {
+  const auto most_alive = [=](const std::function<void(const Array&)>& use) {
     const auto items = std::make_shared<std::vector<double>>(kItems, 1.0);
     long most = 0;  // NOLINT(google-runtime-int)
     for (int k = 0; k < kChunks; ++k) {

@@ -71,6 +71,8 @@ void define_errors(nb::module_& module) {
       std::rethrow_exception(thrown);
     } catch (const Error&) {
       raise_current_exception();
+    } catch (const std::bad_alloc&) {
+      raise_current_exception();
     }
   });
 }

@@ -46,7 +46,9 @@ PyObject* call_operation(PyObject* self, PyObject* const* arguments, Py_ssize_t 
     for (Py_ssize_t k = 0; k < named; ++k) {
       std::string keyword = to_text(PyTuple_GET_ITEM(names, k));
       if (is_idle_keyword(operation, keyword, arguments[positional + k])) continue;
-      values.push_back(to_argument(operation.find(keyword), arguments[positional + k]));
+      // Arguments refuses an unknown keyword, whatever its value.
+      const Parameter* parameter = operation.find(keyword);
+      values.push_back(to_argument(parameter, parameter != nullptr ? arguments[positional + k] : Py_None));
       keywords.push_back(std::move(keyword));
     }
     const Arguments matched(operation, std::move(values), keywords);

@@ -86,7 +86,7 @@ class Tables(MatrixTest):
         self.assertIn("2 configurations", self.matrix("dropped_range", "--filter downloads", 1))
 
     def test_other_major_version_is_refused(self):
-        self.assertIn("built for ABI version 2.0", self.matrix("next_major_version", "", 1))
+        self.assertIn("built for ABI version 2.1", self.matrix("next_major_version", "", 1))
 
 
 class Page(HTMLParser):

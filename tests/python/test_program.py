@@ -46,7 +46,7 @@ def test_users_text_sends_no_escape_codes(serrate):
 
 def test_explain_names_columns_kernels_bytes_and_time(serrate, events):
     done = serrate.run("query", "-e", "sum(events.Jet.eta)", f"events={events}", "--explain", "--format", "json")
-    report = dict(line.split(maxsplit=1) for line in done.stderr.splitlines())
+    report = dict(line.split(maxsplit=1) for line in done.stderr.partition("\n\n")[0].splitlines())
     assert done.stdout == "-1.5\n"
     assert list(report) == ["backend", "columns", "kernels", "bytes", "time"]
     assert report["columns"].startswith("events.Jet.eta (")
@@ -95,7 +95,7 @@ def test_cuda_without_a_gpu_loads_and_is_an_error(serrate):
         ("text", "it is not a 64-bit shared library"),
         ("truncated", "it is truncated"),
         ("no_export", "it does not export serrate_plugin()"),
-        ("wrong_version", "it was built for ABI version 2.0 and this Serrate has 1.0; rebuild it"),
+        ("wrong_version", "it was built for ABI version 2.0 and this Serrate has 1.1; rebuild it"),
     ],
 )
 def test_a_file_that_is_no_plugin_is_reported_with_its_reason(serrate, tmp_path, fault, reason):

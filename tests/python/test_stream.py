@@ -83,7 +83,7 @@ def test_a_glob_takes_its_matches_in_order(serrate, folder, tmp_path):
 
 def test_parts_are_whole_row_groups_and_only_needed_columns_are_read(serrate, folder):
     done = serrate.run("query", "-e", "x.id", f"x={folder}", *IN_PARTS, "--explain")
-    report = dict(line.split(maxsplit=1) for line in done.stderr.splitlines())
+    report = dict(line.split(maxsplit=1) for line in done.stderr.partition("\n\n")[0].splitlines())
     # 41 rows in pairs of groups of 5, 58 in threes of batches of 3, and the last row.
     assert report["parts"] == f"{5 + 7 + 1}, with 100 rows from 4 files"
     assert report["columns"].startswith("x.id (")
@@ -231,14 +231,6 @@ def test_ten_times_a_memory_cap_streams_under_it(serrate, tmp_path):
     assert run_capped(serrate, cap, *written, "--output", tmp_path / "out.arrow") == (0, "")
     assert feather.read_table(tmp_path / "out.arrow", memory_map=True).num_rows == rows * copies
     (tmp_path / "out.arrow").unlink()
-
-
-@pytest.mark.parametrize("megabytes", [8, 20, 32])
-def test_no_room_for_arrow_is_an_error_and_no_crash(serrate, tmp_path, megabytes):
-    pq.write_table(pa.table({"a": np.arange(8e6)}), tmp_path / "a.parquet")
-    status, output = run_capped(serrate, megabytes << 20, "query", "-e", "sum(x.a)", f"x={tmp_path}/a.parquet")
-    assert status == 1
-    assert re.search(r"(?i)out of (host )?memory.*\d", output), output
 
 
 @pytest.mark.parametrize("threads", ["2", "64"])

@@ -60,12 +60,16 @@ class Writer final : public TableWriter {
       : path_(std::move(path)), file_(path_), stream_(std::make_shared<FileStream>(file_)) {}
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
-  /// Otherwise a writer that was not committed would first write all that it holds.
-  ~Writer() override { std::ignore = stream_->Close(); }
+  ~Writer() override {
+    // Otherwise a writer that was not committed would first write all that it holds.
+    std::ignore = stream_->Close();
+    // The destructor of Arrow's writer crashes on a dictionary that failed to grow.
+    if (ran_out_of_memory_) std::ignore = format_.release();
+  }
 
   void write(ArrowSchema* schema, ArrowArray* array) override {
     const GivenBatch given{schema, array};
-    trying_to("write", path_.string(), [&] {
+    attempt([&] {
       const auto batch = check(arrow::ImportRecordBatch(array, schema));
       if (!format_) {
         schema_ = batch->schema();
@@ -79,7 +83,7 @@ class Writer final : public TableWriter {
   }
 
   void commit() override {
-    trying_to("write", path_.string(), [&] {
+    attempt([&] {
       if (!format_) throw std::runtime_error("it has no batch to tell its type");
       advance([&] { format_->close(); });
       file_.commit();
@@ -87,6 +91,16 @@ class Writer final : public TableWriter {
   }
 
  private:
+  template <class Work>
+  void attempt(const Work& work) {
+    try {
+      trying_to("write", path_.string(), work);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::memory) ran_out_of_memory_ = true;
+      throw;
+    }
+  }
+
   /// After a failure the file lacks some rows.
   template <class Step>
   void advance(const Step& step) {
@@ -101,6 +115,7 @@ class Writer final : public TableWriter {
   std::shared_ptr<FileStream> stream_;
   std::unique_ptr<Format> format_;
   bool is_spoilt_ = false;
+  bool ran_out_of_memory_ = false;
 };
 
 }  // namespace serrate::files

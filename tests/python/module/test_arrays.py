@@ -339,8 +339,8 @@ def test_explain_reports_columns_and_kernels(tmp_path):
     assert "kernels   1: 1 map" in str(report)
     assert sr.explain(sr.histogram, x.c, range=(0, 9)).columns == ["c"]
     with sr.explain() as block:
-        sr.histogram(x.c, range=(0, 9))
-    assert (block.columns, block.kernels) == ([], {"histogram": 1})
+        spectrum = sr.histogram(x.c, range=(0, 9))
+    assert (block.columns, block.kernels, spectrum.counts.sum()) == ([], {"histogram": 1}, 2)
 
 
 def test_a_histogram_has_numpys_counts_and_adds():

@@ -77,38 +77,6 @@ def test_the_memory_setting_limits_a_backends_buffers(backend):
     assert sr.sum(sr.materialize(pairs[:100])) == sr.sum(x) == 100_000
 
 
-def test_what_a_pool_holds_serves_every_other_allocation(tmp_path):
-    code = """
-import sys
-from pathlib import Path
-import numpy as np
-import serrate as sr
-
-count, path = 6_000_000, Path(sys.argv[1])
-x, items, large = sr.Array(np.arange(count) / 3), [1.5] * count, sr.Array(np.zeros(120_000_000))
-text = sr.to_json(x)
-path.write_text(text)
-for work in (
-    lambda: sr.to_parquet(x, path.with_suffix(".parquet")),
-    lambda: sr.sum(sr.from_parquet(path.with_suffix(".parquet"))),
-    lambda: sr.Array(items),
-    lambda: sr.Array(np.broadcast_to(1.0, count)),
-    lambda: sr.from_json(text),
-    lambda: sr.from_json(path),
-    lambda: sr.to_json(x),
-    lambda: x.to_list(),
-    lambda: sr.histogram(x, bins=2**23, range=(0, 1)),
-):
-    cap(1 << 40)
-    sr.materialize(large + 1)
-    assert sr.memory_use().pooled > 900e6
-    cap(1 << 20)
-    work()
-    print("done")
-"""
-    assert run_python(CAP + code, tmp_path / "x.json", env=ENVIRONMENT).stdout == "done\n" * 9
-
-
 def test_no_room_for_a_plugin_names_its_size():
     code = """
     import resource

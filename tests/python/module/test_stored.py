@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import serrate as sr
 
-RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
+RELEASES = sorted((Path(__file__).parents[1] / "stored").iterdir())
 releases = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 
 

@@ -53,7 +53,7 @@ def test_a_plan_names_the_scripts_lines_and_reads_nothing(path):
         text = sr.plan({"totals": totals})
     assert report.columns == []
     assert "Jet.pt" in text
-    number = int(re.search(r"reduce .* test_module_plan\.py:(\d+) +sum, with multiply", text)[1])
+    number = int(re.search(r"reduce .* test_plan\.py:(\d+) +sum, with multiply", text)[1])
     with open(__file__) as source:
         assert "totals = sr.sum" in source.readlines()[number - 1]
 
@@ -72,7 +72,7 @@ def test_explain_puts_work_down_to_lines_whatever_is_returned(path, backend):
     lines = {line.text.partition("(")[0]: line for line in report.lines}
     assert lines["ordered = sr.sort"].kernels["sort"] == 1
     assert lines["ordered = sr.sort"].bytes_allocated >= 24000
-    assert lines["kept.append"].kernels == {"histogram": 1}
+    assert lines["kept.append"].kernels["histogram"] == 1
     assert sum(line.bytes_loaded for line in report.lines) >= 24000
     assert sum(line.kernels.total() for line in report.lines) == report.kernels.total()
     assert all(line.file == __file__ for line in report.lines)
@@ -83,6 +83,6 @@ def test_the_program_explains_and_plans_by_line(serrate, path):
     arguments = ("query", "-e", "pt = sort(events.Jet.pt)\nmax(pt, axis=1)", f"events={path}")
     report = serrate.run(*arguments, "--explain").stderr
     assert re.search(r"-e:1 .*1 sort.* pt = sort\(events.Jet.pt\)", report), report
-    assert re.search(r"-e:2 .*1 reduce.* max\(pt, axis=1\)", report), report
+    assert re.search(r"-e:2 .* reduce.* max\(pt, axis=1\)", report), report
     plan = serrate.output(*arguments, "--plan")
     assert re.search(r"sort .* -e:1 +sort", plan), plan

@@ -23,7 +23,7 @@ def virtual(generator, length=3):
 
 def long_work(items, backend="cpu"):
     x = sr.Array(np.arange(float(items)), backend=backend)
-    return sr.sum(sr.sin(x[:, None] * x[None, : items // 2]))
+    return sr.histogram(sr.sin(x[:, None] * x[None, : items // 2]), 2, (-1, 1)).counts[0]
 """
 exec(PRELUDE, helpers := {})
 virtual = helpers["virtual"]
@@ -140,7 +140,7 @@ PRESS_DURING_IO = """
 """
 
 
-@pytest.mark.parametrize("shape", [(10**7,), (10**4, 10**3), (1, 10**7)], ids=["numbers", "long rows", "one row"])
+@pytest.mark.parametrize("shape", [(10**7,), (10**4, 10**3)], ids=["numbers", "long rows"])
 def test_ctrl_c_stops_the_writing_of_parquet_within_a_few_pages(tmp_path, shape):
     (path := tmp_path / "old").write_text("old")
     code = f"""

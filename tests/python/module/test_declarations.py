@@ -37,7 +37,9 @@ def test_each_operations_example_is_also_a_query():
     records = sr._core.describe_operations()
     assert len(records) > 150
     for *_, example, result in records:
-        assert repr(sr.to_list(sr.query(example.replace("sr.", "")))) == result, example
+        value = sr.to_list(sr.query(example.replace("sr.", "")))
+        # A query gives a list of arrays as a tuple.
+        assert repr(list(value) if result.startswith("[") else value) == result, example
 
 
 def test_the_page_of_operations_is_up_to_date(tmp_path):

@@ -61,8 +61,8 @@ print(json.dumps(sr.stream(query, x=folder).counts.tolist()))
 def test_running_out_of_memory_is_an_error_that_leaves_arrays_usable():
     messages = run_python(CAP + TOO_LARGE, env=ENVIRONMENT).stdout.splitlines()
     assert len(messages) == 8
-    for message in messages:
-        assert "out of host memory" in message
+    # Python's own MemoryError has no message.
+    assert all("out of host memory" in message for message in messages if message), messages
     # The first two are buffers, whose size is named.
     assert "allocating 160.0 MB" in messages[0]
     assert re.search(r"\d (bytes|MB)", messages[1]), messages[1]

@@ -211,8 +211,8 @@ def test_a_token_stops_the_calls_in_its_scope_and_no_others(backend, on_main):
         outcomes.append(x.to_list())
     def bystander():
         with sr.cancellation_scope(sr.CancellationToken()):
-            results = {{float(long_work(300, sys.argv[1]))}}
             threading.Timer(0.3, token.cancel).start()
+            results = {{float(long_work(300, sys.argv[1]))}}
             while len(outcomes) < 3:
                 results.add(float(long_work(300, sys.argv[1])))
         print(len(results), outcomes)

@@ -94,18 +94,6 @@ Buffer Lists::stops() const {
 
 Buffer Lists::counts() const { return uniform_ ? filled(*device_, uniform_size_, count_) : stops() - starts(); }
 
-std::int64_t Lists::longest() const {
-  if (size_) return *size_;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (longest_) return *longest_;
-  }
-  const std::int64_t found = item(reduce(SERRATE_REDUCE_MAX, counts()), 0).get();
-  const std::scoped_lock lock(mutex_);
-  longest_ = found;
-  return found;
-}
-
 std::vector<Buffer> Lists::buffers() const {
   if (uniform_) return {};
   return starts_ ? std::vector{starts_, stops_} : std::vector{offsets_};

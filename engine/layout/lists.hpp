@@ -50,8 +50,6 @@ class Lists : public std::enable_shared_from_this<Lists> {
   Buffer starts() const;
   Buffer stops() const;
   Buffer counts() const;
-  /// The largest count, or a negative number if there are no lists. Computed at the first call.
-  std::int64_t longest() const;
   /// The buffers that define the lists.
   std::vector<Buffer> buffers() const;
 
@@ -123,7 +121,6 @@ class Lists : public std::enable_shared_from_this<Lists> {
   mutable std::mutex mutex_;
   mutable Buffer offsets_;  // Also set, from the start, for contiguous lists that are not packed.
   mutable Buffer parents_;
-  mutable std::optional<std::int64_t> longest_;
   mutable std::optional<Packing> packing_;
   mutable std::vector<Fingerprint> blank_for_;
   mutable std::vector<Fingerprint> passed_;

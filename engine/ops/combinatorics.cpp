@@ -96,7 +96,8 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
     const List& list = *content.list();
     const Lists& source = *list.lists;
     const int64_t reserved = options.replacement ? 0 : n - 1;
-    const int64_t width = std::max(source.longest(), reserved) - reserved;
+    const int64_t longest = source.size() ? *source.size() : item(reduce(SERRATE_REDUCE_MAX, source.counts()), 0).get();
+    const int64_t width = std::max(longest, reserved) - reserved;
     const double most = count_sequences(width, n);
     if (most >= kMostResults) fail_overflow(call);
 

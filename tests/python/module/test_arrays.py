@@ -5,8 +5,6 @@ import datetime
 import gc
 import inspect
 import pickle
-import subprocess
-import sys
 import threading
 import xml.etree.ElementTree as xml
 from html.parser import HTMLParser
@@ -382,5 +380,3 @@ def test_a_histogram_draws_itself(bins):
     assert "V12.0H" in steps
     assert "nan" not in picture
     assert len(picture) < 10**4
-
-

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <serrate/sdk/types.hpp>
 #include <set>
 
 #include "base/text.hpp"
@@ -10,11 +11,16 @@
 #include "layout/form.hpp"
 #include "layout/take.hpp"
 #include "runtime/device/device.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {
 
 Content build(const Value& value, Device& device, Uploader send = upload) {
+  // The commonest literals are spared the builder.
+  if (const auto* real = value.get_if<double>())
+    return make_numbers(filled(device, SERRATE_FLOAT64, sdk::to_word(*real), 1));
+  if (const auto* integer = value.get_if<std::int64_t>()) return make_numbers(filled(device, *integer, 1));
   Builder builder;
   if (const auto* list = value.get_if<Value::List>()) {
     for (const Value& item : *list) builder.add(item);

@@ -36,6 +36,13 @@ double count_sequences(int64_t width, int64_t chosen) {
   return count;
 }
 
+// The same exactly, where that is below 2^63.
+int64_t count_exactly(int64_t width, int64_t chosen) {
+  __extension__ __int128 count = width > 0 ? 1 : 0;
+  for (int64_t k = 1; k <= chosen; ++k) count = count * (width - 1 + k) / k;
+  return static_cast<int64_t>(count);
+}
+
 // A combination, counted back from its list's end, is a non-decreasing sequence. In colexicographic order, the
 // sequences of small numbers come first, so one table for the widest list serves all lists.
 class Sequences {
@@ -49,9 +56,9 @@ class Sequences {
           SERRATE_INT64, table.length(), {table}, [table] { return table; }, "keep");
     };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
-    Buffer rest = iota(device, item(counts(), width));
+    Buffer rest = iota(device, count_exactly(width, chosen));
     for (int64_t level = chosen - 1; level > 0; --level) {
-      const Length total = level == chosen - 1 ? rest.length() : item(offsets_[level], width);
+      const Length total = count_exactly(width, level + 1);
       tables_.push_back(keep(to_distance(gather(list_of(offsets_[level], total), rest), level)));
       rest = gather(rank_of(offsets_[level], total), rest);
       if (level > 1) rest = keep(rest);
@@ -104,9 +111,8 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
     const Sequences sequences(call.device(), width, n, options.replacement);
     const Buffer counts = gather(sequences.counts(), greater(source.counts() - reserved, 0));
     require_countable(call, convert(counts, SERRATE_FLOAT64), most * static_cast<double>(source.count().get()));
-    const ListsPtr lists = source.size()
-                               ? Lists::regular(call.device(), item(sequences.counts(), width).get(), source.count())
-                               : Lists::from_counts(counts);
+    const ListsPtr lists = source.size() ? Lists::regular(call.device(), count_exactly(width, n), source.count())
+                                         : Lists::from_counts(counts);
     lists->inherit_blanks(source);
 
     const Buffer sequence = lists->spread(lists->stops()) - 1 - iota(call.device(), lists->total());

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/records.hpp"
 #include "ops/subscript.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -230,7 +231,11 @@ Content apply(const Content& content, Entries entries, const Buffer& step, const
 
 }  // namespace
 
-Array Array::operator[](const Index& index) const { return at({index}); }
+Array Array::operator[](const Index& index) const {
+  const auto* field = std::get_if<std::string>(&index.entry);
+  return field != nullptr && state_->content && !is_scalar() ? wrap(project_field(state_->content, *field))
+                                                             : at({index});
+}
 
 Array Array::at(const std::vector<Index>& indexes) const {
   if (std::ssize(indexes) > kMostNesting) throw Error(ErrorKind::index, "the subscript has too many dimensions");

@@ -64,6 +64,7 @@ Arguments::Arguments(const Operation& operation, std::vector<Object> values, con
     const auto found = std::ranges::find(all, keywords[k], &Parameter::name);
     if (found == all.end()) {
       std::vector<std::string> names;
+      names.reserve(all.size());
       for (const Parameter* parameter : all) names.emplace_back(parameter->name);
       fail("no argument " + not_among(keywords[k], names));
     }

@@ -22,7 +22,7 @@ def awkward_keywords(
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.wraps(function)
         def call(*arguments: Any, **options: Any) -> Result:
-            for name in [name for name in options if name in tuning or name in defaults]:
+            for name in options and [name for name in options if name in tuning or name in defaults]:
                 value = options.pop(name)
                 if name in defaults and value != defaults[name]:
                     raise TypeError(f"{call.__qualname__}: Serrate lacks {name}={value!r}, so {name} must be left out")

@@ -39,7 +39,9 @@ bool holds_too_much(const NodePtr& node) {
   const auto items = node->length.known();
   if (live - node->bytes_at_start < kMostHeldBytes || !items) return false;
   const int64_t held = bytes_held_by(node);
-  if (held >= kMostHeldBytes && held / kLeastSaving / sdk::item_size(node->dtype) >= *items) return true;
+  // A query on large inputs has large intermediate values too, and cutting it short would only undo its fusion.
+  const bool is_much = held >= std::max(kMostHeldBytes, live - held);
+  if (is_much && held / kLeastSaving / sdk::item_size(node->dtype) >= *items) return true;
   node->bytes_at_start = live;
   return false;
 }

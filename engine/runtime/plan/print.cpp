@@ -27,7 +27,7 @@ bool is_shown(const Task& task) {
 }
 
 // A slice of what has memory of its own is a view.
-bool is_expression(NodePtr node) {
+bool is_expression(const NodePtr& node) {
   auto recipe = node->recipe();
   while (recipe && recipe->kind == Recipe::Kind::slice) recipe = recipe->inputs[0]->recipe();
   return recipe && !recipe->task;

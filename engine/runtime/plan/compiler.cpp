@@ -16,26 +16,33 @@ constexpr int kMostNesting = 120;
 // In additions, about what it costs to write a value to memory and read it back, and about one elementary function.
 constexpr int kExpensive = 16;
 
-int cost_of(serrate_op op) {
+// By opcode.
+constexpr auto kCosts = [] {
   using enum sdk::OpInfo::Cost;
-  const auto cost = sdk::op_info(op).cost;
-  return cost >= elementary ? kExpensive : cost == remainder ? 6 : cost >= gather ? 2 : cost == addition ? 1 : 0;
-}
+  std::array<int, 256> costs{};
+  for (int op = 0; op < std::ssize(costs); ++op) {
+    const auto cost = sdk::op_info(op).cost;
+    costs[op] = cost >= elementary ? kExpensive : cost == remainder ? 6 : cost >= gather ? 2 : cost == addition ? 1 : 0;
+  }
+  return costs;
+}();
 
 }  // namespace
 
 bool is_expensive(const NodePtr& root) {
-  std::vector<NodePtr> nodes{root};
+  // The recipes keep the nodes alive.
+  boost::container::small_vector<std::shared_ptr<const Recipe>, kExpensive> recipes;
+  boost::container::small_vector<const Node*, 48> nodes{root.get()};
   int cost = 0;
   for (std::size_t next = 0; next < nodes.size() && cost < kExpensive; ++next) {
-    const auto recipe = nodes[next]->recipe();
-    if (!recipe || recipe->task) continue;
-    const bool is_slice = recipe->kind == Recipe::Kind::slice;
-    if (!is_slice && cost_of(recipe->op) == 0) continue;
-    cost += is_slice ? 1 : cost_of(recipe->op);
+    auto recipe = nodes[next]->recipe();
+    const int own = !recipe || recipe->task ? 0 : recipe->kind == Recipe::Kind::slice ? 1 : kCosts[recipe->op];
+    if (own == 0) continue;
+    cost += own;
     for (const NodePtr& input : recipe->inputs) {
-      if (input && std::find(nodes.begin(), nodes.end(), input) == nodes.end()) nodes.push_back(input);
+      if (is_pending(input) && std::ranges::find(nodes, input.get()) == nodes.end()) nodes.push_back(input.get());
     }
+    recipes.push_back(std::move(recipe));
   }
   return cost >= kExpensive;
 }
@@ -44,7 +51,7 @@ Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int
     : kept_(results.first(keeps_results ? results.size() : 0)),
       length_(length),
       has_one_root_(results.size() + (present ? 1 : 0) == 1) {
-  instructions_.reserve(32);
+  instructions_.reserve(64);
   for (const NodePtr& result : results) results_.push_back(emit(result, 0, 0, 0));
   if (present) present_ = emit(present, 0, 0, 0);
   if (overflows()) {
@@ -111,7 +118,7 @@ Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_
   if (recipe->task || depth > kMostNesting) return require(node, node->dtype);
 
   Visit& visit = visits_[node->id];
-  visit.node = node;
+  if (!visit.node) visit.node = node;
   for (const auto& [earlier, value] : visit.values) {
     if (earlier == context) return value;
   }
@@ -149,7 +156,7 @@ Compiler::Value Compiler::emit_recipe(const NodePtr& node, const Recipe& recipe,
       break;
   }
   std::array<Value, 3> operands{};
-  for (int which = 0; which < sdk::operand_count(recipe.op); ++which) operands[which] = operand(which, context);
+  for (int which = 0; which < 3 && recipe.inputs[which]; ++which) operands[which] = operand(which, context);
   if (recipe.op == SERRATE_OP_CAST && sdk::value_type(recipe.inputs[0]->dtype) == type) return operands[0];
   return add(recipe.op, type, operands, recipe.immediate);
 }

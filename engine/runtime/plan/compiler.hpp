@@ -1,6 +1,7 @@
 // Fusion: turns deferred expressions into one kernel program.
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "runtime/graph/node.hpp"
@@ -41,7 +42,7 @@ class Compiler {
 
   struct Visit {
     NodePtr node;
-    std::vector<std::pair<int, Value>> values;  // By context.
+    boost::container::small_vector<std::pair<int, Value>, 2> values;  // By context.
     /// The instructions that it added, or 0 for a node that cannot be cut off.
     std::size_t size = 0;
   };
@@ -72,7 +73,8 @@ class Compiler {
   std::vector<std::int32_t> results_;
   Value present_ = SERRATE_NO_VALUE;
   std::vector<Context> contexts_{1};
-  std::unordered_map<std::uint64_t, Visit> visits_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::uint64_t, Visit> visits_{&arena_};
   std::vector<NodePtr> missing_;
   bool crowded_ = false;
   int stored_ranks_ = 0;  // How often a RANK has been needed at other positions than its own.

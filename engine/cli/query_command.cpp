@@ -118,6 +118,7 @@ void QueryCommand::run() const {
   if (from_standard_input + (expression.empty() && arguments[0] == "-" ? 1 : 0) > 1) {
     throw WrongCall("standard input can be read only once");
   }
+  if (plan && format == "json") throw WrongCall("--plan prints a table, so it does not go with --format json");
   if (!output.empty() && !can_write(output)) {
     throw WrongCall(fmt::format("--output {} must end in .parquet, .arrow, .json or .jsonl", quote(output)));
   }

@@ -134,7 +134,7 @@ Array import_tensor(const std::shared_ptr<const dltensor>& tensor, Device& devic
     throw Error(ErrorKind::value, fmt::format("Serrate cannot use memory of DLPack's device type {}", place));
   }
   const Buffer buffer = on_host ? upload(device, stretch) : borrow_from_gpu(tensor, stretch, device);
-  return strides.over(copy ? duplicate(buffer) : buffer, dtype);
+  return strides.over(copy ? duplicate(buffer) : changeable(buffer), dtype);
 }
 
 // What a consumer holds.

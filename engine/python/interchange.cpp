@@ -7,6 +7,8 @@
 #include "ops/call.hpp"
 #include "python/convert.hpp"
 #include "python/dense.hpp"
+#include "runtime/device/device.hpp"
+#include "runtime/graph/foreign.hpp"
 
 namespace serrate::python {
 namespace {
@@ -34,6 +36,15 @@ nb::object import_buffers(nb::handle form, std::int64_t length, const nb::dict& 
       work([&, text = to_text(form)] { return from_buffers(text, length, buffers, backend_named(backend)); }));
 }
 
+// A device has a copy of its own.
+Array as_changeable(const Array& flat) {
+  Primitive numbers = *flat.state().content.primitive();
+  if (!numbers.data.device().is_host()) return flat;
+  numbers.data = changeable(numbers.data);
+  if (numbers.imaginary) numbers.imaginary = changeable(numbers.imaginary);
+  return wrap(make_primitive(numbers));
+}
+
 nb::tuple export_buffers(nb::handle x) {
   const Buffers parts = work([array = to_array(x)] { return to_buffers(array); });
   nb::dict buffers;
@@ -53,8 +64,11 @@ void define_interchange(nb::module_& module) {
   module.def(
       "to_list", [](nb::handle x) { return from_value(to_value(x)); }, nb::arg().none());
 
-  module.def("from_flat", [](nb::handle ndarray, const BackendName& backend) {
-    return from_array(work([&, items = to_host_buffer(ndarray)] { return from_host(items, backend_named(backend)); }));
+  module.def("from_flat", [](nb::handle ndarray, const BackendName& backend, bool is_shared) {
+    return from_array(work([&, items = to_host_buffer(ndarray)] {
+      const Array flat = from_host(items, backend_named(backend));
+      return is_shared ? as_changeable(flat) : flat;
+    }));
   });
   module.def("from_dense", [](const std::vector<std::int64_t>& shape, nb::handle items) {
     return from_array(work([&, flat = to_array(items)] {

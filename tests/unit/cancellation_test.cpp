@@ -6,7 +6,9 @@
 
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <numeric>
+#include <thread>
 
 #include "support.hpp"
 
@@ -55,6 +57,25 @@ std::string repeated(std::string_view text, int count) {
   std::string all;
   for (int k = 0; k < count; ++k) all += text;
   return all;
+}
+
+TEST(Cancelling, AThreadThatWaitsForAnothersWorkStillStops) {
+  std::promise<void> has_begun, may_end;
+  const Generator slow = [&] {
+    has_begun.set_value();
+    may_end.get_future().wait();
+    return host_buffer(std::vector{1.0});
+  };
+  const Array x =
+      from_buffers(R"({"class": "NumpyArray", "primitive": "float64", "form_key": "x"})", 1, {{"x-data", slow}});
+  std::thread first([&x] { materialize(x); });
+  has_begun.get_future().wait();
+  const CancellationToken token;
+  token.cancel();
+  EXPECT_TRUE(is_cancelled(token, [&x] { materialize(x); }));
+  may_end.set_value();
+  first.join();
+  EXPECT_EQ(to_json(x.to_list()), "[1.0]");
 }
 
 class Cancellation : public testing::Test {

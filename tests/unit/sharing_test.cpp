@@ -157,8 +157,8 @@ TEST(Plan, PrintsEachStepWithItsLineAndRunsNothing) {
       run_query("hard = sum(jets.pt > 30, axis=1)\nhistogram(hard * 2, 4, (0, 8))", {{"jets", events.jets}});
   EXPECT_EQ(activity_of([&] { plan(result); }).total_launches(), 0);
   EXPECT_THAT(plan(result), AllOf(HasSubstr("pt-data"), testing::Not(HasSubstr("eta-data")),
-                                  testing::ContainsRegex("reduce .* query:1 +sum, with greater\n"),
-                                  testing::ContainsRegex("histogram .* query:2 +histogram, with multiply")));
+                                  testing::ContainsRegex("reduce .* query:1 +sum .fused: greater.\n"),
+                                  testing::ContainsRegex("histogram .* query:2 +histogram .fused: multiply.")));
   EXPECT_EQ(events.loads[1], 0);
   EXPECT_EQ(plan(materialize(result)), "nothing is left to compute");
 }

@@ -161,8 +161,10 @@ const Declare kOperations{
          .parameters = {{"x", kRows}, {"bins", kOther, 10, "ArrayLike"}, {"range", kOther, kNone, "Iterable[Number]"}},
          .keywords = {{"weights", kRows, kNone}},
          .returns = {"Histogram"},
-         .summary = "A histogram of all the numbers, binned as NumPy bins float64. `bins` is a count or the edges. "
-                    "Missing values and NaN are not counted.",
+         .summary =
+             "A histogram of all the numbers, binned as NumPy bins float64. `bins` is a count or the edges. "
+             "Missing values and NaN are not counted. With `range` or edges it is filled when first read, so that "
+             "`materialize` can fill many together.",
          .example = {"sr.histogram([[3, 1, 2], [], [5, 4]], bins=2, range=(0, 4)).counts", "[1, 3]"},
          .rows = {.numpy_rule = true, .check = check_histogram, .share = Share::counts},
          .call = call_histogram},

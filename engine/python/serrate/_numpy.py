@@ -30,7 +30,7 @@ def _flat(array: Any, recordarray: bool, backend: str | None, copy: bool) -> Any
         return _core.from_list([b"" if array.dtype.kind == "S" else "", *array.reshape(-1).tolist()], backend)[1:]
     if array.dtype.kind == "O":
         return _core.from_list(array.reshape(-1).tolist(), backend)
-    return _core.from_flat(contiguous(array, copy), backend)
+    return _core.from_flat(contiguous(array, copy), backend, not copy)
 
 
 @awkward_keywords(primitive_policy="error", **HIGH_LEVEL)

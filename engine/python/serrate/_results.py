@@ -1,7 +1,7 @@
 """Running a query, and what can be done with any result."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -34,7 +34,7 @@ def _results_in(nest: object) -> list[Array | Record | Histogram]:
 def _parts_of(item: object) -> list[object]:
     if isinstance(item, Mapping):
         return list(item.values())
-    if isinstance(item, list | tuple | set | frozenset | deque):
+    if isinstance(item, list | tuple | set | frozenset | deque | ValuesView):
         return list(item)
     # The attributes, be they in a dict, in slots or in both.
     state = object.__getstate__(item) if hasattr(item, "__dict__") or hasattr(item, "__slots__") else None
@@ -46,7 +46,8 @@ def materialize(array: Nest) -> Nest:
     """Loads and computes every array and histogram in a result, and returns the result.
 
     It may be any nest of dicts, lists, tuples, dataclasses and other objects. All that is in it is planned together:
-    each column is read once, common work is done once, and the histograms come back in one wait.
+    each column is read once, common work is done once, and the histograms come back in one wait. An object that holds
+    all of a file's events has every column read, so pass only its results. A generator is left alone.
 
     >>> x = sr.Array([[1.0, 2.0], [3.0]])
     >>> done = sr.materialize({"twice": x * 2, "spectra": [sr.histogram(x * k, 2, (0, 8)) for k in (1, 2)]})
@@ -62,7 +63,7 @@ def plan(result: object) -> str:
 
     >>> print(sr.plan(sr.query("y = x * 2\nsum(y, axis=1)", x=sr.Array([[1, 2], [3]]))))
     step  runs    after  line     for
-    1     reduce         query:2  sum, with multiply
+    1     reduce         query:2  sum (fused: multiply)
     """
     return _core.plan(_results_in(result))
 

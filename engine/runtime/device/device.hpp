@@ -33,6 +33,8 @@ class Device final : Stoppable {
   int memory_space() const { return table_.memory_space; }
   /// Which of the plugin's devices this is, from 0.
   int ordinal() const { return ordinal_; }
+  /// In bytes, or 0 for none.
+  std::int64_t memory_limit() const { return memory_limit_; }
 
   /// Throws an Error of kind `memory`, which names the size, past the limit or if the system refuses.
   Memory allocate(std::int64_t items, serrate_dtype dtype);

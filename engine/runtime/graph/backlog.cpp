@@ -1,7 +1,6 @@
 #include "runtime/graph/backlog.hpp"
 
 #include <deque>
-#include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 #include <unordered_map>
 
@@ -17,6 +16,8 @@ using std::int64_t;
 constexpr int kMostDepth = 256;
 // Computing a value early costs a pass over it, which is little beside reading several times as much.
 constexpr int64_t kLeastSaving = 4;
+// Under a memory limit, most of it is left to the work at hand.
+constexpr int64_t kLimitShare = 8;
 // Far more than are worth planning together.
 constexpr std::size_t kMostWaitingHistograms = 4096;
 
@@ -37,10 +38,11 @@ int64_t bytes_held_by(const NodePtr& root) {
 bool holds_too_much(const NodePtr& node) {
   const int64_t live = Node::live_bytes();
   const auto items = node->length.known();
-  if (live - node->bytes_at_start < kMostHeldBytes || !items) return false;
+  const int64_t most = node->device != nullptr ? most_held_bytes(*node->device) : kMostHeldBytes;
+  if (live - node->bytes_at_start < most || !items) return false;
   const int64_t held = bytes_held_by(node);
   // A query on large inputs has large intermediate values too, and cutting it short would only undo its fusion.
-  const bool is_much = held >= std::max(kMostHeldBytes, live - held);
+  const bool is_much = held >= std::max(most, live - held);
   if (is_much && held / kLeastSaving / sdk::item_size(node->dtype) >= *items) return true;
   node->bytes_at_start = live;
   return false;
@@ -66,10 +68,16 @@ void bound_inputs(const Recipe& recipe) {
   });
 }
 
+int64_t most_held_bytes(const Device& device) {
+  const int64_t limit = device.memory_limit();
+  return limit == 0 ? kMostHeldBytes : std::min(kMostHeldBytes, limit / kLimitShare);
+}
+
 void note_waiting(const Buffer& bins) {
+  if (bins.node()->may_change) return materialize({&bins, 1});
   while (!waiting.empty() && !waiting.front().pending()) waiting.pop_front();
   if (waiting.size() >= kMostWaitingHistograms ||
-      (!waiting.empty() && Node::live_bytes() - waiting.front().bytes_at_start >= kMostHeldBytes)) {
+      (!waiting.empty() && Node::live_bytes() - waiting.front().bytes_at_start >= most_held_bytes(bins.device()))) {
     fill_waiting(0);
     waiting.clear();
   }
@@ -83,8 +91,9 @@ void fill_waiting(std::uint64_t after_id) {
   }
   try {
     evaluate(nodes);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::cancelled) throw;
+  } catch (const std::exception&) {
+    // A generator may throw anything, also what stands for Ctrl-C in its language.
+    if (const CancellationToken* token = current_token(); token != nullptr && token->is_cancelled()) throw;
   }
 }
 

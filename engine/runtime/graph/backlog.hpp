@@ -10,6 +10,9 @@ struct Recipe;
 /// What waiting work may keep alive. Small beside a machine's memory, and large enough to hide a kernel's launch.
 inline constexpr std::int64_t kMostHeldBytes = std::int64_t{256} << 20;
 
+/// That, or less on a backend with a memory limit.
+std::int64_t most_held_bytes(const Device& device);
+
 /// Computes those of the recipe's inputs that end a long chain, as in `x = x + 1`, or that alone keep many bytes alive,
 /// as in `x = x + next_chunk()`.
 void bound_inputs(const Recipe& recipe);

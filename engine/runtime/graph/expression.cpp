@@ -154,7 +154,9 @@ Buffer slice(const Buffer& source, const Length& start, const Length& length) {
   const auto recipe = node.recipe();
   const Fingerprint identity = Key("slice").add(source).add(start).add(length).fingerprint();
   if (!recipe && first && length.known()) {
-    return Buffer(std::make_shared<Node>(node.device, node.dtype, view(node, *first, length.get()), identity));
+    auto part = std::make_shared<Node>(node.device, node.dtype, view(node, *first, length.get()), identity);
+    part->may_change = node.may_change;
+    return Buffer(std::move(part));
   }
   Recipe sliced{.kind = Recipe::Kind::slice, .inputs = {source.node(), first ? nullptr : start.node()}};
   sliced.immediate = first.value_or(0);

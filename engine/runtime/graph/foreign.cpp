@@ -10,6 +10,12 @@ Buffer borrow(Device& device, Memory memory, serrate_dtype dtype, std::int64_t l
   return Buffer(std::make_shared<Node>(&device, dtype, Stored{std::move(memory), length}));
 }
 
+Buffer changeable(const Buffer& borrowed) {
+  Buffer marked = borrow(borrowed.device(), lend(borrowed), borrowed.dtype(), borrowed.length().get());
+  marked.node()->may_change = true;
+  return marked;
+}
+
 Memory lend(const Buffer& buffer) {
   materialize({&buffer, 1});
   return buffer.node()->stored().memory;

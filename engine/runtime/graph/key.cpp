@@ -16,7 +16,7 @@ Key& Key::add(std::uint64_t word) {
   return *this;
 }
 
-Key& Key::add(const Buffer& input) { return add(input ? input.fingerprint() : Fingerprint()); }
+Key& Key::add(const Buffer& input) { return add(input ? input.node()->key() : Fingerprint()); }
 
 // A computed length stands for its computation even once it is known, so that keys do not depend on when they are made.
 Key& Key::add(const Length& input) {

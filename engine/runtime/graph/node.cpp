@@ -25,6 +25,7 @@ Node::Node(Device* owner, serrate_dtype type, Length size, const Fingerprint& id
     : device(owner), dtype(type), id(++node_count), fingerprint(identity), length(std::move(size)) {
   std::int64_t earliest = live_bytes();
   recipe.for_each_input([&](const NodePtr& input) {
+    may_change = may_change || input->may_change;
     if (input->ready()) return;
     depth = std::max(depth, input->depth + 1);
     earliest = std::min(earliest, input->bytes_at_start.load(std::memory_order_relaxed));
@@ -96,6 +97,13 @@ void Node::publish(Stored stored) {
   spent.swap(recipe_);
 }
 
+bool is_view(const Recipe& recipe) {
+  if (recipe.kind != Recipe::Kind::slice) return false;
+  auto inner = recipe.inputs[0]->recipe();
+  while (inner && inner->kind == Recipe::Kind::slice) inner = inner->inputs[0]->recipe();
+  return !inner || inner->task;
+}
+
 void walk(std::span<const NodePtr> roots, const std::function<bool(const Node&, const Recipe&)>& visit) {
   std::vector<NodePtr> pending;
   std::unordered_set<std::uint64_t> seen;
@@ -126,7 +134,7 @@ Buffer instruction(Device& device, serrate_dtype dtype, const Length& length, Re
     if (const auto& word = input->word; word && has_operands && !is_source) {
       key.add({*word, std::uint64_t{2} + input->dtype});
     } else {
-      key.add(input->fingerprint);
+      key.add(input->key());
       implies_length = implies_length || (has_operands && !is_source);
     }
   }

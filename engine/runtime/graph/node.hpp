@@ -75,6 +75,8 @@ class Node {
   /// Only once ready.
   const Stored& stored() const { return stored_; }
   std::int64_t bytes() const;
+  /// What stands for this node in the fingerprints of those that are computed from it.
+  Fingerprint key() const { return may_change ? Fingerprint::unique() : fingerprint; }
   /// Null once ready.
   std::shared_ptr<const Recipe> recipe() const;
   /// Makes the node ready and lets go of its inputs, which frees those that it was the last to use. The first of racing
@@ -91,6 +93,8 @@ class Node {
   /// For a constant, its value, which stays known when it is ready.
   std::optional<std::uint64_t> word;
   Within within;
+  /// Whether it comes from memory that its owner may write to, so that equal work on it can give another value.
+  bool may_change = false;
 
   /// The longest chain of virtual nodes that ended here when the node was made.
   int depth = 0;
@@ -108,6 +112,9 @@ class Node {
 };
 
 inline bool is_pending(const NodePtr& node) { return node && !node->ready(); }
+
+/// Whether it is a slice of something that has or must get memory of its own, and so needs no kernel.
+bool is_view(const Recipe& recipe);
 
 /// Calls visit(node, recipe) once for each virtual node that the roots depend on, until it returns false.
 void walk(std::span<const NodePtr> roots, const std::function<bool(const Node&, const Recipe&)>& visit);

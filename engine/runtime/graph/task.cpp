@@ -89,9 +89,7 @@ Description describe(const task::Callback& t) {
 Fingerprint fingerprint_of(const Description& description) {
   Key key(description.name);
   if (description.is_unique) return key.add(Fingerprint::unique()).fingerprint();
-  const auto add = [&key](const NodePtr* node) {
-    key.add(node != nullptr && *node ? (*node)->fingerprint : Fingerprint());
-  };
+  const auto add = [&key](const NodePtr* node) { key.add(node != nullptr && *node ? (*node)->key() : Fingerprint()); };
   for (const NodePtr* node : description.operands.stored) add(node);
   for (const NodePtr* node : description.operands.fused) add(node);
   add(description.operands.present);

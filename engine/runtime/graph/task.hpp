@@ -147,11 +147,12 @@ class Task {
   }
   const Operands& operands() const { return operands_; }
   /// Equal tasks have equal outputs, so a task need not hold its own: it finds the live ones by these.
+  /// Hashes are spread so thinly that adding a small number to one meets no other.
   Fingerprint output(std::size_t which) const { return {fingerprint_.low + which, fingerprint_.high}; }
 
   const Step step;
   /// Held while it runs, so that it succeeds at most once.
-  std::mutex mutex;
+  std::timed_mutex mutex;
   /// The thread that holds it.
   std::atomic<std::thread::id> runner;
 

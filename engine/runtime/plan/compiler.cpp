@@ -5,6 +5,8 @@
 #include <serrate/sdk/plan.hpp>
 #include <serrate/sdk/types.hpp>
 
+#include "runtime/graph/backlog.hpp"
+
 namespace serrate {
 namespace {
 
@@ -108,7 +110,12 @@ bool Compiler::is_worth_keeping(const NodePtr& node, std::size_t earlier_context
   if (!items) return false;
   const double earlier = static_cast<double>(std::max<int64_t>(node->work - parent_work, 0));
   const double work = earlier + static_cast<double>(length_) * static_cast<double>(earlier_contexts + 1);
-  return work > 1.25 * static_cast<double>(*items) && is_expensive(node);
+  const double enough = 1.25 * static_cast<double>(*items);
+  if (work <= enough || !is_expensive(node)) return false;
+  // What one pass over it fitted in memory must fit again, so a value that dwarfs all others is computed anew.
+  const int64_t room =
+      node->device->memory_limit() != 0 ? most_held_bytes(*node->device) : std::max(kMostHeldBytes, Node::live_bytes());
+  return work - earlier > enough || *items <= room / sdk::item_size(node->dtype);
 }
 
 Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_work, int depth) {

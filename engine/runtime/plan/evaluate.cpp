@@ -43,6 +43,14 @@ Nodes parts_of_joins(std::span<const NodePtr> nodes) {
   return parts;
 }
 
+// Another thread may be running equal work for minutes, and this one's token must be heard meanwhile.
+std::unique_lock<std::timed_mutex> lock_patiently(Task& task) {
+  constexpr std::chrono::milliseconds kLookPeriod{20};
+  std::unique_lock lock(task.mutex, std::try_to_lock);
+  while (!lock.owns_lock() && !lock.try_lock_until(std::chrono::system_clock::now() + kLookPeriod)) check_cancelled();
+  return lock;
+}
+
 // A filter reads these for every item, so beyond a few it is cheaper to gather the kept ones.
 constexpr std::size_t kMostFilteredValues = 2;
 
@@ -89,15 +97,6 @@ class Strand {
       const bool is_own_work = own && (own->task ? own->task->is_kernel() : !is_view(*own));
       if (recipe && !is_own_work) askers_[need->id] = origin_of(*asker, *recipe);
     }
-  }
-
-  // A slice of something that has or must get memory of its own is a view, not a copy.
-  static bool is_view(const Recipe& recipe) {
-    if (recipe.kind != Recipe::Kind::slice) return false;
-    NodePtr source = recipe.inputs[0];
-    auto inner = source->recipe();
-    while (inner && inner->kind == Recipe::Kind::slice) inner = inner->inputs[0]->recipe();
-    return !inner || inner->task;
   }
 
   static TaskPtr filter_of(const Nodes& group) {
@@ -180,7 +179,7 @@ class Strand {
     if (task.runner == std::this_thread::get_id()) {
       throw Error(ErrorKind::value, "a generator needs the buffer that it is to supply");
     }
-    const std::scoped_lock lock(task.mutex);
+    const auto lock = lock_patiently(task);
     if (node->ready()) return {};
     task.runner = std::this_thread::get_id();
     const std::unique_ptr<Task, void (*)(Task*)> running(&task, [](Task* done) { done->runner = std::thread::id(); });
@@ -205,7 +204,7 @@ class Strand {
     const auto is_moved = [&](const NodePtr& node) { return node->id > moved_after; };
     if (std::ranges::any_of(compiler.missing(), is_moved)) return std::nullopt;
     if (!compiler.missing().empty()) return compiler.missing();
-    const std::scoped_lock lock(filter.mutex);
+    const auto lock = lock_patiently(filter);
     run_filter(filter, group, compiler);
     return Nodes();
   }

@@ -26,13 +26,6 @@ bool is_shown(const Task& task) {
          task.as<task::Transfer>() != nullptr || task.as<task::Join>() != nullptr;
 }
 
-// A slice of what has memory of its own is a view.
-bool is_expression(const NodePtr& node) {
-  auto recipe = node->recipe();
-  while (recipe && recipe->kind == Recipe::Kind::slice) recipe = recipe->inputs[0]->recipe();
-  return recipe && !recipe->task;
-}
-
 std::vector<Step> steps_for(const std::vector<NodePtr>& roots) {
   std::map<std::uint64_t, Step> by_age;
   std::unordered_map<std::uint64_t, std::uint64_t> oldest_output;
@@ -54,7 +47,7 @@ std::vector<Step> steps_for(const std::vector<NodePtr>& roots) {
   for (std::size_t k = 0; k < stored.size(); ++k) {
     const NodePtr& node = stored[k];
     auto recipe = node ? node->recipe() : nullptr;
-    if (!recipe || !is_expression(node) || !seen.insert(node->id).second) continue;
+    if (!recipe || recipe->task || is_view(*recipe) || !seen.insert(node->id).second) continue;
     const auto shares = [&](const Step& map) {
       return k < roots.size() && map.outputs[0]->length.same_as(node->length);
     };
@@ -116,7 +109,7 @@ std::string print_plan(std::span<const Buffer> buffers) {
     const Reach reach = reach_of(steps[k], k + 1, numbers);
     const auto* load = recipe.task_as<task::Load>();
     std::string purpose = load != nullptr ? printable(load->arrival->name) : std::string(recipe.origin.operation);
-    if (!reach.fused.empty()) purpose += fmt::format(", with {}", fmt::join(reach.fused, " "));
+    if (!reach.fused.empty()) purpose += fmt::format(" (fused: {})", fmt::join(reach.fused, ", "));
     table.push_back({std::to_string(k + 1), std::string(recipe.task ? recipe.task->name() : "map"),
                      fmt::to_string(fmt::join(reach.steps, " ")),
                      recipe.origin.line ? place_of(*recipe.origin.line) : "", purpose});

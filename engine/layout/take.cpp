@@ -4,6 +4,7 @@
 
 #include <serrate/error.hpp>
 
+#include "layout/time.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -38,17 +39,6 @@ Content rebuild(const Content& content, Device& device, const Length& length, co
   const Record& record = *content.record();
   return make_record(device, length, std::move(children), record.is_tuple ? std::nullopt : std::optional(record.names),
                      content.parameters());
-}
-
-Primitive convert_time(const Primitive& time, const Dtype& dtype) {
-  if (time.dtype.family != dtype.family) return {dtype, time.data};
-  const Buffer known = differs(time.data, kNotATime);
-  if (const auto factor = units_in(time.dtype.unit, dtype.unit)) {
-    return {dtype, select(known, time.data * *factor, time.data)};
-  }
-  const std::string common = common_unit(time.dtype.unit, dtype.unit);
-  const Buffer ticks = time.data * units_in(time.dtype.unit, common).value_or(1);
-  return {dtype, select(known, ticks / units_in(dtype.unit, common).value_or(1), time.data)};
 }
 
 }  // namespace
@@ -98,7 +88,7 @@ Content transfer(const Content& content, Device& device) {
 
 Primitive convert(const Primitive& numbers, const Dtype& dtype) {
   if (numbers.dtype == dtype) return numbers;
-  if (numbers.dtype.is_time() && dtype.is_time()) return convert_time(numbers, dtype);
+  if (numbers.dtype.is_time() && dtype.is_time()) return convert_time(numbers, dtype).time;
   const Buffer data = convert(numbers.data, dtype.storage);
   if (dtype.is_complex()) {
     return {dtype, data, numbers.imaginary ? convert(numbers.imaginary, dtype.storage) : filled_like(data, 0.0)};

@@ -73,11 +73,19 @@ struct Step {
     return common.value_or(Parameters());
   }
 
+  // A scalar None goes down to the innermost items like any scalar, so that it makes no list or record missing.
+  bool opens_option(std::size_t k) const {
+    const auto has_items = [](const Content& input) {
+      return without_option(input).dimension() != nullptr || without_option(input).record() != nullptr;
+    };
+    return inputs[k].option() != nullptr && (!call.is_none(k) || std::none_of(inputs.begin(), inputs.end(), has_items));
+  }
+
   Contents through_options() const {
     std::vector<Buffer> masks;
     Buffer valid;
-    for (const Content& input : inputs) {
-      const Buffer mask = validity(input);
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      const Buffer mask = opens_option(k) ? validity(inputs[k]) : Buffer();
       const auto same = [&mask](const Buffer& other) { return other.is(mask); };
       if (!mask || std::any_of(masks.begin(), masks.end(), same)) continue;
       masks.push_back(mask);
@@ -85,7 +93,7 @@ struct Step {
     }
     Contents next;
     for (const Content& input : inputs) {
-      next.push_back(without_option(input));
+      next.push_back(opens_option(next.size()) ? without_option(input) : input);
       for (const Buffer& mask : masks) next.back() = blank(next.back(), mask);
       assume_blank(next.back(), valid);
     }
@@ -254,7 +262,9 @@ Contents Broadcast::step(const Call& call, const Contents& given, const Place& p
     return step(call, inputs, place);
   }
   if (any(inputs, &Content::as_union)) return next.through_unions();
-  if (any(inputs, &Content::option)) return next.through_options();
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (next.opens_option(k)) return next.through_options();
+  }
   if (any(inputs, &Content::dimension)) return next.through_lists();
   if (any(inputs, &Content::record)) return next.through_records();
   std::vector<std::string> types;
@@ -265,10 +275,11 @@ Contents Broadcast::step(const Call& call, const Contents& given, const Place& p
 std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays, const BroadcastOptions& options) {
   if (arrays.empty()) return {};
   const Call call("broadcast_arrays", arrays);
-  const auto action = [&options](const Contents& inputs, const Place& place) {
-    const auto is_item = [](const Content& input) { return list_depth(input) == 1 && input.option() == nullptr; };
-    return place.depth == options.depth_limit || std::all_of(inputs.begin(), inputs.end(), is_item) ? inputs
-                                                                                                    : Contents();
+  const auto action = [&](const Contents& inputs, const Place& place) {
+    for (std::size_t k = 0; k < inputs.size() && place.depth != options.depth_limit; ++k) {
+      if (list_depth(inputs[k]) != 1 || (inputs[k].option() != nullptr && !call.is_none(k))) return Contents();
+    }
+    return inputs;
   };
   // In the order of Broadcast::Inherit.
   const std::vector<std::string> names{"intersect", "one_to_one", "all_or_nothing", "none"};

@@ -100,6 +100,17 @@ const Value* Call::literal_number(std::size_t which) const {
   return literal && is_scalar(which) && numbers != nullptr && !numbers->dtype.is_time() ? &*literal : nullptr;
 }
 
+bool Call::is_none(std::size_t which) const {
+  const Option* option = contents_[which].option();
+  return is_scalar(which) && option != nullptr && option->content.unknown() != nullptr;
+}
+
+void Call::refuse_none(std::size_t which) const {
+  if (operands_[which].state().literal && is_none(which)) {
+    fail(ErrorKind::type, "None is not an operand; is_none finds missing values, and fill_none replaces them");
+  }
+}
+
 Array Call::result(const Content& content) const {
   const bool scalars = std::all_of(operands_.begin(), operands_.end(), std::mem_fn(&Array::is_scalar));
   return scalars ? unwrap_item(content) : wrap(content);

@@ -45,6 +45,11 @@ class Call {
   /// The value of a Python number, whose dtype gives way to an array's.
   const Value* literal_number(std::size_t which) const;
 
+  /// Whether it is one missing value.
+  bool is_none(std::size_t which) const;
+  /// Throws if it is the literal None, which would make every result missing.
+  void refuse_none(std::size_t which) const;
+
   /// A scalar if every operand was one, otherwise an array.
   Array result(const Content& content) const;
 

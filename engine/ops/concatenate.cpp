@@ -6,6 +6,7 @@
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/table/options.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -72,7 +73,11 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
   }
   if (!along) call.fail(ErrorKind::value, "it needs at least one array");
   if (*along >= depth) call.fail(ErrorKind::value, fmt::format("no array has an axis {}", axis));
-  if (along == 0) return wrap(merge(call.contents(), mergebool));
+  if (along == 0) {
+    std::vector<Part> parts;
+    for (const Content& content : call.contents()) parts.push_back({content, {}, call.literal_number(parts.size())});
+    return wrap(merge(exact_parts(call, parts), mergebool));
+  }
 
   const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
     std::vector<List> pieces;
@@ -87,7 +92,14 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
         pieces.push_back({input.option() != nullptr ? list->lists->irregular() : list->lists, list->content});
       }
     }
-    return pieces.size() == inputs.size() ? Contents{join_rows(pieces, mergebool)} : Contents();
+    if (pieces.size() != inputs.size()) return {};
+    std::vector<Part> parts;
+    for (const List& piece : pieces) {
+      parts.push_back({piece.content, place.inside(piece.lists), call.literal_number(parts.size())});
+    }
+    const Contents items = exact_parts(call, parts);
+    for (std::size_t k = 0; k < pieces.size(); ++k) pieces[k].content = items[k];
+    return {join_rows(pieces, mergebool)};
   };
   return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);
 }

@@ -9,6 +9,7 @@
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/exact.hpp"
 #include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -26,6 +27,7 @@ Array map_numbers(const Call& call, const std::function<Content(const Primitive&
 }
 
 Array broadcast_numbers(const Call& call, const std::function<Primitive(const std::vector<Term>&)>& function) {
+  for (std::size_t k = 0; k < call.size(); ++k) call.refuse_none(k);
   const auto action = [&](const Contents& inputs, const Place&) -> Contents {
     std::vector<Term> terms;
     for (const Content& input : inputs) {
@@ -81,6 +83,7 @@ Content sink_option(const Content& content, const Lists& shape) {
 
 Array where(const Array& condition, const Array& x, const Array& y, bool mergebool) {
   const Call call("where", {x, y, condition});
+  call.refuse_none(2);
   Broadcast rules;
   rules.action = [&](const Contents& inputs, const Place& place) -> Contents {
     const auto shaped = std::find_if(inputs.begin(), inputs.end(), std::mem_fn(&Content::dimension));
@@ -97,7 +100,10 @@ Array where(const Array& condition, const Array& x, const Array& y, bool mergebo
     }
     const Primitive* numbers = inputs[2].primitive();
     if (numbers == nullptr) return {};
-    return {unite(choose(convert(*numbers, SERRATE_BOOL).data, 0, 1), {inputs[0], inputs[1]}, mergebool)};
+    const Buffer chosen = convert(*numbers, SERRATE_BOOL).data;
+    const Contents sides = exact_parts(call, {{inputs[0], place.only(chosen), call.literal_number(0)},
+                                              {inputs[1], place.only(~chosen), call.literal_number(1)}});
+    return {unite(choose(chosen, 0, 1), sides, mergebool)};
   };
   return call.result(rules.run(call)[0]);
 }

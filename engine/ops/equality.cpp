@@ -12,7 +12,13 @@ namespace {
 // Compares contents of equal length, all of whose items are live.
 class Comparison {
  public:
-  Comparison(const Call& call, const EqualOptions& options) : call_(call), options_(options) {}
+  Comparison(const Call& call, const EqualOptions& options, const CloseOptions* tolerance)
+      : call_(call), options_(options), tolerance_(tolerance) {}
+
+  bool whole() const {
+    return call_.is_scalar(0) == call_.is_scalar(1) && call_[0].length().get() == call_[1].length().get() &&
+           (*this)(call_[0], call_[1]);
+  }
 
   bool operator()(const Content& a, const Content& b) const {
     if (a.as_union() != nullptr) return unions(*a.as_union(), b);
@@ -61,6 +67,10 @@ class Comparison {
     const bool alike =
         (x.is_integer() && y.is_integer()) || (x.is_float() && y.is_float()) || (x.is_complex() && y.is_complex());
     if (x != y && (options_.dtype_exact || !alike)) return false;
+    if (tolerance_ != nullptr && !x.is_bool()) {
+      const Array close = isclose(wrap(make_primitive(a.numbers)), wrap(make_primitive(b.numbers)), *tolerance_);
+      return !first_true(~close.state().content.primitive()->data);
+    }
     const auto is_nan = [this](const Term& term) { return compute_ufunc(call_, find_ufunc("isnan"), term, term).data; };
     const Buffer different = compute_ufunc(call_, find_ufunc("not_equal"), a, b).data;
     return !first_true(options_.equal_nan ? different & ~(is_nan(a) & is_nan(b)) : different);
@@ -68,14 +78,17 @@ class Comparison {
 
   const Call& call_;
   const EqualOptions& options_;
+  const CloseOptions* tolerance_;
 };
 
 }  // namespace
 
 bool array_equal(const Array& a, const Array& b, const EqualOptions& options) {
-  const Call call("array_equal", {a, b});
-  return a.is_scalar() == b.is_scalar() && call[0].length().get() == call[1].length().get() &&
-         Comparison(call, options)(call[0], call[1]);
+  return Comparison(Call("array_equal", {a, b}), options, nullptr).whole();
+}
+
+bool almost_equal(const Array& a, const Array& b, const CloseOptions& tolerance, const EqualOptions& options) {
+  return Comparison(Call("almost_equal", {a, b}), options, &tolerance).whole();
 }
 
 namespace {
@@ -84,6 +97,13 @@ Object call_array_equal(const Arguments& a) {
   const EqualOptions options{a.get<bool>("equal_nan"), a.get<bool>("dtype_exact"), a.get<bool>("check_parameters"),
                              a.get<bool>("check_regular")};
   return {Array(array_equal(a.get<Array>("a1"), a.get<Array>("a2"), options))};
+}
+
+Object call_almost_equal(const Arguments& a) {
+  const EqualOptions options{false, a.get<bool>("dtype_exact"), a.get<bool>("check_parameters"),
+                             a.get<bool>("check_regular")};
+  const CloseOptions tolerance{a.get<double>("rtol"), a.get<double>("atol")};
+  return {Array(almost_equal(a.get<Array>("left"), a.get<Array>("right"), tolerance, options))};
 }
 
 const Declare kOperations{"Elementwise",
@@ -102,6 +122,14 @@ const Declare kOperations{"Elementwise",
                                .example = {"sr.array_equal([[1, 2], [3]], [[1], [2, 3]])", "False"},
                                .rows = kAllRows,
                                .call = call_array_equal},
+{.name = "almost_equal",
+ .parameters = {{"left", kRows}, {"right", kRows}},
+ .keywords = {{"rtol", kReal, 1e-5}, {"atol", kReal, 1e-8}, {"dtype_exact", kFlag, true}, {"check_parameters", kFlag, true}, {"check_regular", kFlag, true}, {"check_named_axis", kFlag, true}},
+ .returns = {"bool"},
+ .summary = "Whether two arrays have the same structure, and values that are close as for `isclose`.",
+ .example = {"sr.almost_equal([[0.1 + 0.2], []], [[0.3], []])", "True"},
+ .rows = kAllRows,
+ .call = call_almost_equal},
                           }};
 
 }  // namespace

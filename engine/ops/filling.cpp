@@ -1,6 +1,7 @@
 // Arrays with the structure of another, and other values or dtypes.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 
@@ -9,6 +10,7 @@
 #include "layout/value_text.hpp"
 #include "ops/table/operation.hpp"
 #include "ops/traverse.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -48,6 +50,23 @@ Content number_from_text(const Call& call, const std::string& text, const Dtype&
   call.fail(ErrorKind::value, quote(text) + " is not a number of dtype " + dtype.name());
 }
 
+bool has_other_unit(const Content& content, const Dtype& dtype) {
+  if (const Primitive* time = content.primitive()) {
+return dtype.is_time() && time->dtype.family == dtype.family && time->dtype != dtype;
+}
+  const auto children = content.children();
+  return std::any_of(children.begin(), children.end(), [&](const Content& child) { return has_other_unit(child, dtype); });
+}
+
+Content in_unit(const Call& call, const Content& content, const Dtype& dtype, const Place& place) {
+  if (!has_other_unit(content, dtype)) return content;
+  if (const Primitive* time = content.primitive()) {
+    return make_primitive(convert_exactly(call, *time, dtype, place), content.parameters());
+  }
+  return map_children(content, place,
+                      [&](const Content& child, const Place& below) { return in_unit(call, child, dtype, below); });
+}
+
 Array fill(std::string_view name, const Array& x, const Array& value, const FillOptions& options) {
   const Call call(name, {x, value});
   if (!value.is_scalar()) call.fail(ErrorKind::type, "the fill value must be a scalar");
@@ -63,7 +82,8 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
     const Content number =
         call[1].is_string() ? number_from_text(call, text_of_value(value.to_list()), dtype) : call[1];
     if (number.primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(number));
-    return make_primitive(convert(*repeat_item(number, content.length()).primitive(), dtype),
+    const Content fitting = in_unit(call, number, dtype, {.depth = 0}) ;
+    return make_primitive(convert(*repeat_item(fitting, content.length()).primitive(), dtype),
                           old != nullptr ? content.parameters() : Parameters());
   }));
 }
@@ -73,7 +93,7 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
 Array values_astype(const Array& x, const std::string& to, bool including_unknown) {
   const Call call("values_astype", x);
   const Dtype dtype = Dtype::named(to);
-  return call.result(rewrite(call[0], [&](const Content& content) {
+  return call.result(rewrite(in_unit(call, call[0], dtype, {}), [&](const Content& content) {
     if (content.is_string() || (content.unknown() != nullptr && !including_unknown)) return content;
     const auto numbers = as_numbers(content, dtype);
     return numbers ? make_primitive(convert(*numbers, dtype), content.parameters()) : Content();

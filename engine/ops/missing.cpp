@@ -5,6 +5,7 @@
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -12,10 +13,12 @@ namespace {
 
 using std::int64_t;
 
-Content fill_option(const Content& content, const Content& value) {
+Content fill_option(const Call& call, const Content& content, const Content& value, const Place& place) {
   const Option* option = content.option();
   if (option == nullptr) return content;
-  return unite(choose(option->valid, 0, 1), {option->content, repeat_item(value, content.length())}, true,
+  const Contents sides = exact_parts(
+      call, {{option->content, place.only(option->valid)}, {value, {.depth = 0}, call.literal_number(1)}});
+  return unite(choose(option->valid, 0, 1), {sides[0], repeat_item(sides[1], content.length())}, true,
                content.parameters());
 }
 
@@ -41,7 +44,7 @@ Array fill_none(const Array& x, const Array& value, Axis axis) {
   const Content filler = value.is_scalar() ? call[1] : make_regular(call[1], call[1].length().get(), 1);
   ChildFunction fill = [&](const Content& content, const Place& place) {
     if (content.is_string()) return content;
-    return fill_option(axis ? content : map_children(content, place, fill), filler);
+    return fill_option(call, axis ? content : map_children(content, place, fill), filler, place);
   };
   const Content result = axis ? at_items(call, call[0], *axis, fill) : fill(call[0], {});
   return x.is_scalar() ? unwrap_item(result) : wrap(result);
@@ -84,6 +87,7 @@ Array pad_none(const Array& x, int64_t target, int64_t axis, bool clip) {
 Array mask(const Array& x, const Array& condition, bool valid_when) {
   const Call call("mask", {x, condition});
   call.array();
+  call.refuse_none(1);
   const auto action = [&](const Contents& inputs, const Place&) -> Contents {
     const auto flags = as_numbers(inputs[1], SERRATE_BOOL);
     if (!flags) return {};

@@ -97,12 +97,43 @@ Array zip(const std::vector<Array>& arrays, const ZipOptions& options) {
   const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
     const auto is_item = [](const Content& input) { return list_depth(input) == 1; };
     if (place.depth != options.depth_limit && !std::all_of(inputs.begin(), inputs.end(), is_item)) return {};
-    if (options.optiontype_outside_record && std::any_of(inputs.begin(), inputs.end(), std::mem_fn(&Content::option))) {
-      return {};
+    for (std::size_t k = 0; options.optiontype_outside_record && k < inputs.size(); ++k) {
+      if (inputs[k].option() != nullptr && !call.is_none(k)) return {};
     }
     return {make_record(call.device(), inputs[0].length(), inputs, options.record.fields, parameters)};
   };
   return call.result(Broadcast{.action = action, .right = options.right_broadcast}.run(call)[0]);
+}
+
+Array zip_no_broadcast(const std::vector<Array>& arrays, const RecordOptions& record) {
+  const Call call("zip_no_broadcast", arrays);
+  if (arrays.empty()) call.fail(ErrorKind::value, "it requires at least one array");
+  const Parameters parameters = record_parameters(call, record, arrays.size());
+  for (std::size_t k = 0; k < call.size(); ++k) {
+    if (call.is_scalar(k) || list_depth(call[k]) != list_depth(call[0])) {
+      call.fail(ErrorKind::value, "all arrays must have the same depth; zip broadcasts");
+    }
+    if (call[k].length().get() != call[0].length().get()) {
+      call.fail(ErrorKind::value, "all arrays must have the same length; zip broadcasts");
+    }
+  }
+  const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
+    if (list_depth(inputs[0]) == 1) {
+      return {make_record(call.device(), inputs[0].length(), inputs, record.fields, parameters)};
+    }
+    const auto is_list = std::mem_fn(&Content::dimension);
+    if (!std::all_of(inputs.begin(), inputs.end(), is_list)) return {};
+    const ListsPtr first = as_lists(inputs[0], place.live).value_or(List{}).lists;
+    for (const Content& input : inputs) {
+      require_matching(*first, *as_lists(input, place.live).value_or(List{}).lists, place, ErrorKind::value,
+                       [](const std::string& where, const std::string& items, std::int64_t count) {
+                         return fmt::format("zip_no_broadcast: the arrays must have the same offsets, but {} has {} "
+                                            "in one and {} in another", where, items, count);
+                       });
+    }
+    return {};
+  };
+  return wrap(Broadcast{.action = action, .right = false}.run(call)[0]);
 }
 
 std::vector<Array> unzip(const Array& x) {
@@ -160,6 +191,11 @@ Object call_zip(const Arguments& a) {
                        a.get<bool>("optiontype_outside_record")})};
 }
 
+Object call_zip_no_broadcast(const Arguments& a) {
+  const auto [arrays, record] = named_arrays(a);
+  return {zip_no_broadcast(arrays, record)};
+}
+
 Object call_unzip(const Arguments& a) {
   const auto array = a.get<Array>("array");
   const Value* how = a["how"].literal();
@@ -195,6 +231,13 @@ const Declare kOperations{
          .example = {"sr.zip({'n': [[1, 2], []], 'row': [7, 8]})", "[[{'n': 1, 'row': 7}, {'n': 2, 'row': 7}], []]"},
          .rows = kEachRow,
          .call = call_zip},
+        {.name = "zip_no_broadcast",
+         .parameters = {{"arrays", kRowsList}},
+         .keywords = {kParameters, {"with_name", kText, kNone}},
+         .summary = "As `zip`, but arrays whose lists differ in depth or in length are an error.",
+         .example = {"sr.zip_no_broadcast([[[1, 2], []], [[7, 8], []]])", "[[(1, 7), (2, 8)], []]"},
+         .rows = kEachRow,
+         .call = call_zip_no_broadcast},
         {.name = "unzip",
          .parameters = {{"array", kRows}},
          .keywords = {{"how", kOther, "tuple", "type[tuple[Any, ...]] | Literal['tuple']"}},

@@ -5,6 +5,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/ordering.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -39,8 +40,8 @@ Content look_up(const Call& call, const List& table, const ListsPtr& needle_list
   if (const List* given = content.dimension()) {
     const List inner = packed(*given);
     const Buffer offsets = gather(inner.lists->offsets(), needle_lists->offsets());
-    const Content found =
-        look_up(call, table, Lists::packed(offsets, inner.lists->total()), inner.content, place, find);
+    const Content found = look_up(call, table, Lists::packed(offsets, inner.lists->total()), inner.content,
+                                  place.inside(inner.lists), find);
     return make_list(inner.lists, found);
   }
   if (content.option() != nullptr || content.as_union() != nullptr) {
@@ -51,6 +52,11 @@ Content look_up(const Call& call, const List& table, const ListsPtr& needle_list
   Content haystack = table.content;
   Content items = content;
   if (items.primitive() != nullptr && haystack.primitive() != nullptr) {
+    if (items.primitive()->dtype.is_time()) {
+      const Contents times = exact_parts(call, {{haystack, {.depth = 0}}, {items, {.depth = 0, .live = place.live}}});
+      haystack = times[0];
+      items = times[1];
+    }
     const Dtype dtype = promote(haystack.primitive()->dtype, items.primitive()->dtype);
     const bool stays_exact =
         !dtype.is_float() || !haystack.primitive()->dtype.is_integer() || !items.primitive()->dtype.is_integer();
@@ -88,11 +94,13 @@ Array look_up_all(const Call& call, const Finder& find) {
 
 Array searchsorted(const Array& sorted, const Array& values, const std::string& side) {
   const Call call("searchsorted", {sorted, values});
+  call.refuse_none(1);
   if (side != "left" && side != "right") call.fail(ErrorKind::value, "no side " + not_among(side, {"left", "right"}));
   return look_up_all(call, [&side](const Lookup& lookup) { return lookup.ranks(lookup.table, side == "right"); });
 }
 
 Array isin(const Array& x, const Array& values) {
+  Call("isin", values).refuse_none(0);
   const Call call("isin", {values.is_scalar() ? Array(Value::List{values.to_list()}) : values, x});
   return look_up_all(call, [](const Lookup& lookup) {
     const Lists& table = *lookup.table_lists;

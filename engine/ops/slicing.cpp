@@ -180,6 +180,32 @@ Content apply_ragged(const Content& content, const Content& index, Entries rest,
                    make_option(kept_valid, apply(items, rest, {}, place.inside(kept.lists).only(kept_valid))));
 }
 
+// Whether every item is a list or a string, in each field and branch.
+bool is_all_lists(const Content& content) {
+  const auto children = content.children();
+  return content.list() != nullptr ||
+         (!children.empty() && std::all_of(children.begin(), children.end(), is_all_lists));
+}
+
+// Whether the index has lists of positions, and the content is flat, so that they cannot pair off with its items.
+bool is_lookup(const Content& content, const Content& index) {
+  Content leaf = without_option(index);
+  while (leaf.dimension() != nullptr) leaf = without_option(leaf.list()->content);
+  return content.most_depth() == 1 && !is_all_lists(content) && !(leaf.primitive() != nullptr && leaf.primitive()->dtype.is_bool());
+}
+
+// The index's structure, with the table's items in the place of its positions.
+Content look_up(const Content& table, const Content& index, const Place& place) {
+  const auto numbers = as_numbers(index, SERRATE_INT64);
+  if (!numbers) {
+    return map_children(index, place,
+                        [&table](const Content& child, const Place& below) { return look_up(table, child, below); });
+  }
+  const Buffer given = as_positions(numbers->data);
+  const Buffer positions = checked_ranks(given, filled_like(given, table.length()), place.live, {.depth = 0}, given);
+  return take_live(table, positions, place.live);
+}
+
 Content apply_ellipsis(const Content& content, Entries entries, const Buffer& step, const Place& place) {
   int dimensions = 0;
   for (const Entry& entry : entries.subspan(1)) {
@@ -246,6 +272,9 @@ Array Array::at(const std::vector<Index>& indexes) const {
   const Call call("subscript", std::move(operands));
   const auto [content, entries] = read_subscript(call, indexes);
   if (!is_scalar() && entries.empty()) return wrap(content);
+  if (const auto* ragged = entries.size() == 1 && !is_scalar() ? std::get_if<Ragged>(entries.data()) : nullptr) {
+    if (is_lookup(content, ragged->index)) return wrap(look_up(content, ragged->index, {}));
+  }
   const Content whole = is_scalar() ? content : make_regular(content, content.length().get(), 1);
   return unwrap_item(apply(whole, entries, {}, {.depth = 0}));
 }

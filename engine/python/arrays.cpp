@@ -11,15 +11,13 @@
 namespace serrate::python {
 namespace {
 
-/// `x.mask`, which holds its own array because `x` may be a temporary.
-struct MaskHandle {
-  Array array;
-};
-
 PyObject* give(const Array& array) { return from_array(array).release().ptr(); }
 
 PyObject* apply_to_pair(const char* ufunc, PyObject* left, PyObject* right) {
   return guarded([&] {
+    if (needs_dispatch(left) || needs_dispatch(right)) {
+      return dispatch("operator")(ufunc, nb::handle(left), nb::handle(right)).release().ptr();
+    }
     std::vector<Array> operands;
     operands.reserve(2);
     try {
@@ -46,7 +44,10 @@ PyObject* binary_slot(PyObject* left, PyObject* right) {
 
 template <Name Ufunc>
 PyObject* unary_slot(PyObject* self) {
-  return guarded([&] { return give(work([array = to_array(self)] { return apply_ufunc(Ufunc.text, {array}); })); });
+  return guarded([&] {
+    if (needs_dispatch(self)) return dispatch("operator")(+Ufunc.text, nb::handle(self)).release().ptr();
+    return give(work([array = to_array(self)] { return apply_ufunc(Ufunc.text, {array}); }));
+  });
 }
 
 PyObject* power_slot(PyObject* base, PyObject* exponent, PyObject* modulus) {
@@ -63,11 +64,16 @@ Py_ssize_t length_slot(PyObject* self) {
   return guarded([&] { return work([array = to_array(self)] { return array.length(); }); }, Py_ssize_t{-1});
 }
 
+nb::object subscript(nb::handle self, nb::handle key) {
+  const Object target{to_array(self)};
+  const Object index = to_object(key);
+  return from_object(work([&] { return query::apply_subscript(target, index); }));
+}
+
 PyObject* subscript_slot(PyObject* self, PyObject* key) {
   return guarded([&] {
-    const Object target{to_array(self)};
-    const Object index = to_object(key);
-    return from_object(work([&] { return query::apply_subscript(target, index); })).release().ptr();
+    const bool is_plain = !has_context(self) && !PyDict_Check(key);
+    return (is_plain ? subscript(self, key) : dispatch("subscript")(nb::handle(self), nb::handle(key))).release().ptr();
   });
 }
 
@@ -76,6 +82,11 @@ int assign_slot(PyObject* self, PyObject* key, PyObject* value) {
       [&] {
         if (!PyUnicode_Check(key) && !PyTuple_Check(key)) {
           throw Error(ErrorKind::type, "only fields can be assigned or deleted, as in x[\"name\"] = y");
+        }
+        if (needs_dispatch(self) || (value != nullptr && needs_dispatch(value))) {
+          const nb::handle target = self, where = key;
+          value != nullptr ? dispatch("assign")(target, where, nb::handle(value)) : dispatch("remove")(target, where);
+          return 0;
         }
         const Object path = to_object(key);
         const std::optional<Array> what = value != nullptr ? std::optional(to_array(value)) : std::nullopt;
@@ -91,22 +102,32 @@ int assign_slot(PyObject* self, PyObject* key, PyObject* value) {
       -1);
 }
 
+bool is_private(PyObject* name) { return PyUnicode_GET_LENGTH(name) > 0 && PyUnicode_READ_CHAR(name, 0) == '_'; }
+
 // Methods come first, as in Awkward. Looking in the type spares making an AttributeError for each field.
 PyObject* attribute_slot(PyObject* self, PyObject* name) {
   if (!PyUnicode_Check(name) || _PyType_Lookup(Py_TYPE(self), name) != nullptr) {
     return PyObject_GenericGetAttr(self, name);
   }
   return guarded([&] {
+    const bool is_plain = !has_context(self);
+    if (!is_plain && PyDict_Contains(*_PyObject_GetDictPtr(self), name) == 1) return PyObject_GenericGetAttr(self, name);
     try {
-      return give(work([array = to_array(self), field = to_text(name)] { return array[field]; }));
+      const Array field = work([array = to_array(self), text = to_text(name)] { return array[text]; });
+      if (is_plain && Py_TYPE(self)->tp_as_mapping->mp_subscript == subscript_slot) return give(field);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::index) throw;
       raise(PyExc_AttributeError, error.what());
     }
+    return PyObject_GetItem(self, name);
   });
 }
 
-int set_attribute_slot(PyObject* /*self*/, PyObject* name, PyObject* /*value*/) {
+int set_attribute_slot(PyObject* self, PyObject* name, PyObject* value) {
+  PyObject* const known = PyUnicode_Check(name) ? _PyType_Lookup(Py_TYPE(self), name) : nullptr;
+  if (!PyUnicode_Check(name) || is_private(name) || (known != nullptr && Py_TYPE(known)->tp_descr_set != nullptr)) {
+    return PyObject_GenericSetAttr(self, name, value);
+  }
   PyErr_Format(PyExc_AttributeError, "attributes cannot be set; to set a field, write x[%R] = y", name);
   return -1;
 }
@@ -156,15 +177,17 @@ template <class Held>
 nb::handle define_class(nb::module_& module, const char* name, const char* doc) {
   constexpr bool kIsArray = std::is_same_v<Held, ArrayHandle>;
   const std::vector<PyType_Slot> slots = slots_for(kIsArray);
-  nb::class_<Held> type(module, name, doc, nb::type_slots(slots.data()), nb::is_final(), nb::is_weak_referenceable());
+  nb::class_<Held> type(module, name, doc, nb::type_slots(slots.data()), nb::dynamic_attr(), nb::is_weak_referenceable());
   type.attr("__module__") = "serrate";
-  type.def(
-      "__init__",
-      [](Held* self, nb::handle data, const nb::kwargs& options) {
-        const nb::object make = nb::module_::import_("serrate._array").attr(kIsArray ? "make_array" : "make_record");
-        new (self) Held(to_array(make(data, **options)));
-      },
-      nb::arg("data").none(), nb::arg("options"));
+  // __init__ is in serrate._array, where nanobind's shortcut for constructors would not find it. It calls _hold.
+  reinterpret_cast<PyTypeObject*>(type.ptr())->tp_vectorcall = nullptr;
+  type.def("_hold", [](nb::handle self, nb::handle items) {
+    Array array = to_array(items);
+    if (!nb::inst_check(self) || array.is_scalar() == kIsArray) throw Error(ErrorKind::type, "the kinds differ");
+    if (nb::inst_ready(self)) return std::swap(*held_array(self), array);
+    new (nb::inst_ptr<Held>(self)) Held(std::move(array));
+    nb::inst_mark_ready(self);
+  });
   type.def_prop_ro(
       "typestr", [](nb::handle self) { return from_text(work([array = to_array(self)] { return array.type(); })); },
       "Awkward's type string, such as '3 * var * ?float32'.");
@@ -186,9 +209,6 @@ nb::handle define_class(nb::module_& module, const char* name, const char* doc) 
   type.attr("tolist") = type.attr("to_list");
   if constexpr (kIsArray) {
     type.def_prop_ro(
-        "mask", [](const ArrayHandle& self) { return MaskHandle{self.array}; },
-        "x.mask[condition] is missing where the condition is false, and keeps the places.");
-    type.def_prop_ro(
         "ndim", [](const ArrayHandle& self) { return self.array.state().content.least_depth(); },
         "The number of dimensions that every field has.");
   }
@@ -198,18 +218,13 @@ nb::handle define_class(nb::module_& module, const char* name, const char* doc) 
 }  // namespace
 
 void define_arrays(nb::module_& module) {
-  nb::class_<MaskHandle>(module, "Mask", nb::is_final()).def("__getitem__", [](const MaskHandle& self, nb::handle key) {
-    return from_array(work([&self, condition = to_array(key)] { return mask(self.array, condition); }));
-  });
   types.array = define_class<ArrayHandle>(
       module, "Array",
-      "Array(data, *, with_name=None, backend=None, copy=False)\n\n"
       "A ragged array on one backend, from lists, a dict of columns, JSON text, or an array of NumPy, Awkward, Arrow\n"
-      "or DLPack. Another library's memory is shared, and must not change afterwards, unless `copy` is true.");
-  types.record = define_class<RecordHandle>(module, "Record",
-                                            "Record(data, *, with_name=None, backend=None)\n\n"
-                                            "One record of an array, or one made from a dict or a tuple.");
+      "or DLPack. Memory that its owner can change is copied, unless `copy` is false.");
+  types.record = define_class<RecordHandle>(module, "Record", "One record of an array, or one made from a dict or a tuple.");
 
+  module.def("subscript", subscript, nb::arg(), nb::arg().none());
   module.def("show", [](nb::handle x, int rows, int width) {
     return from_text(work([&, array = to_array(x)] { return to_string(array, rows, width); }));
   });

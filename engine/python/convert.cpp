@@ -167,6 +167,7 @@ nb::object instance_of(nb::handle type, const Array& array) {
   nb::object instance = nb::inst_alloc(type);
   new (nb::inst_ptr<Held>(instance)) Held(array);
   nb::inst_mark_ready(instance);
+  if (!name_within(array.state().content).empty()) dispatch("choose_class")(instance);
   return instance;
 }
 
@@ -183,10 +184,13 @@ Handle::~Handle() {
 }
 
 Array* held_array(nb::handle object) {
-  const nb::handle type = object.type();
-  if (!type.is(types.array) && !type.is(types.record)) return nullptr;
+  const auto is_a = [object](nb::handle type) {
+    return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+  };
+  const bool is_array = is_a(types.array);
+  if (!is_array && !is_a(types.record)) return nullptr;
   if (!nb::inst_ready(object)) throw Error(ErrorKind::type, "the array was never initialised");
-  return type.is(types.array) ? &nb::inst_ptr<ArrayHandle>(object)->array : &nb::inst_ptr<RecordHandle>(object)->array;
+  return is_array ? &nb::inst_ptr<ArrayHandle>(object)->array : &nb::inst_ptr<RecordHandle>(object)->array;
 }
 
 Object to_object(nb::handle object) { return object_of(object, 0); }

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "layout/content.hpp"
 #include "ops/table/object.hpp"
 #include "python/work.hpp"
 
@@ -37,6 +38,15 @@ inline Types types;
 /// The array in an Array or Record, otherwise null.
 Array* held_array(nb::handle object);
 
+/// Whether it is an Array or a Record with attrs, a behavior or other attributes of its own.
+bool has_context(nb::handle object);
+/// The name of the records or lists that are the content's items, or lie inside its lists. Empty if there is none.
+std::string name_within(const Content& content);
+/// Whether a call on the object, or on the arrays in this list, tuple or dict, must go through serrate._dispatch.
+bool needs_dispatch(nb::handle object);
+/// A function of serrate._dispatch, which carries attrs, named axes and behaviors through a call.
+nb::object dispatch(const char* function);
+
 /// Numbers and strings become literals. Other libraries' arrays on the host follow the array that they are applied to.
 Object to_object(nb::handle object);
 Array to_array(nb::handle object);
@@ -64,6 +74,7 @@ Backend backend_named(const std::optional<std::string>& name);
 
 // The parts of the module.
 void define_arrays(nb::module_& module);
+void define_behaviors(nb::module_& module);
 void define_histogram(nb::module_& module);
 void define_operations(nb::module_& module);
 void define_interchange(nb::module_& module);

@@ -36,6 +36,15 @@ Dense to_dense(const Array& array) {
   return dense;
 }
 
+bool is_lendable(const Array& array) {
+  Content content = without_option(Call("to_numpy", array)[0]);
+  for (const List* list = content.dimension(); list != nullptr; list = content.dimension()) {
+    if (list->lists->pack().items.index) return false;
+    content = without_option(list->content);
+  }
+  return content.primitive() != nullptr && !content.primitive()->imaginary;
+}
+
 Array from_dense(const Dense& dense) {
   if (dense.shape.empty()) return unwrap_item(dense.items);
   std::vector<Length> counts{1};

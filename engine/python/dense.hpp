@@ -18,6 +18,9 @@ struct Dense {
 Dense to_dense(const Array& array);
 
 /// The inverse.
+/// Whether the items of to_dense() are the array's own memory, so that a borrower needs no copy.
+bool is_lendable(const Array& array);
+
 Array from_dense(const Dense& dense);
 
 /// Where the items of a strided tensor lie, in items from its first one.

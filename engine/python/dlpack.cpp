@@ -169,7 +169,7 @@ std::unique_ptr<Loan> export_tensor(const Array& array, std::intptr_t stream, bo
     refusal = "DLPack holds only numbers, not " + type_of(items);
   } else if (const Buffer valid = validity(dense.items); valid && first_true(~valid)) {
     refusal = "DLPack cannot hold missing values; fill_none replaces them";
-  } else if (copy == false && (downloads || numbers->imaginary)) {
+  } else if (copy == false && (downloads || !is_lendable(array))) {
     refusal = "the array cannot be lent without a copy";
   }
   if (numbers == nullptr || !refusal.empty()) return nullptr;
@@ -239,6 +239,7 @@ void define_dlpack(nb::module_& module) {
         if (!loan) raise(PyExc_BufferError, refusal);
         return versioned ? capsule_of<VersionedTensor>(std::move(loan)) : capsule_of<LegacyTensor>(std::move(loan));
       });
+  module.def("is_lendable", [](nb::handle x) { return work([array = to_array(x)] { return is_lendable(array); }); });
   module.def("dlpack_device", [](const std::optional<std::string>& backend) {
     const nb::dlpack::device place = work([&] { return place_of(backend_named(backend).device()); });
     return nb::make_tuple(place.device_type, place.device_id);

@@ -11,6 +11,7 @@ PyObject* backend_error = nullptr;
 PyObject* argument_error = nullptr;
 PyObject* axis_error = nullptr;
 PyObject* cancelled_error = nullptr;
+PyObject* field_error = nullptr;
 
 void set_error(PyObject* type, std::string_view message) {
   const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
@@ -26,7 +27,7 @@ bool is_about_an_axis(std::string_view message) {
 template <class... Bases>
 PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, Bases*... base) {
   const nb::tuple bases = nb::make_tuple(nb::handle(base)...);
-  nb::object type = checked(PyErr_NewExceptionWithDoc(("serrate." + name).c_str(), doc, bases.ptr(), nullptr));
+  nb::object type = checked(PyErr_NewExceptionWithDoc(((name == "FieldNotFoundError" ? "serrate.errors." : "serrate.") + name).c_str(), doc, bases.ptr(), nullptr));
   module.attr(name.c_str()) = type;
   return type.release().ptr();
 }
@@ -41,7 +42,7 @@ PyObject* exception_for(const Error& error) {
       // Awkward raises either, depending on the operation.
       return argument_error;
     case ErrorKind::index:
-      return PyExc_IndexError;
+      return message.starts_with("no field ") ? field_error : PyExc_IndexError;
     case ErrorKind::syntax:
       return PyExc_SyntaxError;
     case ErrorKind::io:
@@ -64,6 +65,7 @@ void define_errors(nb::module_& module) {
                                 PyExc_TypeError, PyExc_ValueError);
   backend_error = define_error(module, "BackendError", "A backend is unknown or unusable, or one of its calls failed.",
                                PyExc_RuntimeError, PyExc_ValueError);
+  field_error = define_error(module, "FieldNotFoundError", "The records have no such field.", PyExc_IndexError);
   cancelled_error =
       define_error(module, "CancelledError", "The call's CancellationToken was cancelled.", PyExc_Exception);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*unused*/) {

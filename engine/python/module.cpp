@@ -65,6 +65,7 @@ NB_MODULE(_core, module) {
   start_work(module);
   define_memory(module);
   define_arrays(module);
+  define_behaviors(module);
   define_histogram(module);
   define_operations(module);
   define_interchange(module);

@@ -10,15 +10,6 @@
 namespace serrate::python {
 namespace {
 
-// Awkward's keywords for what Serrate lacks pass while they have their defaults.
-bool is_idle_keyword(const Operation& operation, const std::string& keyword, PyObject* value) {
-  if (keyword != "highlevel" && keyword != "behavior" && keyword != "attrs") return false;
-  if (value == (keyword == "highlevel" ? Py_True : Py_None)) return true;
-  throw Error(ErrorKind::type,
-              fmt::format("{}: Serrate has no layouts, behaviors or attributes, so {} must be left out", operation.name,
-                          keyword));
-}
-
 Object to_argument(const Parameter* parameter, nb::handle given) {
   if (parameter == nullptr || given.is_none()) return to_object(given);
   if (parameter->kind == kDtype) {
@@ -32,7 +23,20 @@ Object to_argument(const Parameter* parameter, nb::handle given) {
 
 const Operation*& operation_in(PyObject* self) { return *static_cast<const Operation**>(PyModule_GetState(self)); }
 
-PyObject* call_operation(PyObject* self, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
+// Awkward's keywords that no record declares, and an axis by name, are matters for serrate._dispatch.
+bool is_plain_call(const Operation& operation, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
+  for (Py_ssize_t k = 0; k < positional + (names == nullptr ? 0 : PyTuple_GET_SIZE(names)); ++k) {
+    const Parameter* parameter = k < std::ssize(operation.parameters) ? &operation.parameters[k] : nullptr;
+    if (k >= positional) parameter = operation.find(to_text(PyTuple_GET_ITEM(names, k - positional)));
+    PyObject* const given = arguments[k];
+    if ((k >= positional && parameter == nullptr) || needs_dispatch(given)) return false;
+    if (parameter != nullptr && parameter->name == "axis" && PyUnicode_Check(given)) return false;
+    if (parameter != nullptr && parameter->kind == kRowsList && PyIter_Check(given) != 0) return false;
+  }
+  return true;
+}
+
+PyObject* call_plainly(PyObject* self, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
   return guarded([&] {
     const Operation& operation = *operation_in(self);
     const Py_ssize_t named = names == nullptr ? 0 : PyTuple_GET_SIZE(names);
@@ -45,7 +49,6 @@ PyObject* call_operation(PyObject* self, PyObject* const* arguments, Py_ssize_t 
     }
     for (Py_ssize_t k = 0; k < named; ++k) {
       std::string keyword = to_text(PyTuple_GET_ITEM(names, k));
-      if (is_idle_keyword(operation, keyword, arguments[positional + k])) continue;
       // Arguments refuses an unknown keyword, whatever its value.
       const Parameter* parameter = operation.find(keyword);
       values.push_back(to_argument(parameter, parameter != nullptr ? arguments[positional + k] : Py_None));
@@ -56,13 +59,22 @@ PyObject* call_operation(PyObject* self, PyObject* const* arguments, Py_ssize_t 
   });
 }
 
+PyObject* call_operation(PyObject* self, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
+  return guarded([&] {
+    const Operation& operation = *operation_in(self);
+    if (is_plain_call(operation, arguments, positional, names)) return call_plainly(self, arguments, positional, names);
+    return PyObject_Vectorcall(dispatch("operation")(from_text(operation.name)).ptr(), arguments, positional, names);
+  });
+}
+
 std::string type_of(const Parameter& parameter) {
   // By ParameterKind.
   constexpr std::string_view kTypes[] = {"ArrayLike", "ArraysLike", "ArrayLike",  "ArrayLike", "bool",
                                          "int",       "float",      "int | None", "str",       "str | Sequence[str]",
                                          "DTypeLike"};
   static_assert(std::size(kTypes) == kOther);
-  const std::string type(parameter.type.empty() ? kTypes[parameter.kind] : parameter.type);
+  std::string type(parameter.type.empty() ? kTypes[parameter.kind] : parameter.type);
+  if (parameter.name == "axis") type.insert(0, "str | ");
   const bool may_be_none = parameter.fallback && parameter.fallback->is_none();
   return may_be_none && type != "ArrayLike" && !type.ends_with("None") ? type + " | None" : type;
 }
@@ -106,6 +118,7 @@ void define_operations(nb::module_& module) {
     std::string name;
     std::string doc;
     PyMethodDef method;
+    PyMethodDef plain_method;
   };
   // Functions point to these for as long as they live.
   static auto& definitions = *new std::deque<Definition>;
@@ -114,19 +127,24 @@ void define_operations(nb::module_& module) {
   static PyModuleDef holder{PyModuleDef_HEAD_INIT, "serrate", nullptr, sizeof(void*), {}, {}, {}, {}, {}};
 
   const nb::str package("serrate");
+  const auto erased = [](auto* function) { return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)); };
   nb::dict operations;
+  nb::dict plain_operations;
   for (const auto& [name, operation] : all_operations()) {
     // inspect.signature() reads the first line.
     Definition& defined = definitions.emplace_back(Definition{
         std::string(name),
         fmt::format("{}({})\n--\n\n{}\n\n>>> sr.to_list({})\n{}", name, fmt::join(signature_of(operation, false), ", "),
                     operation.summary, operation.example.expression, operation.example.result)});
-    defined.method = {defined.name.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_operation)),
-                      METH_FASTCALL | METH_KEYWORDS, defined.doc.c_str()};
+    defined.method = {defined.name.c_str(), erased(call_operation), METH_FASTCALL | METH_KEYWORDS, defined.doc.c_str()};
+    defined.plain_method = defined.method;
+    defined.plain_method.ml_meth = erased(call_plainly);
     const nb::object self = checked(PyModule_Create(&holder));
     operation_in(self.ptr()) = &operation;
     operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.method, self.ptr(), package.ptr()));
+    plain_operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.plain_method, self.ptr(), package.ptr()));
   }
+  module.attr("plain_operations") = plain_operations;
   module.attr("operations") = operations;
   module.def("describe_operations", describe_operations);
 }

@@ -8,8 +8,10 @@
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
+from typing import Any as _Any
 
-from serrate import _core, _histogram, _numpy_dispatch  # noqa: F401 (these add methods to the classes)
+from serrate import _context, _core, _dispatch, _guests, _histogram, _numpy_dispatch  # noqa: F401 (these add methods to the classes)
+from serrate import errors as errors
 from serrate._array import copy as copy
 from serrate._array import from_iter as from_iter
 from serrate._array import to_list as to_list
@@ -46,9 +48,13 @@ from serrate._io import from_parquet as from_parquet
 from serrate._io import to_feather as to_feather
 from serrate._io import to_json as to_json
 from serrate._io import to_parquet as to_parquet
+from serrate._labels import with_named_axis as with_named_axis
+from serrate._labels import without_named_axis as without_named_axis
 from serrate._numpy import from_numpy as from_numpy
 from serrate._numpy import to_numpy as to_numpy
 from serrate._operations import *  # noqa: F403
+from serrate._overloads import mixin_class as mixin_class
+from serrate._overloads import mixin_class_method as mixin_class_method
 from serrate._results import digest as digest
 from serrate._results import materialize as materialize
 from serrate._results import plan as plan
@@ -57,3 +63,10 @@ from serrate._stream import stream as stream
 
 __version__: str = _core.version
 newaxis = None
+behavior: dict[_Any, _Any] = {}
+
+
+def __getattr__(name: str) -> object:
+    if name in ("contents", "forms", "index", "record", "to_layout", "transform", "from_avro_file"):
+        raise _context.refuse_layouts(f"serrate.{name} does not exist")
+    raise AttributeError(f"module 'serrate' has no attribute {name!r}")

@@ -2,16 +2,17 @@
 
 import builtins
 import html
-import inspect
+import copy as copying
 import keyword
 from collections.abc import Iterable, Iterator, Mapping
 from types import EllipsisType
 from typing import IO, Any, cast, overload
 
-from serrate import _core
+from serrate import _axes, _core
 from serrate._aliases import ArrayLike
 from serrate._backends import findable, to_backend
 from serrate._buffers import from_buffers, to_buffers
+from serrate._context import Behavior, attrs_of, behavior_of, choose_class, inherit, label, lasting_attrs, with_global
 from serrate._core import Array, Record, operations
 from serrate._foreign import import_array
 from serrate._io import from_json
@@ -78,21 +79,21 @@ def copy(array: ArrayLike) -> Array | Record:
     """The same values on the same backend, computed, in memory that no other library holds.
 
     >>> numbers = np.array([1, 2])
-    >>> own = sr.copy(sr.from_numpy(numbers))
+    >>> own = sr.copy(sr.from_numpy(numbers, copy=False))
     >>> numbers[0] = 9
     >>> own.to_list()
     [1, 2]
     """
     if isinstance(array, Record):
-        return cast(Record, copy(_core.to_dense(array)[1])[0])
-    return from_buffers(*to_buffers(array), backend=_core.backend_of(array), copy=True)
+        return inherit(cast(Record, _core.subscript(copy(_core.to_dense(array)[1]), 0)), [array])
+    return inherit(from_buffers(*to_buffers(array), backend=_core.backend_of(array), copy=True), [array])
 
 
 _copy = copy
 
 
-def _columns(data: Mapping[str, Any], backend: str | None, copy: bool) -> Any:
-    columns = {name: make_array(column, backend=backend, copy=copy) for name, column in data.items()}
+def _columns(data: Mapping[str, Any], backend: str | None, copy: bool | None) -> Any:
+    columns = {name: _make_array(column, backend, copy) for name, column in data.items()}
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"the columns must have one length, not {lengths}")
@@ -101,14 +102,13 @@ def _columns(data: Mapping[str, Any], backend: str | None, copy: bool) -> Any:
     return operations["zip"](columns, depth_limit=1)
 
 
-@awkward_keywords("check_valid", behavior=None, attrs=None, named_axis=None)
-def make_array(data: Any, *, with_name: str | None = None, backend: str | None = None, copy: bool = False) -> Array:
+def _make_array(data: Any, backend: str | None, copy: bool | None) -> Array:
     array: Any
     if isinstance(data, Array):
         array = data if backend is None else to_backend(data, backend)
         array = _copy(array) if copy else array
     elif isinstance(data, list | tuple):
-        array = from_iter(data if isinstance(data, list) else list(data), backend=backend)
+        array = _core.from_list(data if isinstance(data, list) else list(data), findable(backend))
     elif isinstance(data, Mapping):
         array = _columns(data, backend, copy)
     elif isinstance(data, str):
@@ -117,26 +117,56 @@ def make_array(data: Any, *, with_name: str | None = None, backend: str | None =
         array = None if isinstance(data, Record) else from_iter(list(data), backend=backend)
     if not isinstance(array, Array):
         raise TypeError(f"an Array needs a sequence of items, which this {builtins.type(data).__name__} is not")
-    return array if with_name is None else operations["with_name"](array, with_name)
+    return array
 
 
-@awkward_keywords("check_valid", behavior=None, attrs=None, named_axis=None)
-def make_record(data: Any, *, with_name: str | None = None, backend: str | None = None) -> Record:
+def _make_record(data: Any, backend: str | None, copy: bool | None) -> Record:
     record: Any
     if isinstance(data, Record):
         record = data if backend is None else to_backend(data, backend)
     elif isinstance(data, str):
         record = from_json(data, backend=backend)
-    elif (record := import_array(data, backend, copy=False)) is None:
+    elif (record := import_array(data, backend, copy)) is None:
         record = from_iter(data, backend=backend)
     if not isinstance(record, Record):
         raise TypeError(f"a Record needs a dict or a tuple, not {builtins.type(data).__name__}")
-    return record if with_name is None else operations["with_name"](record, with_name)
+    return record
 
 
-# Python names these in the message for a wrong keyword.
-make_array.__qualname__ = inspect.unwrap(make_array).__qualname__ = "Array"
-make_record.__qualname__ = inspect.unwrap(make_record).__qualname__ = "Record"
+@method("__init__", Array, Record)
+def __init__(  # noqa: N807
+    self: Array | Record,
+    data: Any,
+    *,
+    behavior: Behavior | None = None,
+    with_name: str | None = None,
+    check_valid: bool = False,
+    backend: str | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    named_axis: _axes.NamedAxis | None = None,
+    copy: bool | None = None,
+) -> None:
+    source = (_make_array if isinstance(self, Array) else _make_record)(data, backend, copy)
+    self._hold(source if with_name is None else _core.plain_operations["with_name"](source, with_name))
+    if attrs is not None or behavior is not None or vars(source):
+        inherit(self, [source], attrs, behavior)
+    if named_axis is not None:
+        _axes.set_axes(self, _axes.checked(named_axis, _axes.depth_of(self)))
+    choose_class(self)
+
+
+class Mask:
+    def __init__(self, array: Array) -> None:
+        self._array = array.__copy__()
+
+    def __getitem__(self, condition: ArrayLike) -> Array:
+        return cast(Array, operations["mask"](self._array, condition))
+
+
+@method("mask", Array, wrap=property)
+def _mask(self: Array) -> Mask:
+    """x.mask[condition] is missing where the condition is false, and keeps the places."""
+    return Mask(self)
 
 
 @method("__repr__", Array, Record)
@@ -144,7 +174,9 @@ def _repr(self: Array | Record) -> str:
     kind = _core.printable(self.type)
     kind = kind if len(kind) <= LINE_WIDTH // 2 else kind[: LINE_WIDTH // 2 - 3] + "..."
     place = "" if (name := _core.backend_of(self)) == "cpu" else f" backend='{name}'"
-    return f"<{self.__class__.__name__} {_core.one_line(self, LINE_WIDTH - len(kind) - 18)} type='{kind}'{place}>"
+    axes = "".join(f" {_core.printable(name)}:{position}" for name, position in _axes.axes_of(self).items())
+    items = _core.one_line(self, LINE_WIDTH - len(kind) - 18)
+    return f"<{self.__class__.__name__} {items}{axes} type='{kind}'{place}>"
 
 
 @method("__str__", Array, Record)
@@ -209,6 +241,10 @@ def _iter_record(self: Record) -> Iterator[Any]:
 
 @method("__contains__", Array)
 def _contains(self: Array, item: Any) -> bool:
+    if item is None:
+        parts = [self[name] for name in self.fields]
+        axes = [] if parts else range(self.ndim)
+        return any(operations["any"](operations["is_none"](self, k)) for k in axes) or any(None in x for x in parts)
     return bool(operations["any"](operations["ravel"](self) == item))
 
 
@@ -231,20 +267,34 @@ def _rdivmod(self: Array, other: Any) -> tuple[Array, Array]:
 
 @method("__copy__", Array, Record)
 def _shallow_copy(self: Any) -> Any:
-    return self.__class__(self)
+    twin = builtins.type(self).__new__(builtins.type(self))
+    twin._hold(self)
+    if vars(self):
+        vars(twin).update(vars(self))
+        label(twin, attrs_of(self), None)
+    return twin
 
 
 @method("__deepcopy__", Array, Record)
-def _deep_copy(self: Any, memo: object) -> Any:
-    return copy(self)
+def _deep_copy(self: Any, memo: dict[int, Any]) -> Any:
+    return label(copy(self), copying.deepcopy(attrs_of(self), memo), None)
 
 
-def unpickle(form: dict[str, Any], length: int, buffers: dict[str, Any], is_record: bool) -> Any:
-    array = from_buffers(form, length, buffers)
-    return array[0] if is_record else array
+def unpickle(
+    form: dict[str, Any],
+    length: int,
+    buffers: dict[str, Any],
+    is_record: bool,
+    attrs: dict[str, Any] | None = None,
+    behavior: Behavior | None = None,
+) -> Any:
+    array = from_buffers(form, length, buffers, copy=False)
+    return label(_core.subscript(array, 0) if is_record else array, attrs, behavior)
 
 
 @method("__reduce__", Array, Record)
 def _reduce(self: Array | Record) -> tuple[Any, ...]:
     is_record = isinstance(self, Record)
-    return unpickle, (*to_buffers(_core.to_dense(self)[1] if is_record else self), is_record)
+    behavior = behavior_of(self)
+    own = None if behavior is with_global(None) else behavior
+    return unpickle, (*to_buffers(_core.to_dense(self)[1] if is_record else self), is_record, lasting_attrs(self), own)

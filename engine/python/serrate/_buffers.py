@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from serrate import _core
 from serrate._aliases import ArrayLike, SupportsJSON
 from serrate._backends import findable
+from serrate._context import attrs_of, label
 from serrate._core import Array, Record
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
@@ -50,7 +51,15 @@ def _buffers_named_in(form: Any) -> Iterator[tuple[dict[str, Any], str, str]]:
         pending.append(node.get("content"))
 
 
-def _items(given: Any, key: str, dtype: str, byteorder: str, copy: bool) -> NDArray[Any]:
+def _can_change(buffer: Any) -> bool:
+    """Whether anyone can write to the memory. Bytes, and what to_buffers gives, are immutable."""
+    while isinstance(buffer, np.ndarray | memoryview):
+        buffer = buffer.base if isinstance(buffer, np.ndarray) else buffer.obj
+    return not isinstance(buffer, bytes | _core._Memory)
+
+
+def _items(given: Any, key: str, dtype: str, byteorder: str, copy: bool | None) -> NDArray[Any]:
+    copy = _can_change(given) if copy is None else copy
     if isinstance(given, bytes | bytearray) or (isinstance(given, memoryview) and given.format == "B"):
         kind = np.dtype(dtype).newbyteorder(byteorder)  # type: ignore[arg-type]
         given = np.frombuffer(given, kind, memoryview(given).nbytes // kind.itemsize)
@@ -75,13 +84,13 @@ def from_buffers(
     *,
     backend: str | None = None,
     byteorder: str = "<",
-    copy: bool = False,
+    copy: bool | None = None,
 ) -> Array:
     """An array from an Awkward form (a dict, its JSON or Awkward's object) and its buffers.
 
     A buffer is a NumPy array, raw bytes in `byteorder`, or a callable that returns one of these. A callable runs when
     its buffer is first needed, on the thread that needs it, and is then released. If it raises, it can run again.
-    Memory is shared, and must not change afterwards, unless `copy` is true.
+    Memory that can change is copied. With `copy=False` it is shared, and must not change afterwards.
 
     >>> numbers = {"class": "NumpyArray", "primitive": "int64", "form_key": "x"}
     >>> form = {"class": "ListOffsetArray", "offsets": "i64", "content": numbers, "form_key": "lists"}
@@ -113,9 +122,9 @@ def from_buffers(
     return _core.from_buffers(text, operator.index(length), buffers, findable(backend))
 
 
-@awkward_keywords(form_key="node{id}", id_start=0, backend=None, byteorder="<")
+@awkward_keywords(form_key="node{id}", id_start=0, backend=None)
 def to_buffers(
-    array: ArrayLike, container: MutableMapping[str, Any] | None = None, buffer_key: str = DEFAULT_KEY
+    array: ArrayLike, container: MutableMapping[str, Any] | None = None, buffer_key: str = DEFAULT_KEY, *, byteorder: str = "<"
 ) -> tuple[dict[str, Any], int, MutableMapping[str, Any]]:
     """The form as a dict, the length, and read-only NumPy buffers: one layout for each type and value.
 
@@ -127,7 +136,8 @@ def to_buffers(
     container = {} if container is None else container
     for name, buffer in buffers.items():
         form_key, attribute = name.split("-")
-        container[buffer_key.format(form_key=form_key, attribute=attribute)] = buffer
+        stored = buffer if byteorder == "<" else buffer.astype(buffer.dtype.newbyteorder(byteorder))  # type: ignore[call-overload]
+        container[buffer_key.format(form_key=form_key, attribute=attribute)] = stored
     return json.loads(form), length, container
 
 
@@ -143,11 +153,12 @@ def from_awkward(array: "awkward.Array | awkward.Record", *, backend: str | None
     import awkward as ak
 
     layout = ak.to_layout(array, allow_record=True, primitive_policy="error")
+    attrs = dict(array.attrs) if isinstance(array, ak.Array | ak.Record) else None
     if isinstance(layout, ak.record.Record):
-        return cast(Array, from_awkward(layout.array, backend=backend, copy=copy)[layout.at])
+        return label(cast(Array, from_awkward(layout.array, backend=backend, copy=copy)[layout.at]), attrs, None)
     if layout.backend.name != "cpu":
         layout = ak.to_backend(layout, "cpu", highlevel=False)
-    return from_buffers(*ak.to_buffers(layout), backend=backend, copy=copy)
+    return label(from_buffers(*ak.to_buffers(layout), backend=backend, copy=copy), attrs, None)
 
 
 def to_awkward(array: ArrayLike) -> "awkward.Array | awkward.Record":
@@ -158,6 +169,6 @@ def to_awkward(array: ArrayLike) -> "awkward.Array | awkward.Record":
     """
     import awkward as ak
 
-    if isinstance(array, Record):
-        return to_awkward(_core.to_dense(array)[1])[0]
-    return ak.from_buffers(*to_buffers(array))
+    is_record = isinstance(array, Record)
+    rows = ak.from_buffers(*to_buffers(_core.to_dense(array)[1] if is_record else array), attrs=attrs_of(array) or None)
+    return rows[0] if is_record else rows

@@ -1,5 +1,9 @@
 """DLPack, in and out."""
 
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from serrate import _core
@@ -14,14 +18,15 @@ CUDA = 2
 CUDA_MANAGED = 13
 # The array API's number for CUDA's legacy default stream.
 LEGACY_STREAM = 1
+RECTANGLE = re.compile(r"(\d+ \* )+(bool|(u?int|float|complex)\d+)")
 
 
 @awkward_keywords("regulararray", prefer_cpu=True, primitive_policy="error", **HIGH_LEVEL)
-def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool = False) -> Array:
+def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool | None = None) -> Array:
     """A tensor of CuPy, PyTorch, NumPy or any library with DLPack, after the work that its current stream has queued.
 
-    A tensor on a GPU stays on that GPU unless `backend` says otherwise. Its memory is shared, and must not change
-    afterwards, unless `copy` is true.
+    A tensor on a GPU stays on that GPU unless `backend` says otherwise. It is copied. With `copy=False` its
+    memory is shared, and must not change afterwards.
 
     >>> print(sr.from_dlpack(np.zeros((2, 3), np.float32)).type)
     2 * 3 * float32
@@ -39,13 +44,21 @@ def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool
         capsule = array.__dlpack__(**options, max_version=(1, 0))
     except TypeError:
         capsule = array.__dlpack__(**options)
-    result = _core.from_dlpack(capsule, home, copy)
+    result = _core.from_dlpack(capsule, home, copy is None or copy)
     return result if backend is None or backend == home else _core.to_backend(result, backend)
 
 
-@method("__dlpack_device__", Array)
 def _dlpack_device(self: Array) -> tuple[int, int]:
     return _core.dlpack_device(_core.backend_of(self))
+
+
+@method("__dlpack_device__", Array, wrap=property)
+def _offer_dlpack(self: Array) -> Callable[[], tuple[int, int]]:
+    # Awkward's operators and subscripts offer no hook. They take whatever has this attribute for a matrix, and would
+    # broadcast lists of equal length as one. Without it they read the items, and keep the lists.
+    if sys._getframe(1).f_globals.get("__name__") == "awkward.operations.ak_to_layout" and not RECTANGLE.fullmatch(self.typestr):
+        raise AttributeError("__dlpack_device__")
+    return partial(_dlpack_device, self)
 
 
 @method("__dlpack__", Array)

@@ -13,14 +13,14 @@ from serrate import _arrow, _buffers, _dlpack, _numpy
 from serrate._buffers import library_of
 
 
-def import_array(data: Any, backend: str | None, copy: bool) -> Any:
+def import_array(data: Any, backend: str | None, copy: bool | None) -> Any:
     """Another library's array as ours, or None if it is not one."""
     if isinstance(data, np.ndarray):
         return _numpy.from_numpy(data, backend=backend, copy=copy)
     if library_of(data) == "awkward" and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
-        return _buffers.from_awkward(data, backend=backend, copy=copy)
+        return _buffers.from_awkward(data, backend=backend, copy=bool(copy))
     if hasattr(type(data), "__arrow_c_array__") or hasattr(type(data), "__arrow_c_stream__"):
-        return _arrow.from_arrow(data, backend=backend, copy=copy)
+        return _arrow.from_arrow(data, backend=backend, copy=library_of(data) == "pandas" if copy is None else copy)
     if hasattr(type(data), "__dlpack__"):
         return _dlpack.from_dlpack(data, backend=backend, copy=copy)
     return None
@@ -30,12 +30,18 @@ def plain(value: Any) -> tuple[Any, str | None]:
     """One step towards Python's own types. A time comes as its ticks and its dtype."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return (None if value is np.ma.masked else value[()]), None
+    if library_of(value) == "pandas" and not isinstance(value, Iterable):
+        if type(value).__name__ in ("NaTType", "NAType"):
+            return None, None
+        if isinstance(value, datetime.datetime | datetime.timedelta):
+            time: Any = value
+            value = (time if time.unit == "ns" else time.as_unit("us")).to_numpy()
     if isinstance(value, datetime.datetime) and value.tzinfo is not None:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     if isinstance(value, datetime.date):
         value = np.datetime64(value)
     elif isinstance(value, datetime.timedelta):
-        value = np.timedelta64(value)
+        value = np.timedelta64(value // datetime.timedelta(microseconds=1), "us")
     if isinstance(value, np.datetime64 | np.timedelta64):
         return int(value.astype(np.int64)), value.dtype.name
     if isinstance(value, np.void) and value.dtype.names:
@@ -52,7 +58,7 @@ def plain(value: Any) -> tuple[Any, str | None]:
         return bytes(value), None
     if isinstance(value, Mapping):
         return dict(value), None
-    if (array := import_array(value, None, copy=False)) is not None:
+    if (array := import_array(value, None, None)) is not None:
         return array, None
     if isinstance(value, Iterable) and not isinstance(value, type):
         return list(value), None
@@ -60,17 +66,11 @@ def plain(value: Any) -> tuple[Any, str | None]:
 
 
 def operand(value: Any) -> tuple[Any, str | None]:
-    """An argument of an operation, and its dtype if it is a NumPy scalar.
-
-    An array is copied, because the result may be computed after its owner has changed it.
-    """
+    """An argument of an operation, and its dtype if it is a NumPy scalar."""
     if isinstance(value, np.number | np.bool_) and value.dtype.kind != "m":
         return value.item(), value.dtype.name
-    if not isinstance(value, np.ndarray) or value.ndim > 0:
-        # Awkward's and Arrow's arrays are immutable.
-        is_mutable = library_of(value) != "awkward" and not hasattr(type(value), "__arrow_c_array__")
-        if (array := import_array(value, None, copy=is_mutable)) is not None:
-            return array, None
+    if (not isinstance(value, np.ndarray) or value.ndim > 0) and (array := import_array(value, None, None)) is not None:
+        return array, None
     return plain(value)
 
 

@@ -13,3 +13,12 @@ def method(name: str, *classes: type, wrap: Callable[[Any], Any] | None = None) 
         return function
 
     return add
+
+
+def unless_a_field(name: str, setter: Callable[[Any, Any], None] | None = None) -> Callable[[Any], property]:
+    """Makes a property that gives way to a field of its name, which version 0.1.0 gave for that attribute."""
+
+    def wrap(getter: Callable[[Any], Any]) -> property:
+        return property(lambda self: self[name] if name in self.fields else getter(self), setter, doc=getter.__doc__)
+
+    return wrap

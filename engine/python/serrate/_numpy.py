@@ -40,18 +40,18 @@ def from_numpy(
     regulararray: bool = False,
     recordarray: bool = True,
     backend: str | None = None,
-    copy: bool = False,
+    copy: bool | None = None,
 ) -> Array:
     """A NumPy array as ours: dimensions become regular lists, masks options and structured dtypes records.
 
-    Contiguous memory is shared, and must not change afterwards, unless `copy` is true. `regulararray` changes nothing,
-    since Serrate has one layout for regular dimensions.
+    The items are copied. With `copy=False` contiguous memory is shared, and must not change afterwards. `regulararray`
+    changes nothing, since Serrate has one layout for regular dimensions.
 
     >>> sr.from_numpy(np.ma.masked_less([[1, 2], [3, 4]], 2)).to_list()
     [[None, 2], [3, 4]]
     """
     array = np.asanyarray(array)
-    items: Array = _flat(array, recordarray, findable(backend), copy)
+    items: Array = _flat(array, recordarray, findable(backend), copy is None or copy)
     return items if array.ndim == 1 else _core.from_dense(array.shape, items)
 
 
@@ -87,7 +87,7 @@ def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
            [4, 0]])
     """
     shape, items = _core.to_dense(array)
-    if names := items.fields:
+    if (names := items.fields) or items.typestr.endswith(("* {}", "* ()")):
         result = _structured(items, names, allow_missing)
     else:
         form, _, buffers = to_buffers(items)
@@ -98,6 +98,9 @@ def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
                 if not allow_missing:
                     raise ValueError("the array has missing values; fill_none replaces them")
                 result, present = np.zeros(len(items), result.dtype), result
+                # For the functions that ignore a mask.
+                if result.dtype.kind in "fcmM":
+                    result[:] = "NaT" if result.dtype.kind in "mM" else np.nan
                 result[~missing] = present
             result = np.ma.MaskedArray(result, missing) if allow_missing else result
         else:
@@ -105,9 +108,14 @@ def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
     return result.reshape(shape)
 
 
-method("to_numpy", Array)(to_numpy)
+@method("to_numpy", Array)
+def _to_numpy(self: Array, allow_missing: bool = True) -> NDArray[Any]:
+    """The array as NumPy's; see serrate.to_numpy."""
+    return to_numpy(self, allow_missing=allow_missing)
 
 
 @method("__array__", Array, Record)
 def _array(self: Array, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    if copy is False and not (_core.is_on_host(self) and _core.is_lendable(self) and "?" not in self.typestr):
+        raise ValueError(f"NumPy cannot have this array without a copy: {self.typestr} on {_core.backend_of(self)}")
     return np.array(to_numpy(self, allow_missing=False), dtype, copy=copy)

@@ -1,85 +1,77 @@
-"""NumPy's ufuncs and functions, applied to our arrays."""
+"""NumPy's ufuncs, applied to our arrays."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from serrate._array import copy
+from serrate import _axes, _overloads
+from serrate._context import arrays_among, behavior_of, inherit, require_host
 from serrate._core import Array, Record, operations
 from serrate._methods import method
-from serrate._numpy import to_numpy
+from serrate._numpy import from_numpy
+from serrate._numpy_functions import item_dtype, on_rectangles
 
-# For each list of parameters in NumPy's order and by our names, the functions that have it.
-SIGNATURES = {
-    "array axis dtype out keepdims": "sum prod nansum nanprod",
-    "array axis out keepdims initial": "min max amin amax nanmin nanmax",
-    "array axis out keepdims": "any all ptp argmin argmax nanargmin nanargmax",
-    "x axis dtype out keepdims": "mean nanmean",
-    "x axis dtype out ddof keepdims": "var std nanvar nanstd",
-    "array axis": "count_nonzero",
-    "array axis out": "median",
-    "array q axis out": "quantile",
-    "array axis dtype out": "cumsum",
-    "array axis kind order": "sort argsort",
-    "arrays axis out": "concatenate",
-    "array decimals out": "round around",
-    "array min max out": "clip",
-    "array dtype": "zeros_like ones_like",
-    "array fill_value dtype": "full_like",
-    "array copy nan posinf neginf": "nan_to_num",
-    "a b rtol atol equal_nan": "isclose",
-    "a1 a2 equal_nan": "array_equal",
-    "array values": "isin",
-    "sorted values side": "searchsorted",
-    "array": "ravel real",
-    "val": "imag",
-    "": "where broadcast_arrays",
+REDUCERS = {
+    np.add: np.sum,
+    np.multiply: np.prod,
+    np.minimum: np.min,
+    np.maximum: np.max,
+    np.fmin: np.nanmin,
+    np.fmax: np.nanmax,
+    np.logical_and: np.all,
+    np.logical_or: np.any,
 }
-PARAMETERS = {getattr(np, name): signature.split() for signature, names in SIGNATURES.items() for name in names.split()}
-FUNCTION_NAMES = {"amin": "min", "amax": "max", "around": "round"}
-KEYWORD_NAMES = {"a_min": "min", "a_max": "max", "v": "values", "test_elements": "values"}
+
+
+def _on_host(ufunc: Any, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Lets the ufunc's own library compute the innermost items."""
+    if any(given is None for given in inputs):
+        raise TypeError(f"{ufunc.__name__}: None is not an operand; fill_none replaces missing values")
+
+    def on_items(*operands: Any, **keywords: Any) -> tuple[Array, ...]:
+        arrays = arrays_among(operands)
+        for array in arrays:
+            require_host(array, f"The ufunc {ufunc.__name__}{' with keywords' * bool(keywords)}")
+        results = ufunc(*(np.asarray(x) if isinstance(x, Array) else x for x in operands), **keywords)
+        return tuple(from_numpy(part, backend="cpu") for part in (results if isinstance(results, tuple) else [results]))
+
+    arrays = arrays_among(inputs)
+    result = inherit(_overloads.apply_ufunc(ufunc, inputs, options, behavior_of(*arrays), on_items), arrays)
+    if axes := _axes.joined(arrays, lines_up_innermost=True):
+        for part in arrays_among([result]):
+            _axes.set_axes(part, axes)
+    return result
+
+
+def _fill(ufunc: Any, outputs: tuple[Any, ...], inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    if not all(isinstance(output, np.ndarray) for output in outputs):
+        raise TypeError(f"{ufunc.__name__}: only a NumPy array can be written to; assign the result instead")
+    casting, where = options.pop("casting", "same_kind"), np.asarray(options.pop("where", True))
+    result = ufunc(*inputs, **options)
+    for output, part in zip(outputs, result if isinstance(result, tuple) else [result], strict=True):
+        np.copyto(output, np.asarray(part), casting, where)
+        if isinstance(output, np.ma.MaskedArray) and any(map(np.ma.isMaskedArray, inputs)):
+            output.mask = np.logical_or.reduce([np.broadcast_to(np.ma.getmask(x), output.shape) for x in inputs])
+    return outputs if len(outputs) > 1 else outputs[0]
 
 
 @method("__array_ufunc__", Array, Record)
-def _array_ufunc(self: Array, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
+def _array_ufunc(self: Array, ufunc: Any, how: str, *inputs: Any, **options: Any) -> Any:
     name = ufunc.__name__
-    if how != "__call__" or options or getattr(np, name, None) is not ufunc:
-        return NotImplemented
-    if name == "divmod":
-        return operations["floor_divide"](*inputs), operations["remainder"](*inputs)
-    return operations[name](*inputs) if name in operations else NotImplemented
-
-
-def _as_numpy(value: Any) -> Any:
-    if isinstance(value, Array | Record):
-        return to_numpy(value)
-    return type(value)(map(_as_numpy, value)) if type(value) in (list, tuple) else value
-
-
-@method("__array_function__", Array, Record)
-def _array_function(
-    self: Array, function: Callable[..., Any], types: object, arguments: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    if function is np.copy and len(arguments) == 1:
-        return copy(self)
-    parameters = PARAMETERS.get(function)
-    if parameters is None:
-        # As in Awkward, any other function gets NumPy arrays, if the lists are rectangular.
-        return function(*_as_numpy(arguments), **{name: _as_numpy(value) for name, value in options.items()})
-    name = FUNCTION_NAMES.get(function.__name__, function.__name__)
-    if not parameters:
-        return operations[name](*arguments, **options)
-    if len(arguments) > len(parameters):
-        raise TypeError(f"numpy.{name} takes at most {len(parameters)} arguments by position on a Serrate array")
-    given = dict(zip(parameters, arguments, strict=False))
-    for keyword, value in options.items():
-        given[parameters[0] if keyword == "a" else KEYWORD_NAMES.get(keyword, keyword)] = value
-    for unused in ("dtype", "out", "order", "stable"):
-        if unused in given and given[unused] is None:
-            del given[unused]
-    # Every sort is stable.
-    given.pop("kind", None)
-    if name == "cumsum":
-        given.setdefault("axis", None)
-    return operations[name](**given)
+    if how == "__call__" and not options and name in operations and vars(np).get(name) is ufunc:
+        return operations[name](*inputs)
+    if how == "reduce" and ufunc in REDUCERS:
+        return REDUCERS[ufunc](*inputs, **{"axis": 0} | options)
+    if how == "accumulate" and ufunc is np.add:
+        return np.cumsum(*inputs, **{"axis": 0} | options)
+    if how != "__call__" or getattr(ufunc, "signature", None):
+        if how == "at" and isinstance(inputs[0], Array):
+            raise TypeError(f"{name}.at: only a NumPy array can be written to")
+        return on_rectangles(getattr(ufunc, how), inputs, options)
+    if "out" in options:
+        return _fill(ufunc, options.pop("out"), inputs, options)
+    if "where" in options:
+        raise TypeError(f"{name}: where= leaves items unset; use sr.where or sr.mask")
+    if name in ("erf", "erfc") and not options and item_dtype(self) in ("float32", "float64"):
+        return operations[name](*inputs)
+    return _on_host(ufunc, inputs, options)

@@ -1,0 +1,134 @@
+#include "ops/types/exact.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "layout/take.hpp"
+#include "layout/time.hpp"
+#include "runtime/graph/expression.hpp"
+
+namespace serrate {
+namespace {
+
+using Family = Dtype::Family;
+
+// Names the children's positions in the type. Numbers merge if they have the same, whatever options and unions lie above.
+std::vector<std::string> paths_below(const Content& content, const std::string& path) {
+  const Record* record = content.record();
+  if (record == nullptr) return {content.children().size(), content.list() != nullptr ? path + '*' : path};
+  const std::string here = fmt::format("{}{}", path, std::set(record->names.begin(), record->names.end()));
+  std::vector<std::string> paths;
+  for (const std::string& name : record->names) paths.push_back(here + name);
+  return paths;
+}
+
+bool is_wide_integer(const Dtype& dtype) { return dtype.is_integer() && dtype.bytes() == 8; }
+
+class Merging {
+ public:
+  explicit Merging(const Call& call) : call_(call) {}
+
+  void add(const Content& content, const std::string& path = {}) {
+    if (const Primitive* numbers = content.primitive()) {
+      const Dtype& dtype = numbers->dtype;
+      const auto [entry, is_new] = common_.emplace(key(path, dtype), dtype);
+      if (is_new || entry->second == dtype) return;
+      if (!dtype.is_time()) {
+        entry->second = promote(entry->second, dtype);
+      } else if (const auto unit = unit_for_both(entry->second, dtype)) {
+        entry->second.unit = *unit;
+      }
+    }
+    if (content.is_string()) return;
+    const std::vector<std::string> paths = paths_below(content, path);
+    for (std::size_t k = 0; k < paths.size(); ++k) add(content.children()[k], paths[k]);
+  }
+
+  bool is_all_uint64() const {
+    const auto found = common_.find({"", Family::real});
+    return found != common_.end() && found->second == SERRATE_UINT64;
+  }
+
+  Content prepared(const Content& content, const Place& place, const std::string& path = {}) const {
+    if (!is_at_risk(content, path)) return content;
+    const Primitive* numbers = content.primitive();
+    if (numbers == nullptr) {
+      return map_children(content, place, [&, paths = paths_below(content, path), next = 0](const Content& child,
+                                                                                           const Place& below) mutable {
+        return prepared(child, below, paths[next++]);
+      });
+    }
+    const Dtype& dtype = common_.at(key(path, numbers->dtype));
+    if (dtype.is_time()) return make_primitive(convert_exactly(call_, *numbers, dtype, place), content.parameters());
+    const Buffer& integers = numbers->data;
+    const Buffer real = convert(integers, SERRATE_FLOAT64);
+    // Converting back saturates, which would hide that the largest integers round up.
+    const Buffer changes =
+        differs(convert(real, integers.dtype()), integers) | (real >= (numbers->dtype.is_unsigned() ? 0x1p64 : 0x1p63));
+    if (const auto bad = place.first(changes)) {
+      call_.fail(ErrorKind::value, fmt::format("{} has an integer that {} cannot hold; choose one dtype with values_astype",
+                                               place.describe(*bad), dtype.name()));
+    }
+    return content;
+  }
+
+ private:
+  using Key = std::pair<std::string, Family>;
+  static Key key(const std::string& path, const Dtype& dtype) {
+    return {path, dtype.is_time() ? dtype.family : Family::real};
+  }
+
+  bool is_at_risk(const Content& content, const std::string& path) const {
+    if (const Primitive* numbers = content.primitive()) {
+      const Dtype& own = numbers->dtype;
+      if (!own.is_time() && !is_wide_integer(own)) return false;
+      const Dtype& common = common_.at(key(path, own));
+      return own.is_time() ? own != common && unit_for_both(own, common) : !common.is_integer();
+    }
+    const std::vector<std::string> paths = paths_below(content, path);
+    for (std::size_t k = 0; k < paths.size(); ++k) {
+      if (is_at_risk(content.children()[k], paths[k])) return true;
+    }
+    return false;
+  }
+
+  const Call& call_;
+  std::map<Key, Dtype> common_;
+};
+
+}  // namespace
+
+Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place) {
+  const ConvertedTime converted = convert_time(time, dtype);
+  if (const auto bad = converted.overflows ? place.first(converted.overflows) : std::nullopt) {
+    call.fail(ErrorKind::value, fmt::format("{} has a time that {} cannot hold; choose a coarser unit with values_astype",
+                                            place.describe(*bad), dtype.name()));
+  }
+  return converted.time;
+}
+
+Contents exact_parts(const Call& call, const std::vector<Part>& parts) {
+  const auto natural_number = [](const Part& part) {
+    const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
+    return integer != nullptr && *integer >= 0 && part.content.primitive() != nullptr;
+  };
+  Merging merging(call);
+  for (const Part& part : parts) {
+    if (!natural_number(part)) merging.add(part.content);
+  }
+  const bool is_unsigned = merging.is_all_uint64();
+  Contents contents;
+  for (const Part& part : parts) {
+    const bool adapts = is_unsigned && natural_number(part);
+    contents.push_back(adapts ? make_primitive(convert(*part.content.primitive(), SERRATE_UINT64)) : part.content);
+    if (natural_number(part)) merging.add(contents.back());
+  }
+  for (std::size_t k = 0; k < parts.size(); ++k) contents[k] = merging.prepared(contents[k], parts[k].place);
+  return contents;
+}
+
+}  // namespace serrate

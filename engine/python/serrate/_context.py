@@ -1,0 +1,136 @@
+"""What an Array or a Record carries beside its items: attrs, and the behavior that chooses its class."""
+
+import sys
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from typing import Any, TypeVar
+
+from serrate import _core
+from serrate._core import Array, Record
+
+Behavior = Mapping[Any, Any]
+Result = TypeVar("Result")
+# Awkward's key for the named axes, among the attrs.
+AXES = "__named_axis__"
+
+
+class Attrs(MutableMapping[str, Any]):
+    """An array's own copy of its attrs. Those whose key starts with "@" are not stored in pickles and files."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        if not isinstance(given, Mapping):
+            raise TypeError(f"attrs must be None or a mapping, not {type(given).__name__}")
+        self._entries: dict[str, Any] = {}
+        self.update(given)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._entries[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if not isinstance(key, str):
+            raise TypeError(f"'attrs' keys must be strings, not {key!r}")
+        self._entries[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self._entries[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return f"Attrs({self._entries!r})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self._entries)
+
+
+def _own(array: object, name: str) -> Any:
+    return vars(array).get(name) if isinstance(array, Array | Record) else None
+
+
+def attrs_of(*arrays: object) -> dict[str, Any]:
+    """The attrs of all the arrays. The first that has a key decides its value."""
+    merged: dict[str, Any] = {}
+    for array in reversed(arrays):
+        if (attrs := _own(array, "_attrs")) is not None:
+            merged |= attrs._entries
+    return merged
+
+
+def lasting_attrs(array: object) -> dict[str, Any]:
+    return {key: value for key, value in attrs_of(array).items() if not key.startswith("@")}
+
+
+def behavior_of(*arrays: object) -> Behavior | None:
+    """The arrays' own behaviors, joined in the same way."""
+    distinct = {id(found): found for array in arrays if (found := _own(array, "_behavior")) is not None}
+    return dict(ChainMap(*distinct.values())) if len(distinct) > 1 else next(iter(distinct.values()), None)
+
+
+def with_global(behavior: Behavior | None) -> Behavior:
+    # A user may put another dict in the place of serrate.behavior.
+    shared: dict[Any, Any] = sys.modules["serrate"].behavior
+    return shared if behavior is None else ChainMap(behavior, shared)  # type: ignore[arg-type]
+
+
+def choose_class(array: Array | Record) -> None:
+    """Gives the object the class that is registered for its records or lists, and lets that class check it."""
+    own, within, _ = _core.names_of(array)
+    base = Array if isinstance(array, Array) else Record
+    behavior = with_global(_own(array, "_behavior"))
+    candidates = (behavior.get(own), behavior.get(("*", within))) if within else ()
+    chosen = next((found for found in candidates if isinstance(found, type) and issubclass(found, base)), base)
+    if type(array) is not chosen:
+        array.__class__ = chosen
+    if validate := getattr(chosen, "__awkward_validation__", None):
+        validate(array)
+
+
+def label(result: Result, attrs: Mapping[str, Any] | None, behavior: Behavior | None) -> Result:
+    """Gives new arrays, alone or in a tuple, list or dict, these attrs and this behavior."""
+    if isinstance(result, Array | Record):
+        if attrs is not None and (attrs or not isinstance(attrs, dict) or "_attrs" in vars(result)):
+            vars(result)["_attrs"] = Attrs(attrs)
+        if behavior is not None:
+            if not isinstance(behavior, Mapping):
+                raise TypeError(f"behavior must be None or a mapping, not {type(behavior).__name__}")
+            vars(result)["_behavior"] = behavior
+            choose_class(result)
+    elif isinstance(result, tuple | list | dict):
+        for part in result.values() if isinstance(result, dict) else result:
+            label(part, attrs, behavior)
+    return result
+
+
+def inherit(
+    result: Result, sources: Iterable[object], attrs: Mapping[str, Any] | None = None, behavior: Behavior | None = None
+) -> Result:
+    """The same with those of the sources, unless others are given."""
+    sources = [result, *sources]
+    return label(
+        result, attrs_of(*sources) if attrs is None else attrs, behavior_of(*sources) if behavior is None else behavior
+    )
+
+
+def arrays_among(arguments: Iterable[object]) -> list[Array | Record]:
+    """The arguments that are arrays, and the arrays in those that are lists, tuples or dicts."""
+    found = []
+    for argument in arguments:
+        parts = argument.values() if isinstance(argument, dict) else argument
+        for part in parts if isinstance(argument, list | tuple | dict) else [argument]:  # type: ignore[attr-defined]
+            if isinstance(part, Array | Record):
+                found.append(part)
+    return found
+
+
+def require_host(array: Array | Record, what: str) -> None:
+    if not _core.is_on_host(array):
+        place = _core.backend_of(array)
+        raise ValueError(f"{what} runs on the host, and the array is on {place}; move it with to_backend(x, 'cpu')")
+
+
+def refuse_layouts(what: str, kind: type[Exception] = AttributeError) -> Exception:
+    return kind(f"{what}: Serrate has no layouts or form objects; use Awkward's through to_awkward and from_awkward")

@@ -1,0 +1,250 @@
+"""NumPy's functions, applied to our arrays, with NumPy's meaning where Awkward's function of that name differs."""
+
+import inspect
+import re
+from collections import deque
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from serrate import _core
+from serrate._array import copy
+from serrate._core import Array, Record, operations
+from serrate._methods import method
+from serrate._numpy import to_numpy
+
+Function = Callable[..., Any]
+# Each takes the arguments of NumPy's function that it supports, under NumPy's names. It may give NotImplemented.
+FUNCTIONS: dict[Function, Function] = {}
+PLAIN_TYPE = re.compile(r"(?:\w+ \* |option\[|\?)*(bool|[a-z]+\d+(?:\[\w+\])?)\]*")
+
+
+def implements(*functions: Function) -> Callable[[Function], Function]:
+    def register(ours: Function) -> Function:
+        FUNCTIONS.update(dict.fromkeys(functions, ours))
+        return ours
+
+    return register
+
+
+def item_dtype(x: Any) -> np.dtype[Any] | None:
+    """That of the innermost items, if they are all numbers or times of one dtype."""
+    found = PLAIN_TYPE.fullmatch(_core.type_of(x))
+    return np.dtype(found[1]) if found else None
+
+
+def _nan_of(x: Any) -> Any:
+    """NaN or NaT in the dtype of the items, or None if that has neither."""
+    dtype = item_dtype(x)
+    return np.array(np.nan if dtype.kind == "f" else "NaT", dtype)[()] if dtype and dtype.kind in "fmM" else None
+
+
+def _is_complex_rectangle(x: Any) -> bool:
+    """NumPy has its own order for complex numbers with NaN."""
+    kind = _core.type_of(x)
+    return "complex" in kind and "var" not in kind
+
+
+def _with_nan(x: Any, reduced: Any, axis: Any, keepdims: bool, test: str = "any", positions: bool = False) -> Any:
+    """The reduction, but NaN, or the position of the first, for the lists in which any or all items are NaN."""
+    if (nan := _nan_of(x)) is None:
+        return reduced
+    is_nan = operations["isnan"](x)
+    applies = operations[test](is_nan, axis, keepdims=keepdims, mask_identity=test == "all")
+    instead = operations["argmax"](is_nan, axis, keepdims=keepdims) if positions else nan
+    if not isinstance(reduced, Array):
+        return instead if applies else reduced
+    return operations["where"](applies, instead, reduced)
+
+
+def _reducer(name: str) -> Function:
+    def reduce(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
+        return operations[name](a, axis=axis, keepdims=keepdims)
+
+    return reduce
+
+
+def _spread(name: str) -> Function:
+    def reduce(a: Any, axis: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
+        return operations[name](a, axis=axis, ddof=ddof, keepdims=keepdims)
+
+    return reduce
+
+
+def _extreme(name: str) -> Function:
+    def reduce(a: Any, axis: Any = None, keepdims: bool = False, initial: Any = None) -> Any:
+        if _is_complex_rectangle(a):
+            return NotImplemented
+        options = {} if initial is None else {"initial": initial, "mask_identity": False}
+        reduced = operations[name](a, axis=axis, keepdims=keepdims, **options)
+        if name.startswith("nan"):
+            return reduced if "arg" in name or options else _with_nan(a, reduced, axis, keepdims, "all")
+        return _with_nan(a, reduced, axis, keepdims, positions="arg" in name)
+
+    return reduce
+
+
+for _name in "sum prod nansum nanprod any all count_nonzero mean nanmean".split():
+    implements(getattr(np, _name))(_reducer(_name))
+for _name in "var std nanvar nanstd".split():
+    implements(getattr(np, _name))(_spread(_name))
+for _name in "min max ptp median argmin argmax nanmin nanmax nanargmin nanargmax".split():
+    implements(getattr(np, _name))(_extreme(_name))
+FUNCTIONS |= {
+    np.amin: FUNCTIONS[np.min],
+    np.amax: FUNCTIONS[np.max],
+    np.copy: lambda a: copy(a),
+    np.cumsum: lambda a, axis=None: operations["cumsum"](a, axis),
+    np.ravel: lambda a: operations["ravel"](a),
+    np.real: lambda val: operations["real"](val),
+    np.imag: lambda val: operations["imag"](val),
+    np.angle: lambda z, deg=False: operations["angle"](z, deg),
+    np.round: lambda a, decimals=0: operations["round"](a, decimals),
+    np.around: lambda a, decimals=0: operations["round"](a, decimals),
+    np.zeros_like: lambda a, dtype=None: operations["zeros_like"](a, dtype=dtype),
+    np.ones_like: lambda a, dtype=None: operations["ones_like"](a, dtype=dtype),
+    np.broadcast_arrays: lambda args: operations["broadcast_arrays"](*args),
+    np.isclose: lambda a, b, rtol=1e-5, atol=1e-8, equal_nan=False: operations["isclose"](a, b, rtol, atol, equal_nan),
+}
+
+
+@implements(np.full_like)
+def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
+    return operations["full_like"](a, fill_value, dtype=dtype) if np.ndim(fill_value) == 0 else NotImplemented
+
+
+@implements(np.nan_to_num)
+def _nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    return operations["nan_to_num"](x, copy, nan, posinf, neginf)
+
+
+@implements(np.clip)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None) -> Any:
+    return operations["clip"](a, min if a_min is None else a_min, max if a_max is None else a_max)
+
+
+@implements(np.concatenate)
+def _concatenate(arrays: Any, axis: Any = 0) -> Any:
+    parts = [operations["ravel"](part) for part in arrays] if axis is None else arrays
+    return operations["concatenate"](parts, axis or 0)
+
+
+@implements(np.where)
+def _where(condition: Any, x: Any = ..., y: Any = ...) -> Any:
+    return operations["where"](*(given for given in (condition, x, y) if given is not ...))
+
+
+@implements(np.array_equal)
+def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
+    try:
+        return np.array_equal(*_as_numpy([a1, a2]), equal_nan=equal_nan)
+    except ValueError:
+        return operations["array_equal"](a1, a2, equal_nan, dtype_exact=False, check_regular=False)
+
+
+def _nan_missing(a: Any) -> Any:
+    """A sort puts missing values last, where NumPy wants NaN."""
+    return a if _nan_of(a) is None else operations["mask"](a, operations["isnan"](a), valid_when=False)
+
+
+@implements(np.argsort)
+def _argsort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
+    if _is_complex_rectangle(a):
+        return NotImplemented
+    return operations["argsort"](_nan_missing(operations["ravel"](a) if axis is None else a), axis or 0)
+
+
+@implements(np.sort)
+def _sort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
+    if _is_complex_rectangle(a):
+        return NotImplemented
+    a, axis = (operations["ravel"](a), 0) if axis is None else (a, axis)
+    if (nan := _nan_of(a)) is None:
+        return operations["sort"](a, axis)
+    result = operations["fill_none"](operations["sort"](_nan_missing(a), axis), nan, -1)
+    if "?" not in _core.type_of(a):
+        return result
+    return operations["mask"](result, operations["is_none"](operations["sort"](a, axis), -1), valid_when=False)
+
+
+@implements(np.quantile)
+def _quantile(a: Any, q: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    fractions = np.asarray(q, np.float64)
+    if fractions.ndim > 1 or fractions.size == 0:
+        return NotImplemented
+
+    def at(fraction: float) -> Any:
+        reduced = operations["quantile"](a, fraction, axis, keepdims=keepdims)
+        return _with_nan(a, reduced, axis, keepdims)
+
+    if fractions.ndim == 0:
+        return at(float(fractions))
+    parts = [at(fraction) for fraction in fractions.tolist()]
+    if not isinstance(parts[0], Array):
+        return Array(parts, backend=_core.backend_of(a))
+    return operations["concatenate"]([part[np.newaxis] for part in parts])
+
+
+@implements(np.isin)
+def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
+    if isinstance(test_elements, Array):
+        test_elements = operations["ravel"](test_elements)
+    elif test_elements is not None:
+        test_elements = np.ravel(test_elements)
+    found = operations["isin"](element, test_elements)
+    return ~found if invert else found
+
+
+@implements(np.searchsorted)
+def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    if _is_complex_rectangle(a) or _is_complex_rectangle(v):
+        return NotImplemented
+    if _nan_of(a) is None and _nan_of(v) is None:
+        return operations["searchsorted"](a, v, side)
+    home = _core.backend_of(v if isinstance(v, Array) else a)
+    table = a if isinstance(a, Array) else Array(a, backend=home)
+    numbers = table[~operations["isnan"](table)]
+    ranks = operations["searchsorted"](numbers, v, side)
+    end = operations["num"](numbers if side == "left" else table, -1)
+    return operations["where"](np.isnan(Array(v, backend=home) if isinstance(v, list | tuple) else v), end, ranks)
+
+
+def _as_numpy(value: Any) -> Any:
+    if isinstance(value, Array | Record):
+        return to_numpy(value, allow_missing=False)
+    if type(value) in (list, tuple, deque):
+        return type(value)(map(_as_numpy, value))
+    return value
+
+
+def on_rectangles(function: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Calls the function on NumPy arrays, if the lists are rectangular and no value is missing."""
+    if any(isinstance(output, Array) for output in _as_tuple(options.get("out"))):
+        raise TypeError(f"{function.__name__}: only a NumPy array can be written to; assign the result instead")
+    # Without dispatch, an array that hides in some other container cannot bring the call back here.
+    plain = getattr(function, "_implementation", function)
+    return plain(*_as_numpy(arguments), **{name: _as_numpy(value) for name, value in options.items()})
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+_signature = cache(inspect.signature)
+
+
+@method("__array_function__", Array, Record)
+def _array_function(self: Array, function: Function, types: object, arguments: tuple[Any, ...], options: Any) -> Any:
+    result = NotImplemented
+    if ours := FUNCTIONS.get(function):
+        theirs = _signature(function)
+        given = theirs.bind(*arguments, **options).arguments
+        known = _signature(ours).parameters
+        # Other arguments pass at their defaults.
+        extra = [name for name in given if name not in known]
+        is_idle = all(given[name] is theirs.parameters[name].default or given[name] is None for name in extra)
+        if is_idle and not isinstance(given.get("axis"), tuple):
+            result = ours(**{name: value for name, value in given.items() if name in known})
+    return on_rectangles(function, arguments, options) if result is NotImplemented else result

@@ -213,8 +213,10 @@ Array nan_to_num(const Array& x, const NanOptions& options) {
 
 Array nan_to_none(const Array& x) {
   return map_numbers(Call("nan_to_none", x), [](const Primitive& numbers) {
-    return make_option(numbers.dtype.is_float() ? equal(numbers.data, numbers.data) : Buffer(),
-                       make_primitive(numbers));
+    const auto is_number = [](const Buffer& part) {
+      return part && is_float(part.dtype()) ? equal(part, part) : Buffer();
+    };
+    return make_option(both(is_number(numbers.data), is_number(numbers.imaginary)), make_primitive(numbers));
   });
 }
 

@@ -29,7 +29,10 @@ class Comparison {
       return !first_true(differs(valid, b.option()->valid)) &&
              (*this)(keep_where(a.option()->content, valid), keep_where(b.option()->content, valid));
     }
-    if (a.list() != nullptr && b.list() != nullptr) return lists(packed(*a.list()), packed(*b.list()));
+    if (a.list() != nullptr && b.list() != nullptr) {
+      return Comparison(call_, options_, a.is_string() ? nullptr : tolerance_)
+          .lists(packed(*a.list()), packed(*b.list()));
+    }
     if (a.record() != nullptr && b.record() != nullptr) return records(*a.record(), *b.record());
     if (a.primitive() != nullptr && b.primitive() != nullptr) return numbers({*a.primitive()}, {*b.primitive()});
     require_supported(a);
@@ -106,31 +109,37 @@ Object call_almost_equal(const Arguments& a) {
   return {Array(almost_equal(a.get<Array>("left"), a.get<Array>("right"), tolerance, options))};
 }
 
-const Declare kOperations{"Elementwise",
-                          {
-                              {.name = "array_equal",
-                               .parameters = {{"a1", kRows},
-                                              {"a2", kRows},
-                                              {"equal_nan", kFlag, false},
-                                              {"dtype_exact", kFlag, true},
-                                              {"same_content_types", kFlag, true},
-                                              {"check_parameters", kFlag, true},
-                                              {"check_regular", kFlag, true},
-                                              {"check_named_axis", kFlag, true}},
-                               .returns = {"bool"},
-                               .summary = "Whether two arrays have the same structure and values.",
-                               .example = {"sr.array_equal([[1, 2], [3]], [[1], [2, 3]])", "False"},
-                               .rows = kAllRows,
-                               .call = call_array_equal},
-{.name = "almost_equal",
- .parameters = {{"left", kRows}, {"right", kRows}},
- .keywords = {{"rtol", kReal, 1e-5}, {"atol", kReal, 1e-8}, {"dtype_exact", kFlag, true}, {"check_parameters", kFlag, true}, {"check_regular", kFlag, true}, {"check_named_axis", kFlag, true}},
- .returns = {"bool"},
- .summary = "Whether two arrays have the same structure, and values that are close as for `isclose`.",
- .example = {"sr.almost_equal([[0.1 + 0.2], []], [[0.3], []])", "True"},
- .rows = kAllRows,
- .call = call_almost_equal},
-                          }};
+const Declare kOperations{
+    "Elementwise",
+    {
+        {.name = "array_equal",
+         .parameters = {{"a1", kRows},
+                        {"a2", kRows},
+                        {"equal_nan", kFlag, false},
+                        {"dtype_exact", kFlag, true},
+                        {"same_content_types", kFlag, true},
+                        {"check_parameters", kFlag, true},
+                        {"check_regular", kFlag, true},
+                        {"check_named_axis", kFlag, true}},
+         .returns = {"bool"},
+         .summary = "Whether two arrays have the same structure and values.",
+         .example = {"sr.array_equal([[1, 2], [3]], [[1], [2, 3]])", "False"},
+         .rows = kAllRows,
+         .call = call_array_equal},
+        {.name = "almost_equal",
+         .parameters = {{"left", kRows}, {"right", kRows}},
+         .keywords = {{"rtol", kReal, 1e-5},
+                      {"atol", kReal, 1e-8},
+                      {"dtype_exact", kFlag, true},
+                      {"check_parameters", kFlag, true},
+                      {"check_regular", kFlag, true},
+                      {"check_named_axis", kFlag, true}},
+         .returns = {"bool"},
+         .summary = "Whether two arrays have the same structure, and values that are close as for `isclose`.",
+         .example = {"sr.almost_equal([[0.1 + 0.2], []], [[0.3], []])", "True"},
+         .rows = kAllRows,
+         .call = call_almost_equal},
+    }};
 
 }  // namespace
 }  // namespace serrate

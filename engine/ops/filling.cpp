@@ -52,10 +52,11 @@ Content number_from_text(const Call& call, const std::string& text, const Dtype&
 
 bool has_other_unit(const Content& content, const Dtype& dtype) {
   if (const Primitive* time = content.primitive()) {
-return dtype.is_time() && time->dtype.family == dtype.family && time->dtype != dtype;
-}
+    return dtype.is_time() && time->dtype.family == dtype.family && time->dtype != dtype;
+  }
   const auto children = content.children();
-  return std::any_of(children.begin(), children.end(), [&](const Content& child) { return has_other_unit(child, dtype); });
+  return std::any_of(children.begin(), children.end(),
+                     [&](const Content& child) { return has_other_unit(child, dtype); });
 }
 
 Content in_unit(const Call& call, const Content& content, const Dtype& dtype, const Place& place) {
@@ -82,7 +83,7 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
     const Content number =
         call[1].is_string() ? number_from_text(call, text_of_value(value.to_list()), dtype) : call[1];
     if (number.primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(number));
-    const Content fitting = in_unit(call, number, dtype, {.depth = 0}) ;
+    const Content fitting = in_unit(call, number, dtype, {.depth = 0});
     return make_primitive(convert(*repeat_item(fitting, content.length()).primitive(), dtype),
                           old != nullptr ? content.parameters() : Parameters());
   }));

@@ -127,8 +127,10 @@ Array zip_no_broadcast(const std::vector<Array>& arrays, const RecordOptions& re
     for (const Content& input : inputs) {
       require_matching(*first, *as_lists(input, place.live).value_or(List{}).lists, place, ErrorKind::value,
                        [](const std::string& where, const std::string& items, std::int64_t count) {
-                         return fmt::format("zip_no_broadcast: the arrays must have the same offsets, but {} has {} "
-                                            "in one and {} in another", where, items, count);
+                         return fmt::format(
+                             "zip_no_broadcast: the arrays must have the same offsets, but {} has {} "
+                             "in one and {} in another",
+                             where, items, count);
                        });
     }
     return {};

@@ -191,7 +191,8 @@ bool is_all_lists(const Content& content) {
 bool is_lookup(const Content& content, const Content& index) {
   Content leaf = without_option(index);
   while (leaf.dimension() != nullptr) leaf = without_option(leaf.list()->content);
-  return content.most_depth() == 1 && !is_all_lists(content) && !(leaf.primitive() != nullptr && leaf.primitive()->dtype.is_bool());
+  return content.most_depth() == 1 && !is_all_lists(content) &&
+         !(leaf.primitive() != nullptr && leaf.primitive()->dtype.is_bool());
 }
 
 // The index's structure, with the table's items in the place of its positions.

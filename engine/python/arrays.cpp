@@ -111,7 +111,8 @@ PyObject* attribute_slot(PyObject* self, PyObject* name) {
   }
   return guarded([&] {
     const bool is_plain = !has_context(self);
-    if (!is_plain && PyDict_Contains(*_PyObject_GetDictPtr(self), name) == 1) return PyObject_GenericGetAttr(self, name);
+    if (!is_plain && PyDict_Contains(*_PyObject_GetDictPtr(self), name) == 1)
+      return PyObject_GenericGetAttr(self, name);
     try {
       const Array field = work([array = to_array(self), text = to_text(name)] { return array[text]; });
       if (is_plain && Py_TYPE(self)->tp_as_mapping->mp_subscript == subscript_slot) return give(field);
@@ -177,7 +178,8 @@ template <class Held>
 nb::handle define_class(nb::module_& module, const char* name, const char* doc) {
   constexpr bool kIsArray = std::is_same_v<Held, ArrayHandle>;
   const std::vector<PyType_Slot> slots = slots_for(kIsArray);
-  nb::class_<Held> type(module, name, doc, nb::type_slots(slots.data()), nb::dynamic_attr(), nb::is_weak_referenceable());
+  nb::class_<Held> type(module, name, doc, nb::type_slots(slots.data()), nb::dynamic_attr(),
+                        nb::is_weak_referenceable());
   type.attr("__module__") = "serrate";
   // __init__ is in serrate._array, where nanobind's shortcut for constructors would not find it. It calls _hold.
   reinterpret_cast<PyTypeObject*>(type.ptr())->tp_vectorcall = nullptr;
@@ -222,7 +224,8 @@ void define_arrays(nb::module_& module) {
       module, "Array",
       "A ragged array on one backend, from lists, a dict of columns, JSON text, or an array of NumPy, Awkward, Arrow\n"
       "or DLPack. Memory that its owner can change is copied, unless `copy` is false.");
-  types.record = define_class<RecordHandle>(module, "Record", "One record of an array, or one made from a dict or a tuple.");
+  types.record =
+      define_class<RecordHandle>(module, "Record", "One record of an array, or one made from a dict or a tuple.");
 
   module.def("subscript", subscript, nb::arg(), nb::arg().none());
   module.def("show", [](nb::handle x, int rows, int width) {

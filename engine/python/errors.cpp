@@ -27,7 +27,8 @@ bool is_about_an_axis(std::string_view message) {
 template <class... Bases>
 PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, Bases*... base) {
   const nb::tuple bases = nb::make_tuple(nb::handle(base)...);
-  nb::object type = checked(PyErr_NewExceptionWithDoc(((name == "FieldNotFoundError" ? "serrate.errors." : "serrate.") + name).c_str(), doc, bases.ptr(), nullptr));
+  nb::object type = checked(PyErr_NewExceptionWithDoc(
+      ((name == "FieldNotFoundError" ? "serrate.errors." : "serrate.") + name).c_str(), doc, bases.ptr(), nullptr));
   module.attr(name.c_str()) = type;
   return type.release().ptr();
 }

@@ -127,7 +127,9 @@ void define_operations(nb::module_& module) {
   static PyModuleDef holder{PyModuleDef_HEAD_INIT, "serrate", nullptr, sizeof(void*), {}, {}, {}, {}, {}};
 
   const nb::str package("serrate");
-  const auto erased = [](auto* function) { return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)); };
+  const auto erased = [](auto* function) {
+    return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+  };
   nb::dict operations;
   nb::dict plain_operations;
   for (const auto& [name, operation] : all_operations()) {
@@ -142,7 +144,8 @@ void define_operations(nb::module_& module) {
     const nb::object self = checked(PyModule_Create(&holder));
     operation_in(self.ptr()) = &operation;
     operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.method, self.ptr(), package.ptr()));
-    plain_operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.plain_method, self.ptr(), package.ptr()));
+    plain_operations[defined.name.c_str()] =
+        checked(PyCFunction_NewEx(&defined.plain_method, self.ptr(), package.ptr()));
   }
   module.attr("plain_operations") = plain_operations;
   module.attr("operations") = operations;

@@ -16,7 +16,8 @@ namespace {
 
 using Family = Dtype::Family;
 
-// Names the children's positions in the type. Numbers merge if they have the same, whatever options and unions lie above.
+// Names the children's positions in the type. Numbers merge if they have the same, whatever options and unions lie
+// above.
 std::vector<std::string> paths_below(const Content& content, const std::string& path) {
   const Record* record = content.record();
   if (record == nullptr) return {content.children().size(), content.list() != nullptr ? path + '*' : path};
@@ -57,10 +58,11 @@ class Merging {
     if (!is_at_risk(content, path)) return content;
     const Primitive* numbers = content.primitive();
     if (numbers == nullptr) {
-      return map_children(content, place, [&, paths = paths_below(content, path), next = 0](const Content& child,
-                                                                                           const Place& below) mutable {
-        return prepared(child, below, paths[next++]);
-      });
+      return map_children(
+          content, place,
+          [&, paths = paths_below(content, path), next = 0](const Content& child, const Place& below) mutable {
+            return prepared(child, below, paths[next++]);
+          });
     }
     const Dtype& dtype = common_.at(key(path, numbers->dtype));
     if (dtype.is_time()) return make_primitive(convert_exactly(call_, *numbers, dtype, place), content.parameters());
@@ -70,8 +72,9 @@ class Merging {
     const Buffer changes =
         differs(convert(real, integers.dtype()), integers) | (real >= (numbers->dtype.is_unsigned() ? 0x1p64 : 0x1p63));
     if (const auto bad = place.first(changes)) {
-      call_.fail(ErrorKind::value, fmt::format("{} has an integer that {} cannot hold; choose one dtype with values_astype",
-                                               place.describe(*bad), dtype.name()));
+      call_.fail(ErrorKind::value,
+                 fmt::format("{} has an integer that {} cannot hold; choose one dtype with values_astype",
+                             place.describe(*bad), dtype.name()));
     }
     return content;
   }
@@ -105,8 +108,9 @@ class Merging {
 Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place) {
   const ConvertedTime converted = convert_time(time, dtype);
   if (const auto bad = converted.overflows ? place.first(converted.overflows) : std::nullopt) {
-    call.fail(ErrorKind::value, fmt::format("{} has a time that {} cannot hold; choose a coarser unit with values_astype",
-                                            place.describe(*bad), dtype.name()));
+    call.fail(ErrorKind::value,
+              fmt::format("{} has a time that {} cannot hold; choose a coarser unit with values_astype",
+                          place.describe(*bad), dtype.name()));
   }
   return converted.time;
 }

@@ -12,6 +12,7 @@ from typing import Any as _Any
 
 from serrate import _context, _core, _dispatch, _guests, _histogram, _numpy_dispatch  # noqa: F401 (these add methods to the classes)
 from serrate import errors as errors
+from serrate import str as str
 from serrate._array import copy as copy
 from serrate._array import from_iter as from_iter
 from serrate._array import to_list as to_list
@@ -61,12 +62,14 @@ from serrate._results import plan as plan
 from serrate._results import query as query
 from serrate._stream import stream as stream
 
-__version__: str = _core.version
+__version__ = _core.version
 newaxis = None
 behavior: dict[_Any, _Any] = {}
+# `from serrate import *` must not hide Python's own str and types.
+globals()["__all__"] = [name for name in globals() if name[0] != "_" and name not in ("str", "types")]
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: _Any) -> object:
     if name in ("contents", "forms", "index", "record", "to_layout", "transform", "from_avro_file"):
-        raise _context.refuse_layouts(f"serrate.{name} does not exist")
+        raise _context.refuse_layouts(f"module 'serrate' has no attribute {name!r}")
     raise AttributeError(f"module 'serrate' has no attribute {name!r}")

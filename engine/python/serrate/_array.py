@@ -4,7 +4,7 @@ import builtins
 import html
 import copy as copying
 import keyword
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import EllipsisType
 from typing import IO, Any, cast, overload
 
@@ -133,26 +133,34 @@ def _make_record(data: Any, backend: str | None, copy: bool | None) -> Record:
     return record
 
 
-@method("__init__", Array, Record)
-def __init__(  # noqa: N807
-    self: Array | Record,
-    data: Any,
-    *,
-    behavior: Behavior | None = None,
-    with_name: str | None = None,
-    check_valid: bool = False,
-    backend: str | None = None,
-    attrs: Mapping[str, Any] | None = None,
-    named_axis: _axes.NamedAxis | None = None,
-    copy: bool | None = None,
-) -> None:
-    source = (_make_array if isinstance(self, Array) else _make_record)(data, backend, copy)
-    self._hold(source if with_name is None else _core.plain_operations["with_name"](source, with_name))
-    if attrs is not None or behavior is not None or vars(source):
-        inherit(self, [source], attrs, behavior)
-    if named_axis is not None:
-        _axes.set_axes(self, _axes.checked(named_axis, _axes.depth_of(self)))
-    choose_class(self)
+def _add_constructor(kind: builtins.type, make: Callable[[Any, str | None, bool | None], Array | Record]) -> None:
+    @method("__init__", kind)
+    def initialise(
+        self: Array | Record,
+        data: Any,
+        *,
+        behavior: Behavior | None = None,
+        with_name: str | None = None,
+        check_valid: bool = False,
+        backend: str | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        named_axis: _axes.NamedAxis | None = None,
+        copy: bool | None = None,
+    ) -> None:
+        source = make(data, backend, copy)
+        self._hold(source if with_name is None else _core.plain_operations["with_name"](source, with_name))
+        if attrs is not None or behavior is not None or vars(source):
+            inherit(self, [source], attrs, behavior)
+        if named_axis is not None:
+            _axes.set_axes(self, _axes.checked(named_axis, _axes.depth_of(self)))
+        choose_class(self)
+
+    # Python names this in the message for a wrong keyword.
+    initialise.__qualname__ = kind.__name__
+
+
+_add_constructor(Array, _make_array)
+_add_constructor(Record, _make_record)
 
 
 class Mask:

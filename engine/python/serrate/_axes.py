@@ -40,7 +40,7 @@ def checked(given: NamedAxis, depth: int) -> Axes:
 
 def position_of(name: str, axes: Axes) -> int:
     if name not in axes:
-        raise ValueError(f"no axis is named {name!r}; the named axes are {axes}")
+        raise _core.ArgumentError(f"no axis is named {name!r}: one of {list(axes)} or an integer is needed")
     return axes[name]
 
 
@@ -71,7 +71,9 @@ def joined(arrays: Sequence[Array | Record], lines_up_innermost: bool) -> Axes:
 def after_operation(name: str, given: Mapping[str, Any], axes: Axes, depth: int, result: Array | Record) -> Axes:
     """`given` has the call's arguments and defaults, and `depth` is that of its arrays."""
     change = depth_of(result) - depth
-    if name in ("ravel", "unflatten", "categories", "group_by", "histogram") or (change and given.get("axis", 0) is None):
+    if name in ("ravel", "unflatten", "categories", "group_by", "histogram") or (
+        change and given.get("axis", 0) is None
+    ):
         return {}
     if not change or "axis" not in given:
         return axes

@@ -124,7 +124,11 @@ def from_buffers(
 
 @awkward_keywords(form_key="node{id}", id_start=0, backend=None)
 def to_buffers(
-    array: ArrayLike, container: MutableMapping[str, Any] | None = None, buffer_key: str = DEFAULT_KEY, *, byteorder: str = "<"
+    array: ArrayLike,
+    container: MutableMapping[str, Any] | None = None,
+    buffer_key: str = DEFAULT_KEY,
+    *,
+    byteorder: str = "<",
 ) -> tuple[dict[str, Any], int, MutableMapping[str, Any]]:
     """The form as a dict, the length, and read-only NumPy buffers: one layout for each type and value.
 

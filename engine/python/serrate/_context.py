@@ -133,4 +133,4 @@ def require_host(array: Array | Record, what: str) -> None:
 
 
 def refuse_layouts(what: str, kind: type[Exception] = AttributeError) -> Exception:
-    return kind(f"{what}: Serrate has no layouts or form objects; use Awkward's through to_awkward and from_awkward")
+    return kind(f"{what}. Awkward's layouts and forms are within reach through to_awkward and from_awkward")

@@ -64,7 +64,9 @@ def _call(
     name: str, /, *arguments: Any, highlevel: bool = True, behavior: Any = None, attrs: Any = None, **options: Any
 ) -> Any:
     if not highlevel:
-        raise refuse_layouts(f"{name}(highlevel=False)", _core.ArgumentError)
+        raise refuse_layouts(
+            f"{name}: Serrate lacks highlevel=False, so highlevel must be left out", _core.ArgumentError
+        )
     arguments = tuple(list(given) if isinstance(given, Iterator) else given for given in arguments)
     arrays = arrays_among([*arguments, *options.values()])
     known = behavior_of(*arrays) if behavior is None else behavior

@@ -56,7 +56,9 @@ def _dlpack_device(self: Array) -> tuple[int, int]:
 def _offer_dlpack(self: Array) -> Callable[[], tuple[int, int]]:
     # Awkward's operators and subscripts offer no hook. They take whatever has this attribute for a matrix, and would
     # broadcast lists of equal length as one. Without it they read the items, and keep the lists.
-    if sys._getframe(1).f_globals.get("__name__") == "awkward.operations.ak_to_layout" and not RECTANGLE.fullmatch(self.typestr):
+    if sys._getframe(1).f_globals.get("__name__") == "awkward.operations.ak_to_layout" and not RECTANGLE.fullmatch(
+        self.typestr
+    ):
         raise AttributeError("__dlpack_device__")
     return partial(_dlpack_device, self)
 

@@ -31,7 +31,7 @@ def awkward_keywords(
             for name in options and [name for name in options if name in tuning or name in defaults]:
                 value = options.pop(name)
                 if name == "highlevel" and not value:
-                    raise refuse_layouts(f"{call.__qualname__}(highlevel=False)", TypeError)
+                    raise refuse_layouts(f"{call.__qualname__}: Serrate lacks highlevel=False", TypeError)
                 if name in defaults and value != defaults[name]:
                     raise TypeError(f"{call.__qualname__}: Serrate lacks {name}={value!r}, so {name} must be left out")
             result = function(*arguments, **options)

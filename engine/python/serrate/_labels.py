@@ -57,7 +57,7 @@ def _nbytes(self: Array | Record) -> int:
 
 @method("layout", Array, Record, wrap=unless_a_field("layout"))
 def _layout(self: Array | Record) -> Any:
-    raise refuse_layouts("layout")
+    raise refuse_layouts("an array has no layout")
 
 
 @awkward_keywords(**HIGH_LEVEL)

@@ -13,7 +13,7 @@ from serrate import _core
 from serrate._array import copy
 from serrate._core import Array, Record, operations
 from serrate._methods import method
-from serrate._numpy import to_numpy
+from serrate._numpy import from_numpy, to_numpy
 
 Function = Callable[..., Any]
 # Each takes the arguments of NumPy's function that it supports, under NumPy's names. It may give NotImplemented.
@@ -41,58 +41,53 @@ def _nan_of(x: Any) -> Any:
     return np.array(np.nan if dtype.kind == "f" else "NaT", dtype)[()] if dtype and dtype.kind in "fmM" else None
 
 
-def _is_complex_rectangle(x: Any) -> bool:
-    """NumPy has its own order for complex numbers with NaN."""
+def _is_numpys_case(name: str, x: Any) -> bool:
+    """Whether the array is a full rectangle of complex numbers or times, for which NumPy has rules that we lack."""
     kind = _core.type_of(x)
-    return "complex" in kind and "var" not in kind
+    if "var" in kind or "?" in kind or "option" in kind:
+        return False
+    if "complex" in kind:
+        return name not in ("mean", "var", "std")
+    return "time" in kind and name not in ("min", "max", "argmin", "argmax", "sort", "argsort", "searchsorted")
 
 
 def _with_nan(x: Any, reduced: Any, axis: Any, keepdims: bool, test: str = "any", positions: bool = False) -> Any:
     """The reduction, but NaN, or the position of the first, for the lists in which any or all items are NaN."""
-    if (nan := _nan_of(x)) is None:
+    if _nan_of(x) is None:
         return reduced
     is_nan = operations["isnan"](x)
     applies = operations[test](is_nan, axis, keepdims=keepdims, mask_identity=test == "all")
-    instead = operations["argmax"](is_nan, axis, keepdims=keepdims) if positions else nan
+    instead = operations["argmax"](is_nan, axis, keepdims=keepdims) if positions else _nan_of(reduced)
     if not isinstance(reduced, Array):
-        return instead if applies else reduced
+        return (_nan_of(x) if instead is None else instead) if applies else reduced
     return operations["where"](applies, instead, reduced)
 
 
-def _reducer(name: str) -> Function:
-    def reduce(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
-        return operations[name](a, axis=axis, keepdims=keepdims)
-
-    return reduce
+def _counter(name: str) -> Function:
+    return lambda a, axis=None, keepdims=False: operations[name](a, axis=axis, keepdims=keepdims)
 
 
-def _spread(name: str) -> Function:
-    def reduce(a: Any, axis: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
-        return operations[name](a, axis=axis, ddof=ddof, keepdims=keepdims)
-
-    return reduce
-
-
-def _extreme(name: str) -> Function:
-    def reduce(a: Any, axis: Any = None, keepdims: bool = False, initial: Any = None) -> Any:
-        if _is_complex_rectangle(a):
+def _statistic(name: str) -> Function:
+    def reduce(a: Any, axis: Any = None, keepdims: bool = False, initial: Any = None, ddof: float = 0) -> Any:
+        if _is_numpys_case(name, a):
             return NotImplemented
-        options = {} if initial is None else {"initial": initial, "mask_identity": False}
+        options = {"ddof": ddof} if ddof else {} if initial is None else {"initial": initial, "mask_identity": False}
         reduced = operations[name](a, axis=axis, keepdims=keepdims, **options)
-        if name.startswith("nan"):
-            return reduced if "arg" in name or options else _with_nan(a, reduced, axis, keepdims, "all")
-        return _with_nan(a, reduced, axis, keepdims, positions="arg" in name)
+        if name in ("mean", "var", "std", "nanargmin", "nanargmax") or (name.startswith("nan") and initial is not None):
+            return reduced
+        return _with_nan(a, reduced, axis, keepdims, "all" if name.startswith("nan") else "any", "arg" in name)
 
     return reduce
 
 
-for _name in "sum prod nansum nanprod any all count_nonzero mean nanmean".split():
-    implements(getattr(np, _name))(_reducer(_name))
-for _name in "var std nanvar nanstd".split():
-    implements(getattr(np, _name))(_spread(_name))
-for _name in "min max ptp median argmin argmax nanmin nanmax nanargmin nanargmax".split():
-    implements(getattr(np, _name))(_extreme(_name))
+for _name in "sum prod nansum nanprod any all count_nonzero".split():
+    implements(getattr(np, _name))(_counter(_name))
+for _name in "min max argmin argmax mean var std".split():
+    implements(getattr(np, _name))(_statistic(_name))
+    implements(getattr(np, f"nan{_name}"))(_statistic(f"nan{_name}"))
 FUNCTIONS |= {
+    np.ptp: _statistic("ptp"),
+    np.median: _statistic("median"),
     np.amin: FUNCTIONS[np.min],
     np.amax: FUNCTIONS[np.max],
     np.copy: lambda a: copy(a),
@@ -151,14 +146,14 @@ def _nan_missing(a: Any) -> Any:
 
 @implements(np.argsort)
 def _argsort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
-    if _is_complex_rectangle(a):
+    if _is_numpys_case("argsort", a):
         return NotImplemented
     return operations["argsort"](_nan_missing(operations["ravel"](a) if axis is None else a), axis or 0)
 
 
 @implements(np.sort)
 def _sort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
-    if _is_complex_rectangle(a):
+    if _is_numpys_case("sort", a):
         return NotImplemented
     a, axis = (operations["ravel"](a), 0) if axis is None else (a, axis)
     if (nan := _nan_of(a)) is None:
@@ -172,7 +167,7 @@ def _sort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
 @implements(np.quantile)
 def _quantile(a: Any, q: Any, axis: Any = None, keepdims: bool = False) -> Any:
     fractions = np.asarray(q, np.float64)
-    if fractions.ndim > 1 or fractions.size == 0:
+    if fractions.ndim > 1 or fractions.size == 0 or _is_numpys_case("quantile", a):
         return NotImplemented
 
     def at(fraction: float) -> Any:
@@ -199,7 +194,7 @@ def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert:
 
 @implements(np.searchsorted)
 def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    if _is_complex_rectangle(a) or _is_complex_rectangle(v):
+    if _is_numpys_case("searchsorted", a) and _is_numpys_case("searchsorted", v):
         return NotImplemented
     if _nan_of(a) is None and _nan_of(v) is None:
         return operations["searchsorted"](a, v, side)
@@ -225,7 +220,13 @@ def on_rectangles(function: Function, arguments: tuple[Any, ...], options: dict[
         raise TypeError(f"{function.__name__}: only a NumPy array can be written to; assign the result instead")
     # Without dispatch, an array that hides in some other container cannot bring the call back here.
     plain = getattr(function, "_implementation", function)
-    return plain(*_as_numpy(arguments), **{name: _as_numpy(value) for name, value in options.items()})
+    try:
+        arguments, options = _as_numpy(arguments), {name: _as_numpy(value) for name, value in options.items()}
+    except ValueError as error:
+        raise ValueError(
+            f"NumPy computes this call of {function.__name__}, and cannot take its input: {error}"
+        ) from None
+    return plain(*arguments, **options)
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
@@ -237,14 +238,17 @@ _signature = cache(inspect.signature)
 
 @method("__array_function__", Array, Record)
 def _array_function(self: Array, function: Function, types: object, arguments: tuple[Any, ...], options: Any) -> Any:
-    result = NotImplemented
-    if ours := FUNCTIONS.get(function):
-        theirs = _signature(function)
-        given = theirs.bind(*arguments, **options).arguments
-        known = _signature(ours).parameters
-        # Other arguments pass at their defaults.
-        extra = [name for name in given if name not in known]
-        is_idle = all(given[name] is theirs.parameters[name].default or given[name] is None for name in extra)
-        if is_idle and not isinstance(given.get("axis"), tuple):
-            result = ours(**{name: value for name, value in given.items() if name in known})
-    return on_rectangles(function, arguments, options) if result is NotImplemented else result
+    if (ours := FUNCTIONS.get(function)) is None:
+        return on_rectangles(function, arguments, options)
+    theirs = _signature(function)
+    given = theirs.bind(*arguments, **options).arguments
+    known = _signature(ours).parameters
+    # Other arguments pass at their defaults.
+    others = [name for name in given if name not in known and given[name] is not None]
+    if all(given[name] is theirs.parameters[name].default for name in others) and type(given.get("axis")) is not tuple:
+        result = ours(**{name: value for name, value in given.items() if name in known})
+        if result is not NotImplemented:
+            return result
+    result = on_rectangles(function, arguments, options)
+    is_new_array = isinstance(result, np.ndarray) and result.ndim > 0 and given.get("out") is None
+    return from_numpy(result, backend=_core.backend_of(self)) if is_new_array else result

@@ -67,6 +67,7 @@ def test_the_other_public_names_stay():
         *("CancellationToken", "CancelledError", "cancellation_scope"),
         *("copy", "from_dlpack", "from_iter", "to_arrow_table", "to_list", "type"),
         *("digest", "explain", "materialize", "plan", "query", "stream", "inf", "nan", "newaxis", "pi"),
+        *("behavior", "mixin_class", "mixin_class_method", "with_named_axis", "without_named_axis", "errors", "str"),
     }
     assert directions < set(vars(sr))
 
@@ -144,10 +145,7 @@ def test_numpy_runs_our_operations_without_loading():
 
     x = sr.from_buffers({"class": "NumpyArray", "primitive": "float32", "form_key": "x"}, 3, {"x-data": never})
     assert np.hypot(np.sqrt(x), np.float32(1)).type == np.clip(x, 0, 1).type == "3 * float32"
-    with pytest.raises(TypeError, match="NotImplemented"):
-        np.add.accumulate(x)
-    with pytest.raises(TypeError, match='no argument "dtype"'):
-        np.sum(x, dtype=np.int8)
+    assert np.add.accumulate(x).type == np.sort(x).type == "3 * float32"
 
 
 def test_assigning_a_field_changes_only_that_object():
@@ -197,7 +195,10 @@ def holding_itself():
         ("sr.num(x, axis='1')", TypeError, "an integer is needed"),
         ("bool(x)", ValueError, "ambiguous"),
         ("hash(x)", TypeError, "unhashable"),
-        ("sr.Array([1], behavior={})", TypeError, "Array: Serrate lacks behavior"),
+        ("sr.Array([1], behavior=1)", TypeError, "behavior must be None or a mapping"),
+        ("x.layout", AttributeError, "to_awkward"),
+        ("sr.contents", AttributeError, "from_awkward"),
+        ("np.sum(x, dtype=np.int8)", ValueError, "NumPy computes this call of sum"),
         ("sr.Array([1], name='a')", TypeError, r"Array\(\) got an unexpected keyword"),
         ("sr.Array(3)", TypeError, "needs a sequence"),
         ("sr.Array([object()])", TypeError, "of type object"),

@@ -73,7 +73,7 @@ def test_a_tensor_goes_both_ways_on_the_gpu(peer, dtype):
     values = np.arange(24).reshape(4, 6).astype(dtype)
     tensor = peer.upload(values)
     for theirs, expected in ((tensor, values), (tensor.T[1:, ::2], values.T[1:, ::2]), (tensor[:0], values[:0])):
-        ours = sr.from_dlpack(theirs)
+        ours = sr.from_dlpack(theirs, copy=False)
         assert (sr.backend(ours), sr.digest(ours)) == ("cuda", sr.digest(sr.from_numpy(expected)))
         back = peer.download(peer.from_dlpack(ours))
         assert (back.dtype, back.shape, back.tolist()) == (expected.dtype, expected.shape, expected.tolist())
@@ -82,9 +82,9 @@ def test_a_tensor_goes_both_ways_on_the_gpu(peer, dtype):
 def test_memory_is_shared_unless_a_copy_is_asked_for(peer):
     tensor = peer.upload(np.arange(8.0))
     with sr.explain() as report:
-        assert peer.address(peer.from_dlpack(sr.Array(tensor))) == peer.address(tensor)
+        assert peer.address(peer.from_dlpack(sr.Array(tensor, copy=False))) == peer.address(tensor)
     assert (report.bytes_to_host, report.bytes_to_backend, report.bytes_allocated) == (0, 0, 0)
-    copied = sr.from_dlpack(tensor, copy=True)
+    copied = sr.from_dlpack(tensor)
     tensor += 1
     peer.synchronize()
     assert copied[0] == 0
@@ -98,7 +98,7 @@ def test_we_wait_for_the_lenders_stream(peer, stream):
         peer.synchronize()
         peer.delay()
         tensor += value
-        assert sr.sum(sr.from_dlpack(tensor)) == value * ITEMS
+        assert sr.sum(sr.from_dlpack(tensor, copy=False)) == value * ITEMS
 
     twice(test)
 
@@ -127,7 +127,7 @@ def test_lent_memory_is_not_reused_while_the_borrower_reads_it(peer, stream):
 def test_borrowed_memory_is_not_given_back_while_we_read_it(peer, stream):
     def test(value):
         tensor, zeros = peer.upload(np.full(ITEMS, value)), peer.upload(np.zeros(ITEMS, np.int64))
-        pending, busy = sr.from_dlpack(tensor) + 1, slow_ones()
+        pending, busy = sr.from_dlpack(tensor, copy=False) + 1, slow_ones()
         del tensor
         # A stream of -1 launches the work and waits for nothing.
         capsules = [array.__dlpack__(stream=-1) for array in (busy, pending)]
@@ -143,7 +143,7 @@ def test_loans_leave_device_memory_flat(peer):
     gc.collect()
     before = sr.memory_use("cuda").in_use
     for _ in range(1000):
-        sr.sum(sr.from_dlpack(peer.from_dlpack(x + 1)))
+        sr.sum(sr.from_dlpack(peer.from_dlpack(x + 1), copy=False))
     assert sr.memory_use("cuda").in_use == before
 
 
@@ -222,7 +222,7 @@ def test_exit_is_clean_with_live_arrays_and_loans(peer):
         peer = importlib.import_module(sys.argv[1])
         x = sr.materialize(sr.Array(np.arange(1e6), backend="cuda") * 2)
         lent = peer.from_dlpack(x + 1)
-        builtins.kept = [x, x + 1, lent, sr.from_dlpack(lent * 2), x.__dlpack__()]
+        builtins.kept = [x, x + 1, lent, sr.from_dlpack(lent * 2, copy=False), x.__dlpack__()]
         builtins.kept.append(builtins.kept)
     """
     done = run_python(code, type(peer).__name__.lower().removeprefix("py"))

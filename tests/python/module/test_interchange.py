@@ -87,14 +87,15 @@ ROUTES = {
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_memory_is_shared_unless_a_copy_is_asked_for(route):
+def test_memory_is_shared_or_copied_as_asked(route):
     inward, outward = ROUTES[route]
     items = np.arange(4.0)
-    shared, copied = inward(items), inward(items, copy=True)
+    shared, copied, usual = inward(items, copy=False), inward(items, copy=True), inward(items)
     assert np.shares_memory(outward(shared), items)
     assert not outward(shared).flags.writeable
     items[0] = 9
     assert (sr.ravel(shared)[0], sr.ravel(copied)[0]) == (9, 0)
+    assert sr.ravel(usual)[0] == (9 if route in ("arrow", "awkward") else 0)
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -102,7 +103,7 @@ def test_borrowed_memory_lives_as_long_as_its_last_user(route):
     inward, outward = ROUTES[route]
     items = np.arange(4.0)
     alive = weakref.ref(items)
-    result = outward(inward(items))
+    result = outward(inward(items, copy=False))
     del items
     gc.collect()
     assert alive() is not None

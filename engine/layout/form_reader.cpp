@@ -85,6 +85,16 @@ bool can_have_items(const Json& form) {
   return needs_content ? can_have_items(form.at("content")) : kind != "EmptyArray";
 }
 
+// There is no indexed node, so the values carry the mark.
+Content as_categorical(const Content& content) {
+  if (const Option* option = content.option()) {
+    return make_option(option->valid, as_categorical(option->content), content.parameters());
+  }
+  Parameters parameters = content.parameters();
+  if (content.unknown() == nullptr) parameters.set("__categorical__", "true");
+  return content.with_parameters(parameters);
+}
+
 class FormReader {
  public:
   FormReader(const BufferMap& buffers, Device& device) : buffers_(buffers), device_(device) {}
@@ -95,9 +105,11 @@ class FormReader {
     if (length.known().value_or(0) != 0 && !can_have_items(form)) {
       refuse(fmt::format("an EmptyArray would need items for a length of {}", length.get()));
     }
-    // Dictionary encoding is a layout, not a type.
-    if (parameters.text("__array__") == "categorical") parameters.set("__array__", "null");
-    const Content content = read_node(form, length);
+    Content content = read_node(form, length);
+    if (parameters.text("__array__") == "categorical") {
+      parameters.set("__array__", "null");
+      content = as_categorical(content);
+    }
     if (form.at("class") == "EmptyArray" && !parameters.empty()) refuse("an EmptyArray cannot have parameters");
     return content.with_parameters(content.parameters().updated(parameters));
   }

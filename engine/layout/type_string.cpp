@@ -65,9 +65,16 @@ std::string list_type(const Content& content, const std::string& parameters) {
   return parameters.empty() ? plain : fmt::format("[{}, {}]", plain, parameters);
 }
 
+std::string categorical_type(const Content& content) {
+  Parameters others = content.parameters();
+  others.set("__categorical__", "null");
+  return fmt::format("categorical[type={}]", type_of(content.with_parameters(others)));
+}
+
 }  // namespace
 
 std::string type_of(const Content& content) {
+  if (!content.parameters().json("__categorical__").empty()) return categorical_type(content);
   if (content.record() != nullptr) return record_type(content);
   const std::string parameters = describe(content.parameters());
   if (content.list() != nullptr) return list_type(content, parameters);

@@ -1,44 +1,47 @@
-"""The type of an array: Awkward's type string, which can also be taken apart."""
+"""The type of an array, a record or a scalar."""
 
-import re
+from collections.abc import Mapping
+from typing import Any, overload
 
-# What stands before and after the content of a list or an option.
-_WRAPPERS = re.compile(r"(?:var|\d+) \* (.*)|\?(.*)|option\[(.*)\]", re.DOTALL)
+import numpy as np
 
-
-class Type(str):
-    """A type string such as '3 * var * ?float32'. It equals the plain string."""
-
-    __slots__ = ()
-
-    @property
-    def length(self) -> int:
-        """The size of the outermost dimension, if that is regular."""
-        size, star, _ = self.partition(" * ")
-        if not star or not size.isdigit():
-            raise AttributeError(f"the type {self} has no fixed length")
-        return int(size)
-
-    size = length
-
-    @property
-    def content(self) -> "Type":
-        """The type within the outermost list or option."""
-        parts = _WRAPPERS.fullmatch(self)
-        if parts is None or (parts[3] is not None and _has_own_parameters(parts[3])):
-            raise AttributeError(f"the type {self} is not a list or an option without parameters")
-        return Type(parts[1] or parts[2] or parts[3])
-
-    def show(self) -> None:
-        """Prints the type."""
-        print(self)
+from serrate import _core
+from serrate._aliases import ArrayLike
+from serrate._core import Array, Record
+from serrate.types import ArrayType, NumpyType, ScalarType, _type_names
+from serrate.types import Type as Type  # Pickles of version 0.1.0 look for it here.
 
 
-def _has_own_parameters(inside: str) -> bool:
-    """Whether a comma follows the content within an option's brackets."""
-    depth = 0
-    for character in re.sub(r'"(?:[^"\\]|\\.)*"', "", inside):
-        depth += (character in "[({") - (character in "])}")
-        if character == "," and depth == 0:
-            return True
-    return False
+def type_of(array: Array | Record) -> ArrayType | ScalarType:
+    """Awkward's type, such as '3 * var * ?float32'. It is a string, and also an object of `sr.types`."""
+    return _from_text(array.typestr, getattr(array, "behavior", None))
+
+
+@overload
+def type(  # type: ignore[overload-overlap]
+    array: Array | list[Any], *, behavior: Mapping[Any, Any] | None = None
+) -> ArrayType: ...
+@overload
+def type(array: ArrayLike | np.dtype[Any], *, behavior: Mapping[Any, Any] | None = None) -> ArrayType | ScalarType: ...
+def type(array: ArrayLike | np.dtype[Any], *, behavior: Mapping[Any, Any] | None = None) -> ArrayType | ScalarType:
+    """The type of an array, a record, a scalar or a dtype. It is a string, and also an object of `sr.types`.
+
+    >>> print(sr.type([[1.5, None], []]))
+    2 * var * ?float64
+    >>> sr.type(np.float32(1))
+    ScalarType(NumpyType('float32'), None)
+    """
+    if isinstance(array, np.dtype):
+        return ScalarType(NumpyType(array.name), behavior)
+    if behavior is None and isinstance(array, Array | Record):
+        return type_of(array)
+    return _from_text(_core.type_of(array), behavior)
+
+
+def _from_text(text: str, behavior: Mapping[Any, Any] | None) -> ArrayType | ScalarType:
+    made: ArrayType | ScalarType = str.__new__(ArrayType, text) if text[0].isdigit() else str.__new__(ScalarType, text)
+    if behavior is not None:
+        made.behavior = behavior
+        if _type_names(behavior):
+            return made.__class__(*made._values(), behavior)
+    return made

@@ -85,7 +85,7 @@ def test_a_type_comes_apart_as_awkwards_does(data):
         ours, theirs = ours.content, theirs.content
         assert ours == str(theirs)
         assert getattr(ours, "size", None) == getattr(theirs, "size", None)
-    assert not hasattr(ours, "content")
+    assert repr(ours) == repr(theirs)
 
 
 def test_show_writes_to_a_stream_or_returns_its_text():

@@ -10,6 +10,7 @@
 #include "layout/take.hpp"
 #include "ops/table/operation.hpp"
 #include "ops/traverse.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -110,7 +111,11 @@ class Enforcer {
     if (content.list() != nullptr && type.list() != nullptr) return to_list(content, type, place);
     if (content.record() != nullptr && type.record() != nullptr) return to_record(content, type, place);
     if (content.primitive() == nullptr || type.primitive() == nullptr) refuse(content, type);
-    return make_primitive(convert(*content.primitive(), type.primitive()->dtype), type.parameters());
+    const Primitive& numbers = *content.primitive();
+    const Dtype& dtype = type.primitive()->dtype;
+    const bool changes_unit = dtype.is_time() && dtype.family == numbers.dtype.family && dtype != numbers.dtype;
+    return make_primitive(changes_unit ? convert_exactly(call_, numbers, dtype, place) : convert(numbers, dtype),
+                          type.parameters());
   }
 
  private:

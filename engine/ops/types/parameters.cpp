@@ -95,9 +95,7 @@ Array with_parameter(const Array& x, const std::string& parameter, const Value& 
 
   const std::string kind = changed.text("__array__");
   const bool is_byte = result.primitive() != nullptr && result.primitive()->dtype == SERRATE_UINT8;
-  const bool is_misplaced = (parameter == "__list__" && result.list() == nullptr) ||
-                            (parameter == "__record__" && result.record() == nullptr) ||
-                            (parameter == kCategorical && result.option() != nullptr) ||
+  const bool is_misplaced = (parameter == kCategorical && result.option() != nullptr) ||
                             ((kind == "string" || kind == "bytestring") && !result.is_string()) ||
                             ((kind == "char" || kind == "byte") && !is_byte) || kind == "categorical" ||
                             result.unknown() != nullptr;

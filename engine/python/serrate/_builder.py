@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from serrate import _core
 from serrate._array import LINE_WIDTH
+from serrate._context import Attrs
 from serrate._core import Array, Record, operations
 from serrate._foreign import plain
 from serrate._numpy import to_numpy
@@ -80,20 +81,15 @@ class ArrayBuilder:
     ) -> None:
         if not isinstance(behavior, Mapping | None):
             raise TypeError("behavior must be None or a mapping")
-        if not isinstance(attrs, Mapping | None):
-            raise TypeError("attrs must be None or a mapping")
-        if not all(isinstance(key, str) for key in attrs or ()):
-            raise TypeError("'attrs' keys must be strings")
         self.behavior = behavior
-        self.attrs = dict(attrs or {})
+        self.attrs = Attrs({} if attrs is None else attrs)
         self._items: builtins.list[Any] = []
         self._open: builtins.list[_Open] = []
         self._has_names = False
 
     def snapshot(self) -> Array:
         """The items that are complete, as an array that later items do not change."""
-        given: dict[str, Any] = {"behavior": self.behavior, "attrs": self.attrs or None}
-        return Array(self._array(), **{name: value for name, value in given.items() if value is not None})
+        return Array(self._array(), behavior=self.behavior, attrs=dict(self.attrs))
 
     def append(self, obj: object) -> None:
         """Adds any item that `from_iter` takes. Changing it afterwards has no effect."""
@@ -331,8 +327,9 @@ def _assemble(items: list[Any]) -> Array:
     if len(columns[0]) == len(items):
         return columns[0]
     places = {position: k for k, position in enumerate(position for group in groups.values() for position in group)}
-    joined: Array = operations["concatenate"](columns, mergebool=False)
-    return joined[_core.from_list([places.get(position) for position in range(len(items))], None)]
+    index = _core.from_list([places.get(position) for position in range(len(items))], None)
+    ordered: Array = operations["concatenate"](columns, mergebool=False)[index]
+    return ordered
 
 
 def _column(items: list[Any]) -> Array:

@@ -125,9 +125,9 @@ def _values(pandas: Any, items: Array, may_gain_gaps: bool) -> Any:
     gaps = np.ma.getmaskarray(values)
     data = np.ma.getdata(values)
     # pandas makes room for NaN by converting integers to floats, which would round large ones.
-    if data.dtype.kind in "iu" and (may_gain_gaps or gaps.any()) and (present := data[~gaps]).size > 0:
-        if max(int(present.max()), -int(present.min())) > _MOST_EXACT:
-            return pandas.arrays.IntegerArray(data, gaps, copy=True)
+    is_at_risk = data.dtype.kind in "iu" and (may_gain_gaps or gaps.any())
+    if is_at_risk and (((data > _MOST_EXACT) | (data < -_MOST_EXACT)) & ~gaps).any():
+        return pandas.arrays.IntegerArray(data, gaps, copy=True)
     return pandas.Series(values if gaps.any() else data, copy=True)
 
 
@@ -138,7 +138,7 @@ def _join(pandas: Any, how: _Join, left: "DataFrame", right: "DataFrame") -> "Da
     keys = []
     for side, table in (("left", left), ("right", right)):
         levels = {depth: table.index.get_level_values(depth) for depth in range(table.index.nlevels)}
-        keys.append(pandas.DataFrame({**levels, side: np.arange(len(table))}))
+        keys.append(pandas.DataFrame(levels).assign(**{side: np.arange(len(table))}))
     pairs = keys[0].merge(keys[1], how=how, on=list(range(shared)))
     parts = [
         table.reset_index(drop=True).reindex(pairs[side].fillna(-1).astype(np.int64)).reset_index(drop=True)

@@ -1,5 +1,6 @@
 """The type of an array, a record or a scalar."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, overload
 
@@ -7,20 +8,22 @@ import numpy as np
 
 from serrate import _core
 from serrate._aliases import ArrayLike
+from serrate._context import behavior_of, with_global
 from serrate._core import Array, Record
-from serrate.types import ArrayType, NumpyType, ScalarType, _type_names
+from serrate.types import ArrayType, NumpyType, ScalarType
 from serrate.types import Type as Type  # Pickles of version 0.1.0 look for it here.
+
+# What may be the name of a record or a list: a word before a bracket, or the value of a parameter.
+_NAMES = re.compile(r'\b\w+(?=\[)|(?<=__": ")[^"]+')
 
 
 def type_of(array: Array | Record) -> ArrayType | ScalarType:
     """Awkward's type, such as '3 * var * ?float32'. It is a string, and also an object of `sr.types`."""
-    return _from_text(array.typestr, getattr(array, "behavior", None))
+    return _from_text(array.typestr, behavior_of(array))
 
 
 @overload
-def type(  # type: ignore[overload-overlap]
-    array: Array | list[Any], *, behavior: Mapping[Any, Any] | None = None
-) -> ArrayType: ...
+def type(array: Array | list[Any], *, behavior: Mapping[Any, Any] | None = None) -> ArrayType: ...
 @overload
 def type(array: ArrayLike | np.dtype[Any], *, behavior: Mapping[Any, Any] | None = None) -> ArrayType | ScalarType: ...
 def type(array: ArrayLike | np.dtype[Any], *, behavior: Mapping[Any, Any] | None = None) -> ArrayType | ScalarType:
@@ -42,6 +45,13 @@ def _from_text(text: str, behavior: Mapping[Any, Any] | None) -> ArrayType | Sca
     made: ArrayType | ScalarType = str.__new__(ArrayType, text) if text[0].isdigit() else str.__new__(ScalarType, text)
     if behavior is not None:
         made.behavior = behavior
-        if _type_names(behavior):
-            return made.__class__(*made._values(), behavior)
+    if "[" in text and (known := with_global(behavior)):
+        keys = (("__typestr__", name) for name in _NAMES.findall(text))
+        if renamed := {key: known[key] for key in keys if key in known}:
+            names = {**(behavior or {}), **renamed}
+            return (
+                ArrayType(made.content, made.length, names)
+                if isinstance(made, ArrayType)
+                else ScalarType(made.content, names)
+            )
     return made

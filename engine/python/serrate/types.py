@@ -36,7 +36,7 @@ _Parameters = Mapping[str, Any] | None
 _Behavior = Mapping[Any, Any] | None
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_UNIT = r"\[(\s*[0-9]+)?([YMWDhms]|[mu\u03bcnpfa]s)\]"
+_UNIT = r"\[((?a:\s)*[0-9]+)?([YMWDhms]|[mu\u03bcnpfa]s)\]"
 _PRIMITIVE = re.compile(rf"bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)|(datetime|timedelta)64({_UNIT})?")
 _KEYWORDS = ("unknown", "string", "bytes", "option", "tuple", "struct", "union", "categorical")
 # The parameters that make a different type.
@@ -325,7 +325,8 @@ class _WholeType(_TypeString):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The rest of a behavior is classes and functions, which need not pickle.
-        return self.__class__, (*self._values(), _type_names(self.behavior) or None)
+        names = {k: v for k, v in (self.behavior or {}).items() if isinstance(k, tuple) and "__typestr__" in k}
+        return self.__class__, (*self._values(), names or None)
 
 
 class ArrayType(_WholeType):
@@ -417,11 +418,6 @@ def _members(
     if compact:
         return ", ".join(texts) + comma + parameters
     return f"\n{inner}" + f",\n{inner}".join(texts) + f"{comma}\n{indent}{parameters}"
-
-
-def _type_names(behavior: _Behavior) -> dict[Any, Any]:
-    """The entries of a behavior that change how types print."""
-    return {key: name for key, name in (behavior or {}).items() if isinstance(key, tuple) and "__typestr__" in key[:1]}
 
 
 # Awkward has a module for each class, such as types.numpytype.

@@ -103,9 +103,11 @@ def test_scalars_and_dtypes_have_types():
     ]
 
 
-def test_a_behavior_renames_a_type():
+def test_a_behavior_renames_a_type(monkeypatch):
     points = sr.with_name([[{"x": 1}]], "Point")
     assert sr.type(points, behavior={("__typestr__", "Point"): "P"}) == "1 * var * P"
+    monkeypatch.setitem(sr.behavior, ("__typestr__", "Point"), "Q")
+    assert (points.type, points.type.content) == ("1 * var * Q", "var * Point[x: int64]")
 
 
 @pytest.mark.parametrize(
@@ -139,6 +141,7 @@ def test_enforce_type_converts(data, kind, expected, backend):
         ([1, [2]], "int64", r"row 1 is of type var \* int64"),
         ([1, "a", [2]], "union[int64, string]", "row 2 is of type"),
         (np.ones((1, 2)), "3 * float64", "cannot become"),
+        (np.array(["2000", "2500"], "M8[s]"), "datetime64[ns]", "row 1"),
         ([1], "unknown", "cannot become"),
         ([1], "union[int8, string]", "cannot become"),
         ([(1,)], "{x: int64}", "cannot become"),
@@ -237,7 +240,7 @@ def test_parameters_are_json_values():
 
 
 @pytest.mark.parametrize(
-    ("key", "value"), [("__array__", "string"), ("__record__", "P"), ("__list__", 1), ("a", [np.nan]), ("a", b"")]
+    ("key", "value"), [("__array__", "string"), ("__array__", "char"), ("__list__", 1), ("a", [np.nan]), ("a", b"")]
 )
 def test_a_parameter_must_be_json_and_fit_its_node(key, value):
     with pytest.raises(TypeError):

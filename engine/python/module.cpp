@@ -1,4 +1,5 @@
 // The module serrate._core: its parts, then backends and results. The package around it has the public signatures.
+#include "layout/datashape.hpp"
 #include "python/convert.hpp"
 #include "runtime/device/running.hpp"
 
@@ -48,6 +49,7 @@ void define_results(nb::module_& module) {
   module.def(
       "digest", [](nb::handle x) { return work([result = to_object(x).to_result()] { return digest(result); }); },
       nb::arg().none());
+  module.def("parse_type", [](nb::handle text) { return to_json(parse_datashape(to_text(text))); });
   module.def("run_query", [](nb::handle source, const nb::dict& given) {
     return from_result(work([text = to_text(source), inputs = to_arrays(given)] { return run_query(text, inputs); }));
   });

@@ -10,9 +10,11 @@ from math import nan as nan
 from math import pi as pi
 from typing import Any as _Any
 
+from serrate import _builder_numba  # noqa: F401
 from serrate import _context, _core, _dispatch, _guests, _histogram, _numpy_dispatch  # noqa: F401 (these add methods to the classes)
 from serrate import errors as errors
 from serrate import str as str
+from serrate import types as types
 from serrate._array import copy as copy
 from serrate._array import from_iter as from_iter
 from serrate._array import to_list as to_list
@@ -32,6 +34,7 @@ from serrate._buffers import from_awkward as from_awkward
 from serrate._buffers import from_buffers as from_buffers
 from serrate._buffers import to_awkward as to_awkward
 from serrate._buffers import to_buffers as to_buffers
+from serrate._builder import ArrayBuilder as ArrayBuilder
 from serrate._cancellation import CancellationToken as CancellationToken
 from serrate._cancellation import cancellation_scope as cancellation_scope
 from serrate._core import ArgumentError as ArgumentError
@@ -40,6 +43,7 @@ from serrate._core import BackendError as BackendError
 from serrate._core import CancelledError as CancelledError
 from serrate._core import Histogram as Histogram
 from serrate._core import Record as Record
+from serrate._dataframe import to_dataframe as to_dataframe
 from serrate._dlpack import from_dlpack as from_dlpack
 from serrate._explain import Explanation as Explanation
 from serrate._explain import explain as explain

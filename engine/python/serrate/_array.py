@@ -15,10 +15,12 @@ from serrate._buffers import from_buffers, to_buffers
 from serrate._context import Behavior, attrs_of, behavior_of, choose_class, inherit, label, lasting_attrs, with_global
 from serrate._core import Array, Record, operations
 from serrate._foreign import import_array
+from serrate._formatting import Formatter, formatted
 from serrate._io import from_json
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
-from serrate._type import Type
+from serrate._type import type as type
+from serrate._type import type_of
 
 LINE_WIDTH = 100
 NOTEBOOK_ROWS = 20
@@ -55,20 +57,7 @@ def to_list(array: ArrayLike) -> Any:
     return _core.to_list(array)
 
 
-@awkward_keywords(behavior=None)
-def type(array: ArrayLike) -> Type:
-    """Awkward's type string, such as '3 * var * ?float32'.
-
-    >>> sr.type([[1.5, None], []])
-    '2 * var * ?float64'
-    """
-    return Type(array.typestr if isinstance(array, Array | Record) else _core.type_of(array))
-
-
-@method("type", Array, Record, wrap=property)
-def _type(self: Array | Record) -> Type:
-    """Awkward's type string, such as '3 * var * ?float32', with its `length` and `content`."""
-    return Type(self.typestr)
+method("type", Array, Record, wrap=property)(type_of)
 
 
 @overload
@@ -200,13 +189,17 @@ def show(
     *,
     type: bool = True,
     stream: IO[str] | EllipsisType | None = ...,
+    formatter: Formatter | None = None,
+    precision: int | None = None,
 ) -> str | None:
     """Prints the first and last rows, and the type, or returns them if `stream` is None.
 
     Loads nothing: ?? stands for what has yet to be loaded.
     """
     text = _core.show(self, max(limit_rows, 2), max(limit_cols, 10))
-    if not type:
+    if formatter is not None or precision is not None:
+        text = formatted(self, max(limit_rows, 2), max(limit_cols, 10), formatter, precision)
+    elif not type:
         text = text.rpartition("\ntype: ")[0]
     if stream is None:
         return text

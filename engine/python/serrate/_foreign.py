@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate import _arrow, _buffers, _dlpack, _numpy
+from serrate import _arrow, _buffers, _core, _dlpack, _numpy
 from serrate._buffers import library_of
 
 
@@ -17,6 +17,8 @@ def import_array(data: Any, backend: str | None, copy: bool | None) -> Any:
     """Another library's array as ours, or None if it is not one."""
     if isinstance(data, np.ndarray):
         return _numpy.from_numpy(data, backend=backend, copy=copy)
+    if library_of(data) == "serrate" and hasattr(type(data), "snapshot"):
+        return _core.Array(data.snapshot(), backend=backend)
     if library_of(data) == "awkward" and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
         return _buffers.from_awkward(data, backend=backend, copy=bool(copy))
     if hasattr(type(data), "__arrow_c_array__") or hasattr(type(data), "__arrow_c_stream__"):

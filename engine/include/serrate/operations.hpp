@@ -21,12 +21,13 @@ using Axis = std::optional<std::int64_t>;
   X(invert) X(bitwise_not) X(logical_not) X(isnan) X(isinf) X(isfinite) X(floor) X(ceil) X(trunc) X(rint)             \
   X(sqrt) X(cbrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(arcsin) X(arccos)   \
   X(arctan) X(sinh) X(cosh) X(tanh) X(arcsinh) X(arccosh) X(arctanh) X(degrees) X(radians) X(rad2deg) X(deg2rad)          \
-  X(asin) X(acos) X(atan) X(asinh) X(acosh) X(atanh) X(isnat)
+  X(asin) X(acos) X(atan) X(asinh) X(acosh) X(atanh) X(isnat) X(erf) X(erfc) X(bitwise_count) X(spacing)
 #define SERRATE_BINARY_UFUNCS(X)                                                                                      \
   X(add) X(subtract) X(multiply) X(divide) X(true_divide) X(floor_divide) X(remainder) X(mod) X(fmod) X(power)        \
   X(float_power) X(minimum) X(maximum) X(fmin) X(fmax) X(copysign) X(arctan2) X(hypot) X(logaddexp) X(heaviside)      \
   X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal) X(bitwise_and) X(bitwise_or) X(bitwise_xor) \
-  X(left_shift) X(right_shift) X(logical_and) X(logical_or) X(logical_xor) X(pow) X(atan2)
+  X(left_shift) X(right_shift) X(logical_and) X(logical_or) X(logical_xor) X(pow) X(atan2)                        \
+  X(gcd) X(lcm) X(ldexp) X(logaddexp2) X(nextafter)
 // clang-format on
 
 /// NumPy's ufunc of that name, with Awkward's broadcasting and NumPy 2's promotion.
@@ -71,6 +72,12 @@ SERRATE_BINARY(operator>=, "greater_equal")
 #undef SERRATE_UNARY
 #undef SERRATE_BINARY
 
+/// NumPy's ufuncs with two results: the mantissa and the exponent, the fractional and the whole part, and the quotient
+/// and the remainder.
+std::vector<Array> frexp(const Array& x);
+std::vector<Array> modf(const Array& x);
+std::vector<Array> divmod(const Array& x1, const Array& x2);
+
 struct BroadcastOptions {
   std::optional<std::int64_t> depth_limit = std::nullopt;
   bool left_broadcast = true;
@@ -103,6 +110,7 @@ Array round(const Array& x, std::int64_t decimals = 0);
 Array clip(const Array& x, const std::optional<Array>& min, const std::optional<Array>& max);
 Array real(const Array& x);
 Array imag(const Array& x);
+Array angle(const Array& x, bool deg = false);
 
 struct NanOptions {
   Array nan = 0.0;

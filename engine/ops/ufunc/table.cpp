@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/ufunc/composite.hpp"
 
 namespace serrate {
 namespace {
@@ -118,6 +119,13 @@ constexpr Ufunc kUfuncs[] = {
      "[sr.pi]", "[180.0]"},
     {"radians", 1, Domain::floating, [](B a, B) { return a * (std::numbers::pi / 180); }, "Degrees as radians", "[90]",
      "[1.5707963267948966]"},
+    {"erf", 1, Domain::special, composite::erf, "The error function", "[0, 1]", "[0.0, 0.8427007929497149]"},
+    {"erfc", 1, Domain::special, composite::erfc, "`1 - erf(x)`, accurate for large `x`", "[0, 10]",
+     "[1.0, 2.088487583762545e-45]"},
+    {"spacing", 1, Domain::floating, composite::spacing, "The step to the next float", "[1.0]",
+     "[2.220446049250313e-16]"},
+    {"bitwise_count", 1, Domain::shift, composite::bitwise_count, "The number of 1 bits in `abs(x)`", "[7, -8]",
+     "[3, 1]", SERRATE_UINT8},
     {"add", 2, Domain::any, [](B a, B b) { return is_bool(a) ? a | b : a + b; }, "`x1 + x2`", "[7, -7], 2", "[9, -5]"},
     {"subtract", 2, Domain::signed_only, binary<SERRATE_OP_SUBTRACT>, "`x1 - x2`", "[7, -7], 2", "[5, -9]"},
     {"multiply", 2, Domain::any, [](B a, B b) { return is_bool(a) ? a & b : a * b; }, "`x1 * x2`", "[7, -7], 2",
@@ -144,6 +152,12 @@ constexpr Ufunc kUfuncs[] = {
      "[0.0, 1.5707963267948966]"},
     {"hypot", 2, Domain::floating, binary<SERRATE_OP_HYPOT>, "`sqrt(x1**2 + x2**2)`", "[3, 5], [4, 12]", "[5.0, 13.0]"},
     {"logaddexp", 2, Domain::floating, logaddexp, "`log(exp(x1) + exp(x2))`", "[0], -sr.inf", "[0.0]"},
+    {"logaddexp2", 2, Domain::floating, composite::logaddexp2, "`log2(2**x1 + 2**x2)`", "[3], 3", "[4.0]"},
+    {"ldexp", 2, Domain::scaling, composite::ldexp, "`x1 * 2**x2`", "0.75, [2, -1]", "[3.0, 0.375]"},
+    {"nextafter", 2, Domain::floating, composite::nextafter, "The next float after `x1` towards `x2`", "1.0, [0, 2]",
+     "[0.9999999999999999, 1.0000000000000002]"},
+    {"gcd", 2, Domain::integer, composite::gcd, "The greatest common divisor", "[12, -7], 18", "[6, 1]"},
+    {"lcm", 2, Domain::integer, composite::lcm, "The least common multiple", "[12, -7], 18", "[36, 126]"},
     {"heaviside", 2, Domain::floating, [](B a, B b) { return select(equal(a, 0), b, greater(sign(a, a), 0)); },
      "The step function, which is `x2` at zero", "[-2, 0, 3], 0.5", "[0.0, 0.5, 1.0]"},
     {"equal", 2, Domain::comparison, binary<SERRATE_OP_EQUAL>, "`x1 == x2`", "[1, 2, 3], 2", "[False, True, False]"},

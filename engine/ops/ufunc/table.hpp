@@ -15,7 +15,10 @@ enum class Domain {
   number,       ///< Bool becomes int8.
   bits,         ///< Bool or an integer.
   shift,        ///< An integer; bool becomes int8.
+  integer,      ///< An integer; bool is an error.
   floating,     ///< The smallest float that holds it.
+  scaling,      ///< That float for the first operand alone. The second is an integer, and becomes int64.
+  special,      ///< As in SciPy: float32 stays, and all else becomes float64.
   ratio,        ///< Integers become float64.
   wide,         ///< Always float64.
   logical,      ///< Always bool.
@@ -30,9 +33,11 @@ struct Ufunc {
   /// then rounded or wrapped to that dtype.
   Buffer (*function)(const Buffer&, const Buffer&);
   /// For its record in the table of operations.
-  std::string_view summary;
-  std::string_view example_arguments;
-  std::string_view example_result;
+  std::string_view summary = {};
+  std::string_view example_arguments = {};
+  std::string_view example_result = {};
+  /// The result's dtype, where it is neither BOOL nor the computing dtype.
+  std::optional<serrate_dtype> result = std::nullopt;
   /// The name that it was found by, which may be a synonym.
   std::string_view called = {};
 };

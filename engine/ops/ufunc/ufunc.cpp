@@ -44,6 +44,13 @@ std::optional<Dtype> computing_dtype(Domain domain, const Term& a, const Term& b
     case Domain::floating:
       if (a.literal != nullptr || b.literal != nullptr) return float_for(common);
       return promote(float_for(a.numbers.dtype), float_for(b.numbers.dtype));
+    case Domain::integer:
+      return common.is_integer() ? std::optional(common) : std::nullopt;
+    case Domain::scaling:
+      if (promote(b.numbers.dtype, SERRATE_INT64) != Dtype(SERRATE_INT64)) return std::nullopt;
+      return float_for(a.numbers.dtype);
+    case Domain::special:
+      return common.storage == SERRATE_FLOAT32 ? common : promote(common, SERRATE_FLOAT64);
     case Domain::ratio:
       return is_exact ? Dtype(SERRATE_FLOAT64) : common;
     case Domain::wide:
@@ -145,12 +152,14 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
   require_in_range(call, a, *dtype);
   require_in_range(call, b, *dtype);
   const Primitive x = convert(a.numbers, *dtype);
-  const Primitive y = ufunc.arity == 1 ? x : convert(b.numbers, *dtype);
+  const Primitive y =
+      ufunc.arity == 1 ? x : convert(b.numbers, ufunc.domain == Domain::scaling ? SERRATE_INT64 : *dtype);
   const bool is_power = ufunc.name == "power";
   if (dtype->is_complex()) return on_complex(call, ufunc, x, y, is_power ? real_value(b) : std::nullopt);
   const Buffer result = is_power ? power(call, x.data, b, y.data, place) : ufunc.function(x.data, y.data);
   if (result.dtype() == SERRATE_BOOL) return {SERRATE_BOOL, result};
-  return {*dtype, convert(result, dtype->storage)};
+  const serrate_dtype stored = ufunc.result.value_or(dtype->storage);
+  return {stored, convert(result, stored)};
 }
 
 Buffer equal_strings(const List& a, const List& b) {
@@ -164,18 +173,28 @@ Buffer equal_strings(const List& a, const List& b) {
 }
 
 Array apply_ufunc(std::string_view name, const std::vector<Array>& operands) {
-  const Ufunc& ufunc = find_ufunc(name);
+  return apply_ufunc(find_ufunc(name), operands);
+}
+
+Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands) {
   const Call call(ufunc.called, operands);
   if (std::ssize(operands) != ufunc.arity) {
     call.fail(ErrorKind::type, fmt::format("it takes {} arguments, not {}", ufunc.arity, operands.size()));
+  }
+  for (const Array& operand : operands) {
+    if (const auto& literal = operand.state().literal; literal && literal->is_none()) {
+      call.fail(ErrorKind::type,
+                "None is not a number; find missing values with is_none, or replace them with fill_none");
+    }
   }
   const std::size_t last = operands.size() - 1;
   const auto on_numbers = [&](const Content& a, const Content& b, const Place& place) {
     const Primitive result = compute_ufunc(call, ufunc, {*a.primitive(), call.literal_number(0)},
                                            {*b.primitive(), call.literal_number(last)}, place);
     const Content& typed = call.is_scalar(0) ? b : a;
-    return make_primitive({result.dtype, result.data, result.imaginary},
-                          typed.parameters().shared_with((call.is_scalar(last) ? typed : b).parameters()));
+    Parameters parameters = typed.parameters().shared_with((call.is_scalar(last) ? typed : b).parameters());
+    if (!parameters.empty()) parameters.set("__categorical__", "null");
+    return make_primitive({result.dtype, result.data, result.imaginary}, std::move(parameters));
   };
   const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
     const Content& a = inputs[0];

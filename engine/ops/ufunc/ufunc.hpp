@@ -12,6 +12,8 @@ struct Term {
   const Value* literal = nullptr;
 };
 
+Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands);
+
 /// The ufunc on numbers of equal length. A unary one takes its operand twice.
 Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, const Term& b, const Place& place = {});
 

@@ -6,8 +6,10 @@
 #include <serrate/io.hpp>
 
 #include "base/text.hpp"
+#include "io/arrow/notes.hpp"
 #include "io/dataset/join_rows.hpp"
-#include "python/convert.hpp"
+#include "ops/call.hpp"
+#include "python/settings.hpp"
 
 namespace serrate::python {
 namespace {
@@ -76,9 +78,10 @@ Struct alias_of(const std::shared_ptr<Struct>& original) {
 
 using Chunks = std::vector<std::shared_ptr<ArrowArray>>;
 
-nb::object import_chunks(const std::shared_ptr<ArrowSchema>& schema, const Chunks& chunks,
-                         const std::optional<std::string>& backend) {
-  return from_array(work([&] {
+// The array and the schema's metadata.
+nb::tuple import_chunks(const std::shared_ptr<ArrowSchema>& schema, const Chunks& chunks,
+                        const std::optional<std::string>& backend) {
+  const Array array = work([&] {
     const Backend chosen = backend_named(backend);
     std::vector<Array> parts;
     for (const auto& chunk : chunks) {
@@ -87,7 +90,8 @@ nb::object import_chunks(const std::shared_ptr<ArrowSchema>& schema, const Chunk
       parts.push_back(from_arrow(&type, &data, chosen));
     }
     return join_rows(parts);
-  }));
+  });
+  return nb::make_tuple(from_array(array), from_metadata(*schema));
 }
 
 // The producer runs without the GIL, which it may need on other threads, and outside work(), since it is not the
@@ -160,11 +164,28 @@ nb::object export_stream(Owner<ArrowSchema> schema, Owner<ArrowArray> array) {
 
 }  // namespace
 
+ArrowOptions arrow_options(const nb::dict& given) {
+  ArrowOptions options;
+  read_setting(given, "list_to32", options.list_to32);
+  read_setting(given, "string_to32", options.string_to32);
+  read_setting(given, "bytestring_to32", options.bytestring_to32);
+  read_setting(given, "metadata", options.metadata);
+  return options;
+}
+
+nb::dict from_metadata(const ArrowSchema& schema) {
+  nb::dict entries;
+  for (const auto& [key, value] : metadata_of(schema)) {
+    entries[nb::bytes(key.data(), key.size())] = nb::bytes(value.data(), value.size());
+  }
+  return entries;
+}
+
 void define_arrow(nb::module_& module) {
   module.def("from_arrow_array", [](nb::handle schema, nb::handle array, const std::optional<std::string>& backend) {
     return import_chunks(take_struct<ArrowSchema>(schema), {take_struct<ArrowArray>(array)}, backend);
   });
-  // A stream with no chunks gives the capsule of its schema.
+  // A stream with no chunks gives the capsule of its schema in place of an array.
   module.def("from_arrow_stream", [](nb::handle capsule, const std::optional<std::string>& backend) {
     const auto stream = take_struct<ArrowArrayStream>(capsule);
     const auto schema = shared_empty<ArrowSchema>();
@@ -175,12 +196,19 @@ void define_arrow(nb::module_& module) {
     } while (chunks.back()->release != nullptr);
     chunks.pop_back();
     if (!chunks.empty()) return import_chunks(schema, chunks, backend);
-    return capsule_for<ArrowSchema>(Owner<ArrowSchema>(new ArrowSchema(std::exchange(*schema, {}))));
+    const nb::dict metadata = from_metadata(*schema);
+    return nb::make_tuple(capsule_for<ArrowSchema>(Owner<ArrowSchema>(new ArrowSchema(std::exchange(*schema, {})))),
+                          metadata);
   });
-  module.def("to_arrow", [](nb::handle x, bool as_table, bool as_stream) -> nb::object {
+  module.def("as_one_row", [](nb::handle record) {
+    return from_array(work([scalar = to_array(record)] { return wrap(Call("to_arrow", scalar)[0]); }));
+  });
+  module.def("to_arrow", [](nb::handle x, bool as_table, bool as_stream, const nb::dict& given) -> nb::object {
     auto schema = make_empty<ArrowSchema>();
     auto data = make_empty<ArrowArray>();
-    work([&, array = to_array(x)] { to_arrow(array, schema.get(), data.get(), as_table); });
+    work([&, array = to_array(x), options = arrow_options(given)] {
+      to_arrow(array, schema.get(), data.get(), as_table, options);
+    });
     if (as_stream) return export_stream(std::move(schema), std::move(data));
     return nb::make_tuple(capsule_for<ArrowSchema>(std::move(schema)), capsule_for<ArrowArray>(std::move(data)));
   });

@@ -1,6 +1,8 @@
 // Parquet and Arrow files, and the report of the columns that are read from them.
 #include "python/files.hpp"
 
+#include <fmt/format.h>
+
 #include <atomic>
 #include <serrate/arrow_files.hpp>
 #include <serrate/dataset.hpp>
@@ -8,9 +10,10 @@
 #include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "io/arrow/export.hpp"
+#include "io/arrow/window.hpp"
 #include "io/dataset/join_rows.hpp"
 #include "ops/call.hpp"
-#include "python/convert.hpp"
+#include "python/settings.hpp"
 #include "runtime/device/out_of_memory.hpp"
 
 namespace serrate::python {
@@ -64,19 +67,128 @@ class ReportingSource final : public ColumnSource {
   std::shared_ptr<const ColumnSource> source_;
 };
 
-// A few row groups at a time, so that a virtual array is never computed whole.
-void write_in_groups(const Array& array, TableWriter& writer) {
-  constexpr std::int64_t kGroupRows = 1 << 20;
-  const bool has_missing_rows = has_missing_table_rows(array);
-  const std::int64_t length = array.length();
-  for (std::int64_t first = 0; first == 0 || first < length; first += kGroupRows) {
-    ArrowSchema schema{};
-    ArrowArray table{};
-    export_table(array[Range{first, first + kGroupRows}], has_missing_rows, &schema, &table);
-    writer.write(&schema, &table);
-    check_cancelled();
+using Sources = std::vector<std::shared_ptr<const ColumnSource>>;
+
+Sources open_files(const std::vector<std::string>& paths, FileFormat format) {
+  Sources sources;
+  for (const std::string& path : paths) {
+    sources.push_back(reporting(format == FileFormat::arrow ? open_arrow_ipc(path) : open_parquet(path)));
   }
-  writer.commit();
+  return sources;
+}
+
+// The groups are numbered through all the files.
+Sources pick_groups(const Sources& files, const std::vector<std::int64_t>& chosen) {
+  std::vector<std::pair<const ColumnSource*, std::int64_t>> groups;
+  for (const auto& file : files) {
+    for (std::int64_t k = 0, count = std::ssize(file->groups()); k < count; ++k) groups.emplace_back(file.get(), k);
+  }
+  // For its type.
+  if (chosen.empty()) return {files[0]->part(0, 0)};
+  Sources parts;
+  for (std::size_t first = 0, last = 1; first < chosen.size(); first = last++) {
+    if (chosen[first] < 0 || chosen[first] >= std::ssize(groups)) {
+      throw Error(ErrorKind::value, fmt::format("from_parquet: there is no row group {} among {}", chosen[first],
+                                                counted(std::ssize(groups), "row group")));
+    }
+    // Neighbours in one file are read together, and so in parallel.
+    const auto [file, start] = groups[chosen[first]];
+    const auto continues = [&, in = file](std::int64_t next, std::int64_t previous) {
+      return next == previous + 1 && next < std::ssize(groups) && groups[next].first == in;
+    };
+    while (last < chosen.size() && continues(chosen[last], chosen[last - 1])) ++last;
+    parts.push_back(file->part(start, start + static_cast<std::int64_t>(last - first)));
+  }
+  return parts;
+}
+
+// The array, and the metadata of each file that it has rows of.
+nb::tuple read_files(const nb::list& names, FileFormat format, const nb::dict& given,
+                     const std::optional<std::string>& backend) {
+  load_arrow();
+  std::optional<std::vector<std::int64_t>> row_groups;
+  read_setting(given, "row_groups", row_groups);
+  const auto [array, tables] = work([&, paths = to_texts(names)] {
+    const Sources files = open_files(paths, format);
+    std::vector<Array> parts;
+    std::vector<std::unique_ptr<ArrowData>> schemas;
+    for (const auto& source : row_groups ? pick_groups(files, *row_groups) : files) {
+      parts.push_back(from_columns(source, backend_named(backend)));
+      source->schema(&schemas.emplace_back(std::make_unique<ArrowData>())->schema);
+    }
+    return std::pair(join_rows(parts), std::move(schemas));
+  });
+  nb::list metadata;
+  for (const auto& table : tables) metadata.append(from_metadata(table->schema));
+  return nb::make_tuple(from_array(array), metadata);
+}
+
+WriteOptions write_options(const nb::dict& given, FileFormat format) {
+  WriteOptions options;
+  read_setting(given, "compression", options.compression);
+  read_setting(given, "compression_level", options.compression_level);
+  read_setting(given, format == FileFormat::arrow ? "chunksize" : "row_group_size", options.group_rows);
+  read_setting(given, "row_group_bytes", options.group_bytes);
+  read_setting(given, "data_page_size", options.data_page_size);
+  read_setting(given, "data_page_v2", options.data_page_v2);
+  read_setting(given, "parquet_metadata_statistics", options.statistics);
+  read_setting(given, "parquet_dictionary_encoding", options.dictionary_encoding);
+  read_setting(given, "parquet_byte_stream_split", options.byte_stream_split);
+  read_setting(given, "parquet_compliant_nested", options.compliant_nested);
+  return options;
+}
+
+// A whole number of row groups at a time, so that a virtual array is never computed whole. How many rows fill a group
+// of some bytes is not known beforehand.
+std::int64_t rows_at_once(const WriteOptions& options) {
+  constexpr std::int64_t kRows = 1 << 20;
+  const std::int64_t group = std::max<std::int64_t>(options.group_rows.value_or(1), 1);
+  return options.group_bytes ? INT64_MAX : std::max(group, kRows / group * group);
+}
+
+// Writes `x`, and then what `more` returns until that is None, if it is a function.
+void write_file(nb::handle x, nb::handle more, FileFormat format, nb::handle name, const nb::dict& given) {
+  load_arrow();
+  const Array first = to_array(x);
+  const std::string path = to_text(name);
+  const WriteOptions options = write_options(given, format);
+  const ArrowOptions layout = arrow_options(given);
+  const bool has_more = !more.is_none();
+  const auto add = [&](const Array& array, TableWriter& writer) {
+    Call(format == FileFormat::arrow ? "to_feather" : "to_parquet", array).array();
+    // All batches have one schema, which must allow for the arrays still to come.
+    const bool allows_missing_rows = has_more || has_missing_table_rows(array);
+    std::int64_t row = 0;
+    do {
+      const std::int64_t count = std::min(rows_at_once(options), array.length() - row);
+      ArrowSchema schema{};
+      ArrowArray table{};
+      export_table(array[Range{row, row + count}], allows_missing_rows, &schema, &table, layout);
+      writer.write(&schema, &table);
+      check_cancelled();
+      row += count;
+    } while (row < array.length());
+  };
+  bool has_taken = false;
+  const auto next = [&] {
+    std::optional<Array> array;
+    if (!has_more) return array;
+    has_taken = true;
+    call_back([&] {
+      if (const nb::object item = call_patiently(more); !item.is_none()) array = to_array(item);
+    });
+    return array;
+  };
+  const auto write = [&] {
+    if (has_taken) {
+      throw Error(ErrorKind::io, "cannot write " + quote(path) +
+                                     ": a signal or a lack of memory stopped it, and an iterator cannot start again");
+    }
+    const auto writer = format == FileFormat::arrow ? create_arrow_ipc(path, options) : create_parquet(path, options);
+    for (std::optional<Array> array = first; array; array = next()) add(*array, *writer);
+    writer->commit();
+  };
+  work([&] { with_all_memory(write); });
 }
 
 }  // namespace
@@ -110,27 +222,12 @@ void define_files(nb::module_& module) {
         return files;
       },
       nb::arg(), nb::arg().none());
-  module.def("read_files", [](const nb::list& names, FileFormat format, const std::optional<std::string>& backend) {
-    load_arrow();
-    const auto open = format == FileFormat::arrow ? open_arrow_ipc : open_parquet;
-    return from_array(work([&, paths = to_texts(names)] {
-      std::vector<Array> parts;
-      parts.reserve(paths.size());
-      for (const std::string& path : paths)
-        parts.push_back(from_columns(reporting(open(path)), backend_named(backend)));
-      return join_rows(parts);
-    }));
-  });
-  module.def("write_file", [](nb::handle x, FileFormat format, nb::handle name) {
-    load_arrow();
-    const auto create = format == FileFormat::arrow ? create_arrow_ipc : create_parquet;
-    work([&, array = to_array(x), path = to_text(name)] {
-      Call(format == FileFormat::arrow ? "to_feather" : "to_parquet", array).array();
-      with_all_memory([&] { write_in_groups(array, *create(path)); });
+  module.def("read_files", read_files);
+  module.def("write_file", write_file, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+  module.def("write_json", [](nb::handle x, nb::handle name, const nb::dict& given) {
+    work([array = to_array(x), path = to_text(name), options = json_write_options(given)] {
+      write_text_file(path, to_json(array, options));
     });
-  });
-  module.def("write_json", [](nb::handle x, bool lines, nb::handle name) {
-    work([&, array = to_array(x), path = to_text(name)] { write_text_file(path, to_json(array, lines)); });
   });
   module.def("listen_for_columns", [](bool listens) { listeners += listens ? 1 : -1; });
 }

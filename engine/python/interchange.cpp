@@ -7,6 +7,7 @@
 #include "ops/call.hpp"
 #include "python/convert.hpp"
 #include "python/dense.hpp"
+#include "python/settings.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/graph/foreign.hpp"
 
@@ -52,7 +53,53 @@ nb::tuple export_buffers(nb::handle x) {
   return nb::make_tuple(parts.form, parts.length, buffers);
 }
 
+JsonSpellings json_spellings(const nb::dict& given) {
+  JsonSpellings spellings;
+  read_setting(given, "nan_string", spellings.nan_string);
+  read_setting(given, "posinf_string", spellings.posinf_string);
+  read_setting(given, "neginf_string", spellings.neginf_string);
+  read_setting(given, "complex_record_fields", spellings.complex_record_fields);
+  return spellings;
+}
+
+// From the file of that name, if there is no text.
+nb::object read_json(const std::optional<nb::bytes>& text, nb::handle name, const nb::dict& given,
+                     const BackendName& backend) {
+  JsonOptions options{.name = to_text(name), .spellings = json_spellings(given)};
+  read_setting(given, "line_delimited", options.line_delimited);
+  read_setting(given, "schema", options.schema);
+  const auto view = text ? std::string_view(text->c_str(), text->size()) : std::string_view();
+  return from_array(work([&] {
+    JsonOptions placed = options;
+    placed.backend = backend_named(backend);
+    return text ? from_json(view, placed) : from_json(read_file(options.name), placed);
+  }));
+}
+
+std::function<Value(const Value&)> converter_for(nb::handle function) {
+  if (function.is_none()) return {};
+  return [held = share(nb::borrow(function))](const Value& value) {
+    Value converted;
+    call_back([&] {
+      const nb::object call =
+          nb::module_::import_("functools").attr("partial")(nb::handle(held.get()), from_value(value));
+      converted = to_value(call_patiently(call));
+    });
+    return converted;
+  };
+}
+
 }  // namespace
+
+JsonWriteOptions json_write_options(const nb::dict& given) {
+  JsonWriteOptions options{.spellings = json_spellings(given),
+                           .convert_bytes = converter_for(given["convert_bytes"]),
+                           .convert_other = converter_for(given["convert_other"])};
+  read_setting(given, "line_end", options.line_end);
+  read_setting(given, "num_indent_spaces", options.num_indent_spaces);
+  read_setting(given, "num_readability_spaces", options.num_readability_spaces);
+  return options;
+}
 
 void define_interchange(nb::module_& module) {
   module.def(
@@ -86,19 +133,10 @@ void define_interchange(nb::module_& module) {
   module.def("from_buffers", import_buffers);
   module.def("to_buffers", export_buffers);
 
-  module.def("from_json",
-             [](const nb::bytes& text, std::optional<bool> lines, nb::handle name, const BackendName& backend) {
-               return from_array(work([&, view = std::string_view(text.c_str(), text.size()), label = to_text(name)] {
-                 return from_json(view, {.line_delimited = lines, .name = label, .backend = backend_named(backend)});
-               }));
-             });
-  module.def("read_json", [](nb::handle name, std::optional<bool> lines, const BackendName& backend) {
-    return from_array(work([&, path = to_text(name)] {
-      return from_json(read_file(path), {.line_delimited = lines, .name = path, .backend = backend_named(backend)});
-    }));
-  });
-  module.def("to_json", [](nb::handle x, bool lines) {
-    return from_text(work([&, array = to_array(x)] { return to_json(array, lines); }));
+  module.def("read_json", read_json, nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("to_json", [](nb::handle x, const nb::dict& given) {
+    return from_text(
+        work([array = to_array(x), options = json_write_options(given)] { return to_json(array, options); }));
   });
 }
 

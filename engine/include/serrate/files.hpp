@@ -16,18 +16,18 @@ inline Array from_arrow_ipc(const std::filesystem::path& path, const Backend& ba
 }
 
 /// The file appears whole or not at all. Parquet cannot hold unions.
-inline void to_parquet(const Array& array, const std::filesystem::path& path) {
+inline void to_parquet(const Array& array, const std::filesystem::path& path, const WriteOptions& options = {}) {
   ArrowSchema schema{};
   ArrowArray table{};
   to_arrow(array, &schema, &table, true);
-  write_parquet(path, &schema, &table);
+  write_parquet(path, &schema, &table, options);
 }
 
-inline void to_arrow_ipc(const Array& array, const std::filesystem::path& path) {
+inline void to_arrow_ipc(const Array& array, const std::filesystem::path& path, const WriteOptions& options = {}) {
   ArrowSchema schema{};
   ArrowArray table{};
   to_arrow(array, &schema, &table, true);
-  write_arrow_ipc(path, &schema, &table);
+  write_arrow_ipc(path, &schema, &table, options);
 }
 
 }  // namespace serrate

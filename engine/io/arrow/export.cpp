@@ -131,6 +131,18 @@ Column export_node(const Content& content, const Buffer& live, Notes& notes) {
   return column;
 }
 
+// Replaces 64-bit offsets where the options ask for it and the last one fits.
+void narrow_offsets(Column& column, const ArrowOptions& options) {
+  for (Column& child : column.children) narrow_offsets(child, options);
+  const bool is_asked = (column.format == "+L" && options.list_to32) || (column.format == "U" && options.string_to32) ||
+                        (column.format == "Z" && options.bytestring_to32);
+  if (!is_asked) return;
+  const auto wide = column.buffers[1].as<int64_t>();
+  if (wide[column.length] > INT32_MAX) return;
+  column.buffers[1] = host_items(std::vector<std::int32_t>(&wide[0], &wide[0] + column.length + 1), SERRATE_INT32);
+  column.format.back() = static_cast<char>(std::tolower(column.format.back()));
+}
+
 void hand_over(const Column& column, const std::string& metadata, ArrowSchema& schema, ArrowArray& array) {
   auto type = std::make_unique<SchemaOwner>(column.children.size());
   auto data = std::make_unique<ArrayOwner>(column.children.size());
@@ -146,6 +158,13 @@ void hand_over(const Column& column, const std::string& metadata, ArrowSchema& s
   }
   schema = make_schema(std::move(type), column.nullable ? ARROW_FLAG_NULLABLE : 0);
   array = make_array(std::move(data), column.length, column.null_count);
+}
+
+void export_root(const Content& content, Notes notes, const ArrowOptions& options, ArrowSchema& schema,
+                 ArrowArray& array) {
+  Column column = export_node(content, {}, notes);
+  narrow_offsets(column, options);
+  hand_over(column, write_notes(notes, options.metadata), schema, array);
 }
 
 bool is_table(const Content& content) {
@@ -166,7 +185,8 @@ bool has_missing_table_rows(const Array& array) {
   return option != nullptr && is_table(option->content) && Place().first(~option->valid);
 }
 
-void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* schema, ArrowArray* out) {
+void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* schema, ArrowArray* out,
+                  const ArrowOptions& options) {
   const Call call("to_arrow", array);
   Content content = call.array();
   Notes notes;
@@ -176,18 +196,15 @@ void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* sch
     content = without_option(content);
   }
   if (!is_table(content)) content = as_column(content);
-  const Column column = export_node(content, {}, notes);
-  hand_over(column, write_notes(notes), *schema, *out);
+  export_root(content, std::move(notes), options, *schema, *out);
 }
 
-void to_arrow(const Array& array, ArrowSchema* schema, ArrowArray* out, bool as_table) {
-  if (as_table) return export_table(array, has_missing_table_rows(array), schema, out);
+void to_arrow(const Array& array, ArrowSchema* schema, ArrowArray* out, bool as_table, const ArrowOptions& options) {
+  if (as_table) return export_table(array, has_missing_table_rows(array), schema, out, options);
   const Call call("to_arrow", array);
   const Record* record = call.array().record();
   const bool is_ambiguous = record != nullptr && record->names == std::vector<std::string>{""};
-  Notes notes;
-  const Column column = export_node(is_ambiguous ? as_column(call[0]) : call[0], {}, notes);
-  hand_over(column, write_notes(notes), *schema, *out);
+  export_root(is_ambiguous ? as_column(call[0]) : call[0], {}, options, *schema, *out);
 }
 
 }  // namespace serrate

@@ -10,6 +10,7 @@ bool has_missing_table_rows(const Array& array);
 
 /// With `allows_missing_rows`, optional records go in one column named "". Without, none may be missing, and their
 /// fields are the columns.
-void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* schema, ArrowArray* out);
+void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* schema, ArrowArray* out,
+                  const ArrowOptions& options = {});
 
 }  // namespace serrate

@@ -1,7 +1,6 @@
 #include "io/arrow/notes.hpp"
 
 #include <cstring>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "layout/form.hpp"
@@ -13,27 +12,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kOurKey = "serrate";
-
-std::map<std::string_view, std::string_view> metadata_of(const ArrowSchema& schema) {
-  std::map<std::string_view, std::string_view> entries;
-  const char* next = schema.metadata;
-  const auto number = [&next] {
-    std::int32_t value = 0;
-    std::memcpy(&value, next, sizeof value);
-    next += sizeof value;
-    return value;
-  };
-  const auto text = [&] {
-    const std::int32_t size = number();
-    next += size;
-    return std::string_view(next - size, size);
-  };
-  for (std::int32_t left = next == nullptr ? 0 : number(); left > 0; --left) {
-    const std::string_view key = text();
-    entries[key] = text();
-  }
-  return entries;
-}
 
 Json parse(std::string_view text) {
   return Json::parse(text, [](int depth, Json::parse_event_t, const Json&) { return depth <= 4 * kMostNesting; });
@@ -100,6 +78,27 @@ bool describes(const Notes& notes, const ArrowSchema& schema) {
 
 }  // namespace
 
+std::map<std::string_view, std::string_view> metadata_of(const ArrowSchema& schema) {
+  std::map<std::string_view, std::string_view> entries;
+  const char* next = schema.metadata;
+  const auto number = [&next] {
+    std::int32_t value = 0;
+    std::memcpy(&value, next, sizeof value);
+    next += sizeof value;
+    return value;
+  };
+  const auto text = [&] {
+    const std::int32_t size = number();
+    next += size;
+    return std::string_view(next - size, size);
+  };
+  for (std::int32_t left = next == nullptr ? 0 : number(); left > 0; --left) {
+    const std::string_view key = text();
+    entries[key] = text();
+  }
+  return entries;
+}
+
 const Notes& Notes::child(std::size_t index) const {
   static const Notes blank;
   return index < children.size() ? children[index] : blank;
@@ -122,13 +121,15 @@ Notes read_notes(const ArrowSchema& schema) {
   }
 }
 
-std::string write_notes(const Notes& notes) {
+std::string write_notes(const Notes& notes, const std::vector<std::pair<std::string, std::string>>& others) {
   const auto number = [](std::size_t size) {
     const auto value = static_cast<std::int32_t>(size);
     return std::string(reinterpret_cast<const char*>(&value), sizeof value);
   };
-  const std::string json = to_json(notes).dump();
-  return number(1) + number(kOurKey.size()) + std::string(kOurKey) + number(json.size()) + json;
+  const auto text = [&number](std::string_view bytes) { return number(bytes.size()).append(bytes); };
+  std::string metadata = number(1 + others.size()) + text(kOurKey) + text(to_json(notes).dump());
+  for (const auto& [key, value] : others) metadata += text(key) + text(value);
+  return metadata;
 }
 
 }  // namespace serrate

@@ -3,6 +3,7 @@
 
 #include <serrate/arrow_abi.h>
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -31,10 +32,13 @@ struct Notes {
   const Notes& child(std::size_t index) const;
 };
 
+/// The keys and values point into the schema.
+std::map<std::string_view, std::string_view> metadata_of(const ArrowSchema& schema);
+
 /// Serrate's notes, or Awkward's. Blank if the schema has neither, or they cannot be read.
 Notes read_notes(const ArrowSchema& schema);
 
-/// The bytes for ArrowSchema::metadata.
-std::string write_notes(const Notes& notes);
+/// The bytes for ArrowSchema::metadata: the notes, and then the other keys and values.
+std::string write_notes(const Notes& notes, const std::vector<std::pair<std::string, std::string>>& others);
 
 }  // namespace serrate

@@ -9,8 +9,9 @@
 #include "base/text.hpp"
 #include "io/json/encoding.hpp"
 #include "io/json/scanner.hpp"
+#include "io/json/schema.hpp"
+#include "io/json/spellings.hpp"
 #include "layout/builder.hpp"
-#include "layout/value_text.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/out_of_memory.hpp"
 
@@ -22,7 +23,6 @@ namespace ondemand = simdjson::ondemand;
 // With the colon and spaces that follow it.
 constexpr std::ptrdiff_t kMostKeyBytes = 16 << 20;
 
-constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
@@ -34,11 +34,6 @@ constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
     {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
     {"PK\3\4", "a zip archive; unpack it"},
 };
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
 
 [[noreturn]] void refuse(const std::string& problem) { throw Error(ErrorKind::value, problem); }
 
@@ -63,14 +58,14 @@ void add_number(ondemand::value& value, std::string_view word, Builder& builder)
   refuse(quote(word.substr(0, 40)) + (is_long ? " does not fit in 64 bits; write it as a float" : " is not a number"));
 }
 
-void add_value(ondemand::value value, Builder& builder, int depth) {
+void add_value(ondemand::value value, Builder& builder, const JsonSpellings& spellings, int depth) {
   check_cancelled();
   if (depth > kMostNesting) refuse(fmt::format("it is nested more than {} deep", kMostNesting));
   const std::string_view word = trimmed(value.raw_json_token());
   const char first = word.empty() ? ' ' : word[0];
   if (first == '[') {
     Builder& items = builder.begin_list();
-    for (auto item : value.get_array()) add_value(item.value(), items, depth + 1);
+    for (auto item : value.get_array()) add_value(item.value(), items, spellings, depth + 1);
     builder.end_list();
   } else if (first == '{') {
     builder.begin_record();
@@ -78,11 +73,13 @@ void add_value(ondemand::value value, Builder& builder, int depth) {
       const char* key = field.key().value().raw();
       if (field.value().raw_json_token().value().data() - key > kMostKeyBytes) refuse("a key is longer than 16 MiB");
       Builder& column = builder.field(field.unescaped_key());
-      add_value(field.value(), column, depth + 1);
+      add_value(field.value(), column, spellings, depth + 1);
     }
     builder.end_record();
   } else if (first == '"') {
-    builder.add_string(value.get_string());
+    const std::string_view text = value.get_string();
+    const std::optional<double> number = spelled_number(text, spellings);
+    number ? builder.add_real(*number) : builder.add_string(text);
   } else if ((first >= '0' && first <= '9') || (first == '-' && word != "-Infinity")) {
     add_number(value, word, builder);
   } else {
@@ -92,10 +89,15 @@ void add_value(ondemand::value value, Builder& builder, int depth) {
 
 class Reader {
  public:
-  Reader(std::string_view text, std::string_view name) : text_(text), name_(name) {}
+  Reader(std::string_view text, const JsonOptions& options) : text_(text), options_(options) {}
 
-  // `part` of the text holds exactly one value.
   void add(std::string_view part, Builder& builder) {
+    read(part, [&](ondemand::value value) { add_value(value, builder, options_.spellings, 0); });
+  }
+
+  // `part` of the text holds exactly one value, which is passed to `use`.
+  template <class Use>
+  void read(std::string_view part, const Use& use) {
     const std::size_t opener = part.empty() ? std::string_view::npos : std::string_view("[{").find(part.front());
     const bool is_cut = opener != std::string_view::npos && part.back() != "]}"[opener];
     std::string_view hint = is_cut ? "; the text may be truncated" : "";
@@ -110,12 +112,14 @@ class Reader {
           hint = "";
           refuse(is_cut ? "more text follows the value" : "another value follows the first");
         }
-        add_value(value.value(), builder, 0);
+        use(value.value());
       }
       if (count == 0) refuse("it is empty");
       if (document.current_location().error() == simdjson::SUCCESS) refuse("more text follows the value");
     } catch (const simdjson::simdjson_error& error) {
       fail(part, scanner_.offset(), describe(error.error()).append(hint));
+    } catch (const SchemaMismatch& error) {
+      fail(part, scanner_.offset(), error.what(), "JSON schema mismatch");
     } catch (const Error& error) {
       check_cancelled();
       fail(part, scanner_.offset(), std::string(error.what()).append(hint));
@@ -163,15 +167,51 @@ class Reader {
     return 0;
   }
 
-  [[noreturn]] void fail(std::string_view part, std::size_t offset, const std::string& problem) const {
+  [[noreturn]] void fail(std::string_view part, std::size_t offset, const std::string& problem,
+                         std::string_view kind = "not valid JSON") const {
     const auto line = std::count(text_.data(), part.data() + std::min(offset, part.size()), '\n') + 1;
-    refuse(fmt::format("{}:{}: not valid JSON: {}", printable(name_), line, problem));
+    refuse(fmt::format("{}:{}: {}: {}", printable(options_.name), line, kind, problem));
   }
 
   std::string_view text_;
-  std::string_view name_;
+  const JsonOptions& options_;
   JsonScanner scanner_;
 };
+
+// The size of the list or object that begins the text, or of all the text if that does not end.
+std::size_t first_value_size(std::string_view text) {
+  std::int64_t depth = 0;
+  bool is_in_string = false;
+  for (std::size_t k = 0; k < text.size(); ++k) {
+    const char next = text[k];
+    if (next == '"') is_in_string = !is_in_string;
+    if (is_in_string) {
+      if (next == '\\') ++k;
+    } else if (next == '[' || next == '{') {
+      ++depth;
+    } else if ((next == ']' || next == '}') && --depth <= 0) {
+      return k + 1;
+    }
+  }
+  return text.size();
+}
+
+// Every value is a list or an object here, so that, as in Awkward, they need no line ends between them.
+Array read_by_schema(Reader& reader, std::string_view rest, const JsonOptions& options, const std::string& schema) {
+  SchemaReader rows(schema, options.spellings);
+  const bool has_many = options.line_delimited ? *options.line_delimited : first_value_size(rest) < rest.size();
+  const auto add = [&rows](ondemand::value value) { rows.add(value); };
+  if (!has_many) reader.read(rest, add);
+  while (has_many && !rest.empty()) {
+    if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+    const std::size_t size = first_value_size(rest);
+    reader.read(rest.substr(0, size), add);
+    rest = trimmed(rest.substr(size));
+  }
+  const bool is_record = !has_many && !rows.joins_lists();
+  const Content content = with_complex_numbers(std::move(rows).finish(options.backend.device()), options.spellings);
+  return is_record ? unwrap_item(content) : wrap(content);
+}
 
 Array read_json(std::string_view text, const JsonOptions& options) {
   std::optional<std::string> decoded = decode_text(text, options.name);
@@ -186,8 +226,9 @@ Array read_json(std::string_view text, const JsonOptions& options) {
   for (const auto& [magic, what] : kOtherFormats) {
     if (text.starts_with(magic)) refuse(fmt::format("{} is {}", printable(options.name), what));
   }
-  Reader reader(text, options.name);
+  Reader reader(text, options);
   const std::string_view all = trimmed(text);
+  if (options.schema) return read_by_schema(reader, all, options, *options.schema);
   const std::size_t first_end = all.find('\n');
   const bool by_line = options.line_delimited
                            ? *options.line_delimited
@@ -208,7 +249,7 @@ Array read_json(std::string_view text, const JsonOptions& options) {
     start = stop + 1;
   }
   try {
-    const Content content = std::move(rows).finish(options.backend.device());
+    const Content content = with_complex_numbers(std::move(rows).finish(options.backend.device()), options.spellings);
     return by_line ? wrap(content) : unwrap_item(content);
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: {}", printable(options.name), error.what()));
@@ -219,17 +260,6 @@ Array read_json(std::string_view text, const JsonOptions& options) {
 
 Array from_json(std::string_view text, const JsonOptions& options) {
   return with_all_memory([&] { return read_json(text, options); });
-}
-
-std::string to_json(const Array& array, bool line_delimited) {
-  const Value value = array.to_list();
-  if (!line_delimited) return to_json(value);
-  std::string text;
-  for (const Value& row : array.is_scalar() ? std::span(&value, 1) : std::span(value.get<Value::List>())) {
-    write_json(row, text);
-    text += '\n';
-  }
-  return text;
 }
 
 }  // namespace serrate

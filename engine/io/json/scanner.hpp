@@ -10,6 +10,13 @@
 
 namespace serrate {
 
+/// Without JSON's white space at either end.
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
 class JsonScanner {
  public:
   /// Puts the part in brackets, so that a lone number or word is read like any other.

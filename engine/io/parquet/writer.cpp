@@ -1,6 +1,7 @@
 #include <arrow/array.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 
 #include "io/arrow/library/formats.hpp"
@@ -40,16 +41,45 @@ Data without_empty_fixed_lists(const Data& given) {
   return data;
 }
 
+std::shared_ptr<parquet::WriterProperties> file_properties(const WriteOptions& options, const arrow::Schema& schema,
+                                                           const parquet::ArrowWriterProperties& arrow_properties) {
+  parquet::WriterProperties::Builder properties;
+  const auto codec = compression_of(options, {"zstd", "uncompressed", "snappy", "gzip", "brotli", "lz4"});
+  // Parquet's LZ4 has no frames.
+  properties.compression(codec == arrow::Compression::LZ4_FRAME ? arrow::Compression::LZ4 : codec);
+  properties.enable_page_checksum()->disable_write_page_index();
+  if (options.compression_level) properties.compression_level(*options.compression_level);
+  if (options.data_page_size) {
+    if (*options.data_page_size < 1) throw Error(ErrorKind::value, "data_page_size must be positive");
+    properties.data_pagesize(*options.data_page_size);
+  }
+  if (options.data_page_v2) properties.data_page_version(parquet::ParquetDataPageVersion::V2);
+  if (!options.statistics) properties.disable_statistics();
+  if (!options.dictionary_encoding) properties.disable_dictionary();
+  if (options.byte_stream_split) {
+    std::shared_ptr<parquet::SchemaDescriptor> columns;
+    check(parquet::arrow::ToParquetSchema(&schema, *properties.build(), arrow_properties, &columns));
+    for (int k = 0; k < columns->num_columns(); ++k) {
+      const parquet::ColumnDescriptor& column = *columns->Column(k);
+      if (column.physical_type() != parquet::Type::FLOAT && column.physical_type() != parquet::Type::DOUBLE) continue;
+      properties.disable_dictionary(column.path())->encoding(column.path(), parquet::Encoding::BYTE_STREAM_SPLIT);
+    }
+  }
+  return properties.build();
+}
+
 class ParquetFormat {
  public:
-  ParquetFormat(const arrow::RecordBatch& first, const std::shared_ptr<FileStream>& stream) {
+  ParquetFormat(const arrow::RecordBatch& first, const std::shared_ptr<FileStream>& stream, const WriteOptions& options)
+      : limit_(group_limit(options)), joins_batches_(!has_group_size(options)) {
     require_parquet_types(first.schema()->fields());
-    parquet::WriterProperties::Builder properties;
-    properties.compression(arrow::Compression::ZSTD)->enable_page_checksum()->disable_write_page_index();
+    parquet::ArrowWriterProperties::Builder types;
+    if (!options.compliant_nested) types.disable_compliant_nested_types();
     // Only the stored schema keeps the fields' metadata and the types that Parquet lacks.
-    const auto with_schema = parquet::ArrowWriterProperties::Builder().store_schema()->build();
-    file_ = check(parquet::arrow::FileWriter::Open(*first.schema(), arrow::default_memory_pool(), stream,
-                                                   properties.build(), with_schema));
+    const auto with_schema = types.store_schema()->build();
+    file_ =
+        check(parquet::arrow::FileWriter::Open(*first.schema(), arrow::default_memory_pool(), stream,
+                                               file_properties(options, *first.schema(), *with_schema), with_schema));
   }
 
   void write(const arrow::RecordBatch& given) {
@@ -57,8 +87,8 @@ class ParquetFormat {
     for (Data& column : columns) column = without_empty_fixed_lists(column);
     const auto batch = arrow::RecordBatch::Make(given.schema(), given.num_rows(), std::move(columns));
     for (std::int64_t row = 0; row < batch->num_rows();) {
-      auto [count, bytes] = fitting_rows(given, row);
-      if (count == kGroupRows || bytes >= kHeldBytes) {
+      auto [count, bytes] = fitting_rows(given, row, limit_);
+      if (!joins_batches_ || count == kGroupRows || bytes >= kHeldBytes) {
         write_group(*batch->Slice(row, count));
       } else {
         if (!is_holding_ || held_.count == kGroupRows || held_.bytes >= kHeldBytes) begin_held_group();
@@ -91,6 +121,8 @@ class ParquetFormat {
     held_ = {};
   }
 
+  Rows limit_;
+  bool joins_batches_;
   std::unique_ptr<parquet::arrow::FileWriter> file_;
   bool has_rows_ = false;
   bool is_holding_ = false;
@@ -99,8 +131,8 @@ class ParquetFormat {
 
 }  // namespace
 
-std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path) {
-  return trying_to("write", path.string(), [&] { return std::make_unique<Writer<ParquetFormat>>(path); });
+std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path, const WriteOptions& options) {
+  return trying_to("write", path.string(), [&] { return std::make_unique<Writer<ParquetFormat>>(path, options); });
 }
 
 }  // namespace serrate::files

@@ -1,13 +1,18 @@
 """Arrow's PyCapsule protocol, in and out."""
 
+import functools
+import sys
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from serrate import _core
 from serrate._aliases import ArrayLike, SupportsArrow
 from serrate._backends import findable
 from serrate._buffers import from_buffers, to_buffers
-from serrate._core import Array
-from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
+from serrate._context import Behavior
+from serrate._core import Array, operations
+from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, awkward_keywords
+from serrate._metadata import EXTENSION, Metadata, as_rows, extension_metadata, restore, table_metadata
 from serrate._methods import method
 
 if TYPE_CHECKING:
@@ -27,61 +32,141 @@ class _Capsules:
         return self.capsules
 
 
-@awkward_keywords(generate_bitmasks=False, **HIGH_LEVEL)
-def from_arrow(array: SupportsArrow, *, backend: str | None = None, copy: bool = False) -> Array:
+@functools.cache
+def _extension_type() -> Any:
+    import pyarrow as pa
+
+    class Labelled(pa.ExtensionType):  # type: ignore[misc]
+        """Awkward's extension type. It is not registered, because Awkward registers its own class under that name."""
+
+        def __init__(self, storage: Any, metadata: bytes) -> None:
+            self._metadata = metadata
+            super().__init__(storage, EXTENSION)
+
+        def __arrow_ext_serialize__(self) -> bytes:
+            return self._metadata
+
+        @classmethod
+        def __arrow_ext_deserialize__(cls, storage: Any, metadata: bytes) -> Any:
+            return cls(storage, metadata)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _labelled, (self.storage_type, self._metadata)
+
+    return Labelled
+
+
+def _labelled(storage: Any, metadata: bytes) -> Any:
+    return _extension_type()(storage, metadata)
+
+
+def _import(array: Any, backend: str | None) -> tuple[Array, Metadata]:
+    if hasattr(array, "__arrow_c_array__"):
+        schema, data = array.__arrow_c_array__()
+        return _core.from_arrow_array(schema, data, backend)
+    if hasattr(array, "__arrow_c_stream__"):
+        result, metadata = _core.from_arrow_stream(array.__arrow_c_stream__(), backend)
+        if not isinstance(result, Array):
+            import pyarrow as pa
+
+            result = _import(pa.nulls(0, pa.field(_Capsules(result)).type), backend)[0]
+        return result, metadata
+    if isinstance(array, list | tuple) and all(hasattr(batch, "__arrow_c_array__") for batch in array):
+        if not array:
+            return _core.from_list([], backend), {}
+        parts, metadata = zip(*(_import(batch, backend) for batch in array), strict=True)
+        return operations["concatenate"](parts), metadata[0]
+    raise TypeError(f"{type(array).__name__} has neither __arrow_c_array__ nor __arrow_c_stream__")
+
+
+@awkward_keywords(generate_bitmasks=False, highlevel=True)
+def from_arrow(
+    array: SupportsArrow | Sequence[SupportsArrow],
+    *,
+    backend: str | None = None,
+    copy: bool = False,
+    behavior: Behavior | None = None,
+    attrs: Mapping[str, Any] | None = None,
+) -> Array:
     """An array, table or stream of any library that has Arrow's PyCapsule protocol: pyarrow, Polars, DuckDB and others.
 
-    The memory of a single chunk is shared, and must not change afterwards, unless `copy` is true.
+    The memory of a single chunk is shared, and must not change afterwards, unless `copy` is true. A list of record
+    batches is joined. `attrs` are added to those that were stored.
 
     >>> import pyarrow as pa
     >>> sr.from_arrow(pa.table({"hits": [[1, 2], []]})).to_list()
     [{'hits': [1, 2]}, {'hits': []}]
     """
-    findable(backend)
-    if hasattr(array, "__arrow_c_array__"):
-        schema, data = array.__arrow_c_array__()
-        result = _core.from_arrow_array(schema, data, backend)
-    elif hasattr(array, "__arrow_c_stream__"):
-        result = _core.from_arrow_stream(array.__arrow_c_stream__(), backend)
-        if not isinstance(result, Array):
-            import pyarrow as pa
-
-            return from_arrow(pa.nulls(0, pa.field(_Capsules(result)).type), backend=backend)
-    else:
-        raise TypeError(f"{type(array).__name__} has neither __arrow_c_array__ nor __arrow_c_stream__")
-    return from_buffers(*to_buffers(result), backend=backend, copy=True) if copy else result
+    result, metadata = _import(array, findable(backend))
+    if copy:
+        result = from_buffers(*to_buffers(result), backend=backend, copy=True)
+    return restore(result, [metadata], attrs, behavior)
 
 
-@awkward_keywords(ARROW_HINTS, string_to32=False, bytestring_to32=False, **ARROW_LAYOUT)
-def to_arrow(array: ArrayLike) -> "pyarrow.Array":
+def from_arrow_schema(schema: "pyarrow.Schema") -> dict[str, Any]:
+    """The form, as to_buffers gives it, of what from_arrow makes of a table with this schema.
+
+    >>> import pyarrow as pa
+    >>> sr.from_arrow_schema(pa.schema([("run", pa.int32())]))["fields"]
+    ['run']
+    """
+    import pyarrow as pa
+
+    return to_buffers(from_arrow(pa.Table.from_batches([], schema)))[0]
+
+
+@awkward_keywords("count_nulls", **ARROW_LAYOUT)
+def to_arrow(
+    array: ArrayLike,
+    *,
+    list_to32: bool = False,
+    string_to32: bool = False,
+    bytestring_to32: bool = False,
+    extensionarray: bool = True,
+) -> "pyarrow.Array":
     """The array as a pyarrow.Array, which shares a host backend's numbers.
+
+    Offsets have 64 bits, unless a `_to32` keyword asks for 32 and they fit. A Record, or an array with attrs, gets an
+    extension type that says so, unless `extensionarray` is false.
 
     >>> sr.to_arrow([[1, 2], None]).to_pylist()
     [[1, 2], None]
     """
     import pyarrow as pa
 
-    return pa.array(_Capsules(_core.to_arrow(array, False, False)))
+    settings = {"list_to32": list_to32, "string_to32": string_to32, "bytestring_to32": bytestring_to32}
+    metadata = extension_metadata(array) if extensionarray else None
+    plain = pa.array(_Capsules(_core.to_arrow(as_rows(array), False, False, settings)))
+    return plain if metadata is None else _labelled(plain.type, metadata).wrap_array(plain)
 
 
-@awkward_keywords(ARROW_HINTS, string_to32=False, bytestring_to32=False, **ARROW_LAYOUT)
-def to_arrow_table(array: ArrayLike) -> "pyarrow.Table":
+@awkward_keywords(ARROW_HINTS, **ARROW_LAYOUT)
+def to_arrow_table(
+    array: ArrayLike, *, list_to32: bool = False, string_to32: bool = False, bytestring_to32: bool = False
+) -> "pyarrow.Table":
     """The array as a pyarrow.Table: a column for each field or, if it is not of records, one named "".
+
+    The keywords are those of to_arrow. The schema's metadata keeps the attrs.
 
     >>> sr.to_arrow_table([{"n": 2, "hits": [1, 2]}]).column_names
     ['n', 'hits']
     """
     import pyarrow as pa
 
-    return pa.table(pa.record_batch(_Capsules(_core.to_arrow(array, True, False))))
+    settings = {"list_to32": list_to32, "string_to32": string_to32, "bytestring_to32": bytestring_to32}
+    capsules = _core.to_arrow(as_rows(array), True, False, {**settings, "metadata": table_metadata(array)})
+    return pa.table(pa.record_batch(_Capsules(capsules)))
 
 
-# The protocol lets a producer ignore the schema that is requested.
+# The protocol lets a producer ignore the schema that is requested, but `pyarrow.array(x, type=...)` relies on it.
 @method("__arrow_c_array__", Array)
 def _arrow_c_array(self: Array, requested_schema: object = None) -> Any:
-    return _core.to_arrow(self, False, False)
+    capsules = _core.to_arrow(self, False, False, {})
+    if requested_schema is None or "pyarrow" not in sys.modules:
+        return capsules
+    return sys.modules["pyarrow"].array(_Capsules(capsules)).__arrow_c_array__(requested_schema)
 
 
 @method("__arrow_c_stream__", Array)
 def _arrow_c_stream(self: Array, requested_schema: object = None) -> Any:
-    return _core.to_arrow(self, False, True)
+    return _core.to_arrow(self, False, True, {})

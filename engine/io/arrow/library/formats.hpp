@@ -8,8 +8,8 @@ namespace serrate::files {
 
 std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);
 std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path);
-std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path);
-std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path);
+std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path, const WriteOptions& options);
+std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path, const WriteOptions& options);
 
 struct Formats {
   decltype(&files::open_parquet) open_parquet, open_arrow_ipc;

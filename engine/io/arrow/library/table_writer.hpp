@@ -5,8 +5,10 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/compression.h>
 
 #include <algorithm>
+#include <initializer_list>
 #include <serrate/arrow_files.hpp>
 #include <tuple>
 #include <utility>
@@ -26,18 +28,49 @@ struct Rows {
   std::int64_t count, bytes;
 };
 
+inline bool has_group_size(const WriteOptions& options) { return options.group_rows || options.group_bytes; }
+
+/// The most that one group holds.
+inline Rows group_limit(const WriteOptions& options) {
+  if (!has_group_size(options)) return {kGroupRows, kGroupBytes};
+  const Rows limit{options.group_rows.value_or(INT64_MAX), options.group_bytes.value_or(INT64_MAX)};
+  if (limit.count < 1 || limit.bytes < 1) throw Error(ErrorKind::value, "the size of a group of rows must be positive");
+  return limit;
+}
+
+/// The codec that the options name, or else the first of those that the format allows. Checks its level.
+inline arrow::Compression::type compression_of(const WriteOptions& options,
+                                               std::initializer_list<std::string> allowed) {
+  using arrow::util::Codec;
+  const std::string name = options.compression.value_or(*allowed.begin());
+  if (std::ranges::find(allowed, name) == allowed.end()) {
+    std::string choices;
+    for (const std::string& choice : allowed) choices += (choices.empty() ? "" : ", ") + choice;
+    throw Error(ErrorKind::value, "compression must be one of " + choices);
+  }
+  const auto type = check(Codec::GetCompressionType(name));
+  if (!options.compression_level) return type;
+  if (!Codec::SupportsCompressionLevel(type)) throw Error(ErrorKind::value, name + " has no compression_level");
+  const int lowest = check(Codec::MinimumCompressionLevel(type));
+  const int highest = check(Codec::MaximumCompressionLevel(type));
+  if (*options.compression_level >= lowest && *options.compression_level <= highest) return type;
+  throw Error(ErrorKind::value, "the compression_level of " + name + " must be from " + std::to_string(lowest) +
+                                    " to " + std::to_string(highest));
+}
+
 /// As many rows from `first` as fit in a group, and at least one.
-inline Rows fitting_rows(const arrow::RecordBatch& batch, std::int64_t first) {
+inline Rows fitting_rows(const arrow::RecordBatch& batch, std::int64_t first, const Rows& limit) {
   const auto size_of = [&](std::int64_t count) {
     const auto exact = arrow::util::ReferencedBufferSize(*batch.Slice(first, count));
     return exact.ok() ? *exact : arrow::util::TotalBufferSize(batch) / batch.num_rows() * count;
   };
   // That of any dictionaries, which fewer rows would not shrink.
   const std::int64_t fixed = size_of(0);
-  for (std::int64_t count = std::min(batch.num_rows() - first, kGroupRows);;) {
+  for (std::int64_t count = std::min(batch.num_rows() - first, limit.count);;) {
     const std::int64_t bytes = size_of(count) - fixed;
-    if (bytes <= kGroupBytes || count == 1) return {count, bytes};
-    count = std::clamp<std::int64_t>(count * kGroupBytes / bytes, 1, count * 7 / 8);
+    if (bytes <= limit.bytes || count == 1) return {count, bytes};
+    const double fitting = static_cast<double>(count) * static_cast<double>(limit.bytes) / static_cast<double>(bytes);
+    count = std::clamp<std::int64_t>(static_cast<std::int64_t>(fitting), 1, count * 7 / 8);
   }
 }
 
@@ -52,12 +85,15 @@ struct GivenBatch {
   }
 };
 
-/// A Format is made from the first batch and a FileStream, and has write(batch) and close().
+/// A Format is made from the first batch, a FileStream and the options, and has write(batch) and close().
 template <class Format>
 class Writer final : public TableWriter {
  public:
-  explicit Writer(std::filesystem::path path)
-      : path_(std::move(path)), file_(path_), stream_(std::make_shared<FileStream>(file_)) {}
+  Writer(std::filesystem::path path, WriteOptions options)
+      : path_(std::move(path)),
+        options_(std::move(options)),
+        file_(path_),
+        stream_(std::make_shared<FileStream>(file_)) {}
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer() override {
@@ -73,7 +109,7 @@ class Writer final : public TableWriter {
       const auto batch = check(arrow::ImportRecordBatch(array, schema));
       if (!format_) {
         schema_ = batch->schema();
-        format_ = std::make_unique<Format>(*batch, stream_);
+        format_ = std::make_unique<Format>(*batch, stream_, options_);
       }
       if (!schema_->Equals(batch->schema(), /*check_metadata=*/true)) {
         throw std::runtime_error("its batches have different types");
@@ -110,6 +146,7 @@ class Writer final : public TableWriter {
   }
 
   std::filesystem::path path_;
+  WriteOptions options_;
   OutputFile file_;
   std::shared_ptr<arrow::Schema> schema_;
   std::shared_ptr<FileStream> stream_;

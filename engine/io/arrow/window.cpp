@@ -110,6 +110,9 @@ Window Window::dictionary() const {
 
 HostItems Window::items(int buffer, serrate_dtype dtype, int64_t start, int64_t length) const {
   if (length == 0) return {nullptr, dtype, 0};
+  // Within an extension type, pyarrow 25 gives a union a null bitmap ahead of its tags.
+  const std::string_view format = schema_->format;
+  if (format.starts_with("+u") && array_->n_buffers == (format.starts_with("+ud") ? 3 : 2)) ++buffer;
   if (buffer >= array_->n_buffers || array_->buffers[buffer] == nullptr) refuse("a buffer is missing");
   return {{owner_, static_cast<const char*>(array_->buffers[buffer]) + start * sdk::item_size(dtype)}, dtype, length};
 }

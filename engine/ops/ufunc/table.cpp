@@ -121,7 +121,7 @@ constexpr Ufunc kUfuncs[] = {
      "[1.5707963267948966]"},
     {"erf", 1, Domain::special, composite::erf, "The error function", "[0, 1]", "[0.0, 0.8427007929497149]"},
     {"erfc", 1, Domain::special, composite::erfc, "`1 - erf(x)`, accurate for large `x`", "[0, 10]",
-     "[1.0, 2.088487583762545e-45]"},
+     "[1.0, 2.0884875837625446e-45]"},
     {"spacing", 1, Domain::floating, composite::spacing, "The step to the next float", "[1.0]",
      "[2.220446049250313e-16]"},
     {"bitwise_count", 1, Domain::shift, composite::bitwise_count, "The number of 1 bits in `abs(x)`", "[7, -8]",

@@ -1,6 +1,7 @@
 """Arrow's PyCapsule protocol, in and out."""
 
 import functools
+import importlib.util
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -37,7 +38,7 @@ def _extension_type() -> Any:
     import pyarrow as pa
 
     class Labelled(pa.ExtensionType):  # type: ignore[misc]
-        """Awkward's extension type. It is not registered, because Awkward registers its own class under that name."""
+        """Awkward's extension type. It is not registered, which would make Awkward's own registration fail."""
 
         def __init__(self, storage: Any, metadata: bytes) -> None:
             self._metadata = metadata
@@ -135,9 +136,16 @@ def to_arrow(
     import pyarrow as pa
 
     settings = {"list_to32": list_to32, "string_to32": string_to32, "bytestring_to32": bytestring_to32}
-    metadata = extension_metadata(array) if extensionarray else None
     plain = pa.array(_Capsules(_core.to_arrow(as_rows(array), False, False, settings)))
-    return plain if metadata is None else _labelled(plain.type, metadata).wrap_array(plain)
+    has_nulls = plain.null_count > 0 or pa.types.is_null(plain.type)
+    if not extensionarray or (metadata := extension_metadata(array, has_nulls)) is None:
+        return plain
+    labelled = _labelled(plain.type, metadata).wrap_array(plain)
+    if importlib.util.find_spec("awkward") is None:
+        return labelled
+    # Awkward reads only its own class for the type. Its first conversion registers that, for pyarrow's import to find.
+    importlib.import_module("awkward").to_arrow([0])
+    return pa.array(_Capsules(labelled.__arrow_c_array__()))
 
 
 @awkward_keywords(ARROW_HINTS, **ARROW_LAYOUT)

@@ -70,7 +70,7 @@ def _select_columns(array: Array, patterns: Iterable[str | Sequence[str]]) -> Ar
     for pattern in patterns:
         names = pattern.split(".") if isinstance(pattern, str) else pattern
         if not isinstance(names, list | tuple) or not names or not all(isinstance(name, str) for name in names):
-            raise TypeError(f"a column is chosen by its name or a tuple of names, not by {pattern!r}")
+            raise TypeError(f"a column is chosen by its name, not by {pattern!r}; a tuple of names is a path")
         matches = _paths_matching(array, pattern)
         if not matches:
             # A misspelt name gets a suggestion.

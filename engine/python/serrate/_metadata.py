@@ -33,14 +33,15 @@ def table_metadata(array: object) -> list[tuple[str, str]]:
     return entries
 
 
-def extension_metadata(array: object) -> bytes | None:
+def extension_metadata(array: object, has_nulls: bool) -> bytes | None:
     """The same for a bare Arrow array, which can keep it only in an extension type. None if there is nothing to keep."""
     attrs, is_record = lasting_attrs(array), isinstance(array, Record)
     if not attrs and not is_record:
         return None
     # Awkward's reader needs these keys.
-    blank = dict.fromkeys(["mask_type", "node_type", "mask_parameters", "node_parameters", "record_is_tuple"])
-    return _dump({**blank, "record_is_scalar": is_record, "attrs": attrs}).encode()
+    blank = dict.fromkeys(["node_type", "mask_parameters", "node_parameters", "record_is_tuple"])
+    mask = "BitMaskedArray" if has_nulls else None
+    return _dump({**blank, "mask_type": mask, "record_is_scalar": is_record, "attrs": attrs}).encode()
 
 
 def _load(metadata: Metadata, key: str, kind: type) -> Any:

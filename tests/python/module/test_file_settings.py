@@ -1,6 +1,7 @@
 """The keywords of the Parquet, Feather and Arrow functions, as pyarrow and Awkward see their effect."""
 
 import pickle
+import sys
 
 import awkward as ak
 import numpy as np
@@ -182,7 +183,9 @@ def test_attrs_that_awkward_and_pandas_stored_are_read(path):
         assert sr.from_arrow(pa.table({"n": [1]}, metadata={"PANDAS_ATTRS": stored})).attrs == expected
 
 
-@pytest.mark.parametrize("rows", [ROWS[:4], [[1.5, None], None], []])
+@pytest.mark.parametrize(
+    "rows", [ROWS[:4], [ROWS[1], None], [[1.5, None], None], ["a", None], [None], [1, "a", None], []]
+)
 @pytest.mark.parametrize("convert", ["to_arrow", "to_arrow_table"])
 def test_attrs_pass_through_arrow(convert, rows):
     ours = pickle.loads(pickle.dumps(getattr(sr, convert)(sr.Array(rows, attrs=ATTRS))))
@@ -190,6 +193,13 @@ def test_attrs_pass_through_arrow(convert, rows):
         assert (result.attrs, result.to_list()) == (ATTRS, rows)
     theirs = ak.from_arrow(ours)
     assert (theirs.attrs, theirs.to_list()) == (ATTRS, rows)
+
+
+def test_an_arrow_array_keeps_attrs_without_awkward(monkeypatch):
+    monkeypatch.setitem(sys.modules, "awkward", None)
+    array = sr.to_arrow(sr.Array([[1], None], attrs=ATTRS))
+    result = sr.from_arrow(pickle.loads(pickle.dumps(array)))
+    assert (result.attrs, result.to_list(), array.to_pylist()) == (ATTRS, [[1], None], [[1], None])
 
 
 def test_attrs_that_json_cannot_hold_are_refused(path):

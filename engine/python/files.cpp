@@ -184,7 +184,8 @@ void write_file(nb::handle x, nb::handle more, FileFormat format, nb::handle nam
       throw Error(ErrorKind::io, "cannot write " + quote(path) +
                                      ": a signal or a lack of memory stopped it, and an iterator cannot start again");
     }
-    const auto writer = format == FileFormat::arrow ? create_arrow_ipc(path, options) : create_parquet(path, options);
+    const auto writer =
+        format == FileFormat::arrow ? create_arrow_ipc_with(path, options) : create_parquet_with(path, options);
     for (std::optional<Array> array = first; array; array = next()) add(*array, *writer);
     writer->commit();
   };

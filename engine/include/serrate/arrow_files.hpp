@@ -47,12 +47,10 @@ std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path);
 /// Writes a struct array with no missing rows, one column for each field, keeping the schema's and the fields'
 /// metadata. Releases both structs, also on failure. The file appears whole or not at all: a failure leaves whatever
 /// was at `path` untouched.
-void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array,
-                   const WriteOptions& options = {});
+void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array);
 
 /// The same for Arrow's IPC file format.
-void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array,
-                     const WriteOptions& options = {});
+void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array);
 
 /// The same for text.
 void write_text_file(const std::filesystem::path& path, std::string_view text);
@@ -68,8 +66,13 @@ class TableWriter {
   virtual void commit() = 0;
 };
 
-std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path, const WriteOptions& options = {});
-std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path, const WriteOptions& options = {});
+std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path);
+std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path);
+
+/// The same with options, which the first write checks. They are not overloads, so that a program can still take the
+/// address of the functions above.
+std::unique_ptr<TableWriter> create_parquet_with(const std::filesystem::path& path, const WriteOptions& options);
+std::unique_ptr<TableWriter> create_arrow_ipc_with(const std::filesystem::path& path, const WriteOptions& options);
 
 /// The same for text.
 class TextWriter {

@@ -17,17 +17,21 @@ inline Array from_arrow_ipc(const std::filesystem::path& path, const Backend& ba
 
 /// The file appears whole or not at all. Parquet cannot hold unions.
 inline void to_parquet(const Array& array, const std::filesystem::path& path, const WriteOptions& options = {}) {
+  const auto writer = create_parquet_with(path, options);
   ArrowSchema schema{};
   ArrowArray table{};
   to_arrow(array, &schema, &table, true);
-  write_parquet(path, &schema, &table, options);
+  writer->write(&schema, &table);
+  writer->commit();
 }
 
 inline void to_arrow_ipc(const Array& array, const std::filesystem::path& path, const WriteOptions& options = {}) {
+  const auto writer = create_arrow_ipc_with(path, options);
   ArrowSchema schema{};
   ArrowArray table{};
   to_arrow(array, &schema, &table, true);
-  write_arrow_ipc(path, &schema, &table, options);
+  writer->write(&schema, &table);
+  writer->commit();
 }
 
 }  // namespace serrate

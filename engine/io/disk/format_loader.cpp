@@ -36,10 +36,10 @@ const files::Formats& formats(const char* verb, const std::filesystem::path& pat
 }
 
 void write_whole(decltype(&create_parquet) create, const std::filesystem::path& path, ArrowSchema* schema,
-                 ArrowArray* array, const WriteOptions& options) {
+                 ArrowArray* array) {
   std::unique_ptr<TableWriter> writer;
   try {
-    writer = create(path, options);
+    writer = create(path);
   } catch (...) {
     if (schema->release != nullptr) schema->release(schema);
     if (array->release != nullptr) array->release(array);
@@ -59,22 +59,26 @@ std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) 
   return formats("read", path).open_arrow_ipc(path);
 }
 
-std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path, const WriteOptions& options) {
+std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path) { return create_parquet_with(path, {}); }
+
+std::unique_ptr<TableWriter> create_parquet_with(const std::filesystem::path& path, const WriteOptions& options) {
   return formats("write", path).create_parquet(path, options);
 }
 
-std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path, const WriteOptions& options) {
+std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path) {
+  return create_arrow_ipc_with(path, {});
+}
+
+std::unique_ptr<TableWriter> create_arrow_ipc_with(const std::filesystem::path& path, const WriteOptions& options) {
   return formats("write", path).create_arrow_ipc(path, options);
 }
 
-void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array,
-                   const WriteOptions& options) {
-  write_whole(create_parquet, path, schema, array, options);
+void write_parquet(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
+  write_whole(create_parquet, path, schema, array);
 }
 
-void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array,
-                     const WriteOptions& options) {
-  write_whole(create_arrow_ipc, path, schema, array, options);
+void write_arrow_ipc(const std::filesystem::path& path, ArrowSchema* schema, ArrowArray* array) {
+  write_whole(create_arrow_ipc, path, schema, array);
 }
 
 }  // namespace serrate

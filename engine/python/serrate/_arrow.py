@@ -75,8 +75,8 @@ def _import(array: Any, backend: str | None) -> tuple[Array, Metadata]:
     if isinstance(array, list | tuple) and all(hasattr(batch, "__arrow_c_array__") for batch in array):
         if not array:
             return _core.from_list([], backend), {}
-        parts, metadata = zip(*(_import(batch, backend) for batch in array), strict=True)
-        return operations["concatenate"](parts), metadata[0]
+        parts, stored = zip(*(_import(batch, backend) for batch in array), strict=True)
+        return operations["concatenate"](parts), stored[0]
     raise TypeError(f"{type(array).__name__} has neither __arrow_c_array__ nor __arrow_c_stream__")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from serrate import _core
 from serrate._context import Behavior, label, lasting_attrs
-from serrate._core import Record
+from serrate._core import Array, Record
 
 Metadata = Mapping[bytes, bytes]
 ATTRS = "AWKWARD_ATTRS"
@@ -34,7 +34,7 @@ def table_metadata(array: object) -> list[tuple[str, str]]:
 
 
 def extension_metadata(array: object, has_nulls: bool) -> bytes | None:
-    """The same for a bare Arrow array, which can keep it only in an extension type. None if there is nothing to keep."""
+    """The same for a bare Arrow array, which needs an extension type for it. None if there is nothing to keep."""
     attrs, is_record = lasting_attrs(array), isinstance(array, Record)
     if not attrs and not is_record:
         return None
@@ -53,8 +53,10 @@ def _load(metadata: Metadata, key: str, kind: type) -> Any:
     return value if isinstance(value, kind) else kind()
 
 
-def restore(array: Any, stored: Iterable[Metadata], attrs: Mapping[str, Any] | None, behavior: Behavior | None) -> Any:
-    """The array that was read, as it was stored. Later metadata overrides earlier, and `attrs` overrides all."""
+def restore(
+    array: Any, stored: Iterable[Metadata], attrs: Mapping[str, Any] | None, behavior: Behavior | None
+) -> Array:
+    """The Array or Record that was stored. Later metadata overrides earlier, and `attrs` overrides all."""
     merged: dict[str, Any] = {}
     is_record = False
     for metadata in stored:
@@ -64,5 +66,5 @@ def restore(array: Any, stored: Iterable[Metadata], attrs: Mapping[str, Any] | N
             merged |= extension["attrs"]
         merged |= _load(metadata, PANDAS_ATTRS, dict) | _load(metadata, ATTRS, dict)
         is_record = extension.get("record_is_scalar") or {"record_is_scalar": True} in _load(metadata, TABLE, list)
-    result = array[0] if is_record and len(array) == 1 else array
+    result: Array = array[0] if is_record and len(array) == 1 else array
     return label(result, {**merged, **(attrs or {})}, behavior)

@@ -20,6 +20,7 @@ from serrate._array import from_iter as from_iter
 from serrate._array import to_list as to_list
 from serrate._array import type as type
 from serrate._arrow import from_arrow as from_arrow
+from serrate._arrow import from_arrow_schema as from_arrow_schema
 from serrate._arrow import to_arrow as to_arrow
 from serrate._arrow import to_arrow_table as to_arrow_table
 from serrate._backends import BackendInfo as BackendInfo
@@ -53,6 +54,7 @@ from serrate._io import from_parquet as from_parquet
 from serrate._io import to_feather as to_feather
 from serrate._io import to_json as to_json
 from serrate._io import to_parquet as to_parquet
+from serrate._io import to_parquet_row_groups as to_parquet_row_groups
 from serrate._labels import with_named_axis as with_named_axis
 from serrate._labels import without_named_axis as without_named_axis
 from serrate._numpy import from_numpy as from_numpy

@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 # With these, a function's result takes `attrs` and `behavior`, or else those of its first argument.
 HIGH_LEVEL = {"highlevel": True, "behavior": None, "attrs": None}
-ARROW_LAYOUT = {"list_to32": False, "emptyarray_to": None, "categorical_as_dictionary": False}
+ARROW_LAYOUT = {"emptyarray_to": None, "categorical_as_dictionary": False}
 # Serrate writes no extension types, and always counts the missing values.
 ARROW_HINTS = "extensionarray count_nulls"
 

@@ -24,7 +24,8 @@ const std::vector<Family>& families() {
   static const std::vector<Family> all = {
       {{SERRATE_UNARY_UFUNCS(SERRATE_NAME) "real", "imag", "nan_to_none", "nan_to_num", "zeros_like", "ones_like"},
        {"@(o)"}},
-      {{SERRATE_BINARY_UFUNCS(SERRATE_NAME) "isclose"}, {"@(x, y)", "@(l, k), @(g, 2)"}},
+      {{SERRATE_BINARY_UFUNCS(SERRATE_NAME) "isclose", "divmod"}, {"@(x, y)", "@(l, k), @(g, 2)"}},
+      {{"frexp", "modf", "angle"}, {"@(o)"}},
       {{"sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "count", "count_nonzero", "ptp", "median"},
        {"@(y, axis=1), @(o, axis=-1, keepdims=True, mask_identity=True), @(l)",
         "@(d, axis=1), @(g, axis=0), @(l, axis=0)"}},

@@ -180,21 +180,6 @@ Content apply_ragged(const Content& content, const Content& index, Entries rest,
                    make_option(kept_valid, apply(items, rest, {}, place.inside(kept.lists).only(kept_valid))));
 }
 
-// Whether every item is a list or a string, in each field and branch.
-bool is_all_lists(const Content& content) {
-  const auto children = content.children();
-  return content.list() != nullptr ||
-         (!children.empty() && std::all_of(children.begin(), children.end(), is_all_lists));
-}
-
-// Whether the index has lists of positions, and the content is flat, so that they cannot pair off with its items.
-bool is_lookup(const Content& content, const Content& index) {
-  Content leaf = without_option(index);
-  while (leaf.dimension() != nullptr) leaf = without_option(leaf.list()->content);
-  return content.most_depth() == 1 && !is_all_lists(content) &&
-         !(leaf.primitive() != nullptr && leaf.primitive()->dtype.is_bool());
-}
-
 // The index's structure, with the table's items in the place of its positions.
 Content look_up(const Content& table, const Content& index, const Place& place) {
   const auto numbers = as_numbers(index, SERRATE_INT64);

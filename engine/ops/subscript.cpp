@@ -130,7 +130,21 @@ void check_together(std::vector<Entry>& entries) {
   if (arrays.size() > 1) broadcast_positions(arrays);
 }
 
+// Whether every item is a list or a string, in each field and branch.
+bool is_all_lists(const Content& content) {
+  const auto children = content.children();
+  return content.list() != nullptr ||
+         (!children.empty() && std::all_of(children.begin(), children.end(), is_all_lists));
+}
+
 }  // namespace
+
+bool is_lookup(const Content& content, const Content& index) {
+  Content leaf = without_option(index);
+  while (leaf.dimension() != nullptr) leaf = without_option(leaf.list()->content);
+  return content.most_depth() == 1 && !is_all_lists(content) &&
+         !(leaf.primitive() != nullptr && leaf.primitive()->dtype.is_bool());
+}
 
 Buffer as_positions(const Buffer& integers) {
   return convert(integers.dtype() == SERRATE_UINT64 ? lesser(integers, INT64_MAX) : integers, SERRATE_INT64);

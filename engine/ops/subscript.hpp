@@ -35,4 +35,7 @@ Subscript read_subscript(const Call& call, const std::vector<Index>& indexes);
 /// Integers of any dtype as INT64. Those from 2^63 up stay out of range.
 Buffer as_positions(const Buffer& integers);
 
+/// Whether the index holds positions and the content is flat, so that any lists of the index look its items up.
+bool is_lookup(const Content& content, const Content& index);
+
 }  // namespace serrate

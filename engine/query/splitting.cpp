@@ -4,7 +4,9 @@
 
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/subscript.hpp"
 #include "ops/table/operation.hpp"
+#include "query/operators.hpp"
 
 namespace serrate::query {
 namespace {
@@ -37,10 +39,13 @@ void check_subscript(const Object& target, const Object& subscript) {
   const auto* tuple = subscript.get_if<Object::Sequence>();
   // Fields apply wherever the records are, so they stand for no dimension.
   Objects entries = tuple != nullptr && tuple->is_tuple ? tuple->items : Objects{subscript};
-  std::erase_if(entries, [](const Object& entry) {
+  Object::Sequence fields;
+  std::erase_if(entries, [&fields](const Object& entry) {
     const auto index = index_of(entry);
-    if (index && index->content.is_string()) require_whole("a field's name", entry);
-    return index && index->content.is_string();
+    if (!index || !index->content.is_string()) return false;
+    require_whole("a field's name", entry);
+    fields.items.push_back(entry);
+    return true;
   });
   if (entries.empty()) return;
 
@@ -56,7 +61,8 @@ void check_subscript(const Object& target, const Object& subscript) {
   const auto index = index_of(entry);
   if (index && index->is_rows) {
     if (has_inner_array) refuse_split("index arrays that are read in step must have the same rows");
-    if (array.is_rows == picks_rows(index->content)) {
+    const Content picked = operand_of(apply_subscript(target, {fields})).content;
+    if (array.is_rows == (picks_rows(index->content) || (entries.size() == 1 && is_lookup(picked, index->content)))) {
       refuse_split(array.is_rows ? "an array of positions picks among all rows"
                                  : "the index pairs the rows with those of an array that is not streamed");
     }

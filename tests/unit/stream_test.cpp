@@ -116,7 +116,7 @@ TEST(Stream, NoSubscriptOrOperatorIsAnsweredWrongly) {
 TEST(Stream, WorkWithinRowsIsAccepted) {
   for (const char* query :
        {"x[x.flag].lists[:, ::-1]", "sum(x.lists, axis=-1) + x.flat", "x.grid * three", "three[x.flat % 3]",
-        "x.lists[argmax(x.lists, axis=1, keepdims=True)]", "x.deep[..., :1]", "isin(x.lists, three)",
+        "six[x.picks]", "x.lists[argmax(x.lists, axis=1, keepdims=True)]", "x.deep[..., :1]", "isin(x.lists, three)",
         "unflatten(flatten(x.lists), num(x.lists))", "group_by(x.lists, x.lists > 1)", "mean(x.lists, x.flat, axis=-1)",
         "{'h': histogram(x.lists, bins=3, range=(0, 9), weights=x.maybe), 'rows': x.words, 'same': (sum(six), 'a')}",
         "histogram(x.flat, bins=(0, 1, 5)) + histogram(x.gaps, bins=[0, 1, 5])", "len(fields(x)), len(unzip(x))"}) {

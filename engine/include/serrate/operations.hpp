@@ -105,6 +105,7 @@ struct EqualOptions {
   bool check_regular = true;
 };
 bool array_equal(const Array& a, const Array& b, const EqualOptions& options = {});
+bool almost_equal(const Array& a, const Array& b, const CloseOptions& tolerance = {}, const EqualOptions& options = {});
 
 Array round(const Array& x, std::int64_t decimals = 0);
 Array clip(const Array& x, const std::optional<Array>& min, const std::optional<Array>& max);
@@ -220,6 +221,7 @@ struct ZipOptions {
   bool optiontype_outside_record = false;
 };
 Array zip(const std::vector<Array>& arrays, const ZipOptions& options = {});
+Array zip_no_broadcast(const std::vector<Array>& arrays, const RecordOptions& record = {});
 std::vector<Array> unzip(const Array& x);
 /// `where` is a path of names into nested records. An empty one appends a numbered field.
 Array with_field(const Array& x, const Array& what, const std::vector<std::string>& where = {});

@@ -105,14 +105,17 @@ class Merging {
 
 }  // namespace
 
-Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place) {
-  const ConvertedTime converted = convert_time(time, dtype);
+Primitive checked_time(const Call& call, const ConvertedTime& converted, const Place& place) {
   if (const auto bad = converted.overflows ? place.first(converted.overflows) : std::nullopt) {
     call.fail(ErrorKind::value,
               fmt::format("{} has a time that {} cannot hold; choose a coarser unit with values_astype",
-                          place.describe(*bad), dtype.name()));
+                          place.describe(*bad), converted.time.dtype.name()));
   }
   return converted.time;
+}
+
+Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place) {
+  return checked_time(call, convert_time(time, dtype), place);
 }
 
 Contents exact_parts(const Call& call, const std::vector<Part>& parts) {

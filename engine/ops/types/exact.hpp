@@ -1,11 +1,14 @@
 // Checks that integers and times keep their values when their dtype changes on the way.
 #pragma once
 
+#include "layout/time.hpp"
 #include "ops/traverse.hpp"
 
 namespace serrate {
 
-/// The time in another unit. Fails if a live value does not fit.
+/// The time, unless a live value has overflowed.
+Primitive checked_time(const Call& call, const ConvertedTime& converted, const Place& place);
+/// The time in another unit, with that check.
 Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place);
 
 /// One of several contents that are about to become one array.

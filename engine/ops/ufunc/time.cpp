@@ -1,5 +1,7 @@
 // Ufuncs on datetimes and timedeltas, which kernels see as INT64 ticks. NaT spreads like NaN.
+#include "layout/time.hpp"
 #include "layout/take.hpp"
+#include "ops/types/exact.hpp"
 #include "ops/ufunc/ufunc.hpp"
 
 namespace serrate {
@@ -24,42 +26,63 @@ std::optional<Primitive> unary(const Ufunc& ufunc, const Primitive& x) {
 }
 
 // A timedelta times or over a number, rounded towards zero.
-Primitive scale(const Primitive& span, const Primitive& number, bool divides) {
-  if (is_whole(number)) {
-    const Buffer by = convert(number.data, SERRATE_INT64);
-    const Buffer ticks = divides ? (span.data - compute(SERRATE_OP_FMOD, span.data, by)) / by : span.data * by;
-    return {span.dtype, choose(divides ? known(span) & differs(by, 0) : known(span), ticks, kNotATime)};
-  }
+ConvertedTime scale(const Primitive& span, const Primitive& number, bool divides) {
   const Buffer ticks = convert(span.data, SERRATE_FLOAT64);
-  const Buffer by = convert(number.data, SERRATE_FLOAT64);
-  const Buffer real = divides ? ticks / by : ticks * by;
-  const Buffer fits = compute(SERRATE_OP_ABS, real) < 0x1p63;
-  return {span.dtype, choose(known(span) & fits, convert(real, SERRATE_INT64), kNotATime)};
+  const Buffer factor = convert(number.data, SERRATE_FLOAT64);
+  const Buffer real = divides ? ticks / factor : ticks * factor;
+  const Buffer size = compute(SERRATE_OP_ABS, real);
+  if (!is_whole(number)) {
+    // As in NumPy, NaN and the infinities become NaT.
+    return {{span.dtype, choose(known(span) & (size < 0x1p63), convert(real, SERRATE_INT64), kNotATime)},
+            known(span) & (size >= 0x1p63) & (size < __builtin_inf())};
+  }
+  const Buffer by = convert(number.data, SERRATE_INT64);
+  if (divides) {
+    const Buffer quotient = (span.data - compute(SERRATE_OP_FMOD, span.data, by)) / by;
+    return {{span.dtype, choose(known(span) & differs(by, 0), quotient, kNotATime)}};
+  }
+  // A product that has wrapped is far from the one in floats.
+  const Buffer product = span.data * by;
+  const Buffer wraps = compute(SERRATE_OP_ABS, real - convert(product, SERRATE_FLOAT64)) > 0x1p62;
+  return {{span.dtype, choose(known(span), product, kNotATime)}, known(span) & (wraps | equal(product, kNotATime))};
 }
 
 }  // namespace
 
-std::optional<Primitive> compute_time_ufunc(const Ufunc& ufunc, const Primitive& a, const Primitive& b) {
+std::optional<Primitive> compute_time_ufunc(const Call& call, const Ufunc& ufunc, const Primitive& a,
+                                            const Primitive& b, const Place& place) {
   const std::string_view name = ufunc.name;
   if (ufunc.arity == 1) return unary(ufunc, a);
   const auto is_real = [](const Primitive& x) { return x.dtype.family == Family::real; };
-  if (name == "multiply" && is_span(b) && is_real(a)) return scale(b, a, false);
+  if (name == "multiply" && is_span(b) && is_real(a)) return checked_time(call, scale(b, a, false), place);
   if ((name == "multiply" || name == "divide" || name == "floor_divide") && is_span(a) && is_real(b)) {
-    return scale(a, b, name != "multiply");
+    return checked_time(call, scale(a, b, name != "multiply"), place);
   }
   if ((!a.dtype.is_time() && !is_whole(a)) || (!b.dtype.is_time() && !is_whole(b))) return std::nullopt;
 
-  const std::string unit = common_unit(a.dtype.unit, b.dtype.unit);
+  // Where there is none, common_unit says why.
+  const auto shared = unit_for_both(a.dtype, b.dtype);
+  const std::string unit = shared ? *shared : common_unit(a.dtype.unit, b.dtype.unit);
   const Dtype date(SERRATE_INT64, Family::datetime, unit);
   const Dtype span(SERRATE_INT64, Family::timedelta, unit);
-  const Primitive x = convert(a, is_date(a) ? date : span);
-  const Primitive y = convert(b, is_date(b) ? date : span);
+  const auto in_unit = [&](const Primitive& given) {
+    return given.dtype.is_time() ? convert_exactly(call, given, is_date(given) ? date : span, place)
+                                 : convert(given, span);
+  };
+  const Primitive x = in_unit(a);
+  const Primitive y = in_unit(b);
   const Buffer both_known = known(x) & known(y);
   const auto ticks = [&](const Dtype& dtype) {
     return Primitive{dtype, choose(both_known, ufunc.function(x.data, y.data), kNotATime)};
   };
-  if (name == "add" && !(is_date(x) && is_date(y))) return ticks(is_date(x) || is_date(y) ? date : span);
-  if (name == "subtract" && (is_date(x) || is_span(y))) return ticks(x.dtype == y.dtype ? span : date);
+  const auto sum = [&](const Dtype& dtype, const Buffer& term) {
+    const Primitive total = ticks(dtype);
+    // Terms of one sign wrap to the other.
+    const Buffer wraps = (((x.data ^ total.data) & (term ^ total.data)) < 0) | equal(total.data, kNotATime);
+    return checked_time(call, {total, both_known & wraps}, place);
+  };
+  if (name == "add" && !(is_date(x) && is_date(y))) return sum(is_date(x) || is_date(y) ? date : span, y.data);
+  if (name == "subtract" && (is_date(x) || is_span(y))) return sum(x.dtype == y.dtype ? span : date, -y.data);
   if (x.dtype != y.dtype) return std::nullopt;
   if (name == "minimum" || name == "maximum") return ticks(x.dtype);
   if (name == "fmin" || name == "fmax") {

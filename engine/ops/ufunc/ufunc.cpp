@@ -140,7 +140,7 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
     return "it does not apply to " + first.name() + (ufunc.arity == 1 ? "" : " and " + second.name());
   };
   if ((first.is_time() || second.is_time()) && ufunc.domain != Domain::logical) {
-    const auto result = compute_time_ufunc(ufunc, a.numbers, b.numbers);
+    const auto result = compute_time_ufunc(call, ufunc, a.numbers, b.numbers, place);
     if (!result) call.fail(ErrorKind::type, refuse());
     return *result;
   }
@@ -181,12 +181,7 @@ Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands) {
   if (std::ssize(operands) != ufunc.arity) {
     call.fail(ErrorKind::type, fmt::format("it takes {} arguments, not {}", ufunc.arity, operands.size()));
   }
-  for (const Array& operand : operands) {
-    if (const auto& literal = operand.state().literal; literal && literal->is_none()) {
-      call.fail(ErrorKind::type,
-                "None is not a number; find missing values with is_none, or replace them with fill_none");
-    }
-  }
+  for (std::size_t k = 0; k < call.size(); ++k) call.refuse_none(k);
   const std::size_t last = operands.size() - 1;
   const auto on_numbers = [&](const Content& a, const Content& b, const Place& place) {
     const Primitive result = compute_ufunc(call, ufunc, {*a.primitive(), call.literal_number(0)},

@@ -10,8 +10,8 @@ from math import nan as nan
 from math import pi as pi
 from typing import Any as _Any
 
-from serrate import _builder_numba  # noqa: F401
-from serrate import _context, _core, _dispatch, _guests, _histogram, _numpy_dispatch  # noqa: F401 (these add methods to the classes)
+# Most of these add methods to the classes.
+from serrate import _builder_numba, _context, _core, _dispatch, _guests, _histogram, _numpy_dispatch  # noqa: F401
 from serrate import errors as errors
 from serrate import str as str
 from serrate import types as types

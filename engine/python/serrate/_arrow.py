@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from serrate import _core
 from serrate._aliases import ArrayLike, SupportsArrow
 from serrate._backends import findable
-from serrate._buffers import from_buffers, to_buffers
+from serrate._buffers import from_buffers, library_of, to_buffers
 from serrate._context import Behavior
 from serrate._core import Array, operations
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, awkward_keywords
@@ -85,21 +85,21 @@ def from_arrow(
     array: SupportsArrow | Sequence[SupportsArrow],
     *,
     backend: str | None = None,
-    copy: bool = False,
+    copy: bool | None = None,
     behavior: Behavior | None = None,
     attrs: Mapping[str, Any] | None = None,
 ) -> Array:
     """An array, table or stream of any library that has Arrow's PyCapsule protocol: pyarrow, Polars, DuckDB and others.
 
-    The memory of a single chunk is shared, and must not change afterwards, unless `copy` is true. A list of record
-    batches is joined. `attrs` are added to those that were stored.
+    The memory of a single chunk is shared unless `copy` is true. That of pandas can change, and is copied unless `copy`
+    is false. A list of record batches is joined. `attrs` are added to those that were stored.
 
     >>> import pyarrow as pa
     >>> sr.from_arrow(pa.table({"hits": [[1, 2], []]})).to_list()
     [{'hits': [1, 2]}, {'hits': []}]
     """
     result, metadata = _import(array, findable(backend))
-    if copy:
+    if library_of(array) == "pandas" if copy is None else copy:
         result = from_buffers(*to_buffers(result), backend=backend, copy=True)
     return restore(result, [metadata], attrs, behavior)
 

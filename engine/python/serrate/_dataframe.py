@@ -50,7 +50,7 @@ def to_dataframe(
     Fields whose lists differ are joined as `how` says, and `how=None` gives a list of the tables that would be joined.
     A column that is in no record is named by `anonymous`.
 
-    >>> sr.to_dataframe([[1.5, 2.5], [], [3.5]])["values"].to_dict()  # doctest: +SKIP
+    >>> sr.to_dataframe([[1.5, 2.5], [], [3.5]])["values"].to_dict()
     {(0, 0): 1.5, (0, 1): 2.5, (2, 0): 3.5}
     """
     pandas = importlib.import_module("pandas")

@@ -22,7 +22,7 @@ def import_array(data: Any, backend: str | None, copy: bool | None) -> Any:
     if library_of(data) == "awkward" and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
         return _buffers.from_awkward(data, backend=backend, copy=bool(copy))
     if hasattr(type(data), "__arrow_c_array__") or hasattr(type(data), "__arrow_c_stream__"):
-        return _arrow.from_arrow(data, backend=backend, copy=library_of(data) == "pandas" if copy is None else copy)
+        return _arrow.from_arrow(data, backend=backend, copy=copy)
     if hasattr(type(data), "__dlpack__"):
         return _dlpack.from_dlpack(data, backend=backend, copy=copy)
     return None

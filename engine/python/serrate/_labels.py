@@ -55,6 +55,12 @@ def _nbytes(self: Array | Record) -> int:
     return _core.nbytes(self)
 
 
+@method("is_tuple", Array, Record, wrap=unless_a_field("is_tuple"))
+def _is_tuple(self: Array | Record) -> bool:
+    """Whether the outermost records are tuples."""
+    return bool(_core.plain_operations["is_tuple"](self))
+
+
 @method("layout", Array, Record, wrap=unless_a_field("layout"))
 def _layout(self: Array | Record) -> Any:
     raise refuse_layouts("an array has no layout")

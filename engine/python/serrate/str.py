@@ -217,6 +217,16 @@ def join_element_wise(*arrays: ArrayLike) -> Array:
     return on_strings(lambda *parts: compute("binary_join_element_wise", *parts), *arrays)
 
 
+@awkward_keywords(**HIGH_LEVEL)
+def to_categorical(array: ArrayLike) -> Array:
+    """Marks every string as categorical. This one runs on any backend.
+
+    >>> sr.categories(sr.str.to_categorical(["mu", "e", "mu"])).to_list()
+    ['mu', 'e']
+    """
+    return operations["to_categorical"](array)  # type: ignore[no-any-return]
+
+
 def _look_up(function: str, array: ArrayLike, value_set: ArrayLike, skip_nones: bool) -> Array:
     strings, values = (x if isinstance(x, Array) else Array(x) for x in (array, value_set))
     found = on_strings(lambda items: compute(function, items, values, missing=function == "index_in"), strings)

@@ -53,9 +53,13 @@ const std::vector<Family>& families() {
       {{"broadcast_arrays"},
        {"broadcast_arrays(k, y, d), broadcast_arrays(l, o), broadcast_arrays(u, k)", "!broadcast_arrays(x, i)"}},
       {{"array_equal"}, {"array_equal(x, y), array_equal(u, u), array_equal(o, o, equal_nan=True)"}},
+      {{"almost_equal"}, {"@(x, y), @(u, u), @(r, r), @(o, o, atol=1)"}},
+      {{"zip_no_broadcast"}, {"@([x, y, o]), @({'a': k, 'b': f})", "!@([x, i])"}},
       {{"round"}, {"round(o), round(x, 1), round(x, -1)"}},
       {{"clip"}, {"clip(o, k, y)"}},
-      {{"values_astype"}, {"[values_astype(o, 'int8'), values_astype(y, 'uint64'), values_astype(x, 'float16')]"}},
+      {{"values_astype"},
+       {"[values_astype(o, 'int8'), values_astype(y, 'uint64'), values_astype(x, 'float16')]",
+        "t = values_astype(n * 4001 - 9000, 'M8[D]'); values_astype(t, 'M8[M]') - t, values_astype(t, 'M8[Y]')"}},
       {{"full_like"}, {"full_like(r, 3), full_like(s, 2.5)"}},
       {{"len", "fields", "unzip", "ravel", "to_packed"}, {"@(r), @(u), @(l)"}},
       {{"num", "local_index", "firsts", "from_regular"}, {"@(l, axis=1), @(d, axis=2), @(g, axis=-1), @(r, axis=0)"}},
@@ -90,7 +94,7 @@ const std::vector<Family>& families() {
       {{"subscript"},
        {"y[1:], l[::-2], d[:, 1:, :-1], x[:, ::3], g[..., 1], g[:, [2, 0], [1, 0]], r['c', :, :2], x[newaxis]",
         "r[m], y[i], l[i], o[f], s[m.mask[f]], d[m], u[f], x[argmax(m, axis=1, keepdims=True)]", "!x[:, 1]", "y[2]",
-        "!x[m[::-1]]", "s == 'a', s != s[:, ::-1]"}},
+        "!x[m[::-1]]", "concatenate([k[:0], [3, 1, 4]])[i % 3]", "s == 'a', s != s[:, ::-1]"}},
   };
   return all;
 }

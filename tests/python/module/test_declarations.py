@@ -76,7 +76,7 @@ def test_the_stubs_type_a_users_program(tmp_path):
     """
     wrong = """
         sr.sum(x, axes=1)
-        sr.num(x, axis="1")
+        sr.num(x, axis=1.5)
         sr.combinations(x, 2.5)
         text: str = sr.from_parquet("f").fields
         sr.sum(x).to_list()

@@ -6,7 +6,9 @@ from conftest import ROOT, run_python
 from examples import script_and_output
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/limits.md", "docs/types.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/limits.md", "docs/behaviors.md", "docs/types.md"]
+)
 def test_a_page_prints_what_it_says(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script, output = script_and_output(ROOT / page)

@@ -111,7 +111,7 @@ void check_together(std::vector<Entry>& entries) {
     auto* array = std::get_if<Positions>(&entry);
     if (array != nullptr) arrays.push_back(array);
     if (const auto* range = std::get_if<Range>(&entry); range != nullptr && range->step == 0) {
-      throw Error(ErrorKind::value, "a range's step cannot be zero");
+      throw Error(ErrorKind::value, "a slice step cannot be zero");
     }
     alone += std::holds_alternative<Ragged>(entry) || (array != nullptr && array->valid) ? 1 : 0;
     ellipses += std::holds_alternative<Ellipsis>(entry) ? 1 : 0;

@@ -1,7 +1,7 @@
-"""Times q5 to q8 on a small file in Serrate and in Awkward, in one process, and the two imports.
+"""Times q5 to q8 on a small file, operations on ten items, and the import, in Serrate and in Awkward.
 
-Python evaluates the same text for both, on events that are in memory. Exits with 1 if a query is less than 10 times
-as fast as Awkward's, or the import is slower.
+Python evaluates the same text for both, in one process, on data that is in memory. Exits with 1 if a query is less than
+10 times as fast as Awkward's, an operation less than 20 times, or the import is slower.
 """
 
 import argparse
@@ -19,7 +19,10 @@ import serrate as sr
 
 QUERIES = Path(__file__).parents[2] / "docs/examples/queries"
 LEAST_RATIO = 10
+LEAST_OPERATION_RATIO = 20
 ROUNDS = 15
+TEN_ITEMS = [[1.0, 2.0, 3.0], [], [4.0, 5.0], [6.0], [7.0, 8.0, 9.0, 10.0]]
+OPERATIONS = ["x + 1", "np.sqrt(x)", "x[x > 2]", "m.sum(x, axis=1)", "m.sort(x)", "m.where(x > 2, x, 0)", "noted + 1"]
 
 
 def awkward_histogram(x, bins, range):
@@ -69,18 +72,25 @@ def main():
     theirs |= {"histogram": awkward_histogram, "events": ak.from_parquet(path)}
 
     print(f"{len(ours['events'])} events, backend {sr.backend()}, Awkward {ak.__version__}, median of {ROUNDS}")
-    print(f"{'':8}{'Serrate':>12}{'Awkward':>12}{'ratio':>8}")
+    print(f"{'':22}{'Serrate':>12}{'Awkward':>12}{'ratio':>8}")
     passed = True
 
     def report(name, serrate, awkward, least):
         nonlocal passed
         passed &= awkward / serrate >= least
-        print(f"{name:8}{serrate * 1e3:9.3f} ms{awkward * 1e3:9.3f} ms{awkward / serrate:8.1f}", flush=True)
+        print(f"{name:22}{serrate * 1e3:9.4f} ms{awkward * 1e3:9.3f} ms{awkward / serrate:8.1f}", flush=True)
 
     for name in ("q5", "q6", "q7", "q8"):
         runs = [runner((QUERIES / f"{name}.query").read_text(), names) for names in (ours, theirs)]
         np.testing.assert_equal(*(run() for run in runs))
         report(name, *median_times(*runs), LEAST_RATIO)
+    for text in OPERATIONS:
+        scopes = [
+            {"m": m, "np": np, "x": m.Array(TEN_ITEMS), "noted": m.Array(TEN_ITEMS, attrs={"a": 1})} for m in (sr, ak)
+        ]
+        runs = [runner(source, scope) for source, scope in zip((f"m.materialize({text})", text), scopes, strict=True)]
+        np.testing.assert_equal(*(run().to_list() for run in runs))
+        report(text, *median_times(*runs), LEAST_OPERATION_RATIO)
     rounds = [(import_time("serrate"), import_time("awkward")) for _ in range(ROUNDS)]
     report("import", *map(statistics.median, zip(*rounds, strict=True)), 1)
     return 0 if passed else 1

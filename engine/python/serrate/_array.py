@@ -188,6 +188,10 @@ def show(
     limit_cols: int = LINE_WIDTH,
     *,
     type: bool = True,
+    named_axis: bool = False,
+    nbytes: bool = False,
+    backend: bool = False,
+    all: bool = False,
     stream: IO[str] | EllipsisType | None = ...,
     formatter: Formatter | None = None,
     precision: int | None = None,
@@ -201,6 +205,12 @@ def show(
         text = formatted(self, max(limit_rows, 2), max(limit_cols, 10), formatter, precision)
     elif not type:
         text = text.rpartition("\ntype: ")[0]
+    if named_axis or all:
+        text += f"\nnamed axis: {_core.printable(', '.join(f'{k}:{v}' for k, v in _axes.axes_of(self).items()))}"
+    if nbytes or all:
+        text += f"\nnbytes: {_core.nbytes(self)}"
+    if backend or all:
+        text += f"\nbackend: {_core.backend_of(self)}"
     if stream is None:
         return text
     print(text, file=None if stream is ... else stream)

@@ -2,9 +2,10 @@
 
 import datetime
 import numbers
+import operator
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +63,8 @@ def plain(value: Any) -> tuple[Any, str | None]:
         return dict(value), None
     if (array := import_array(value, None, None)) is not None:
         return array, None
+    if isinstance(value, SupportsIndex) and not isinstance(value, Iterable | type):
+        return operator.index(value), None
     if isinstance(value, Iterable) and not isinstance(value, type):
         return list(value), None
     raise TypeError(f"an array cannot be made from an object of type {type(value).__name__}")

@@ -77,6 +77,13 @@ def _plain(items: Array, form: dict[str, Any], buffers: Any) -> NDArray[Any]:
     raise ValueError(f"NumPy has no array for items of type {items.type.partition(' * ')[2]}")
 
 
+def _hidden_value(dtype: np.dtype[Any]) -> Any:
+    """What stands under a mask. It is not zero, which a function that ignores the mask would take for data."""
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).max
+    return {"f": np.nan, "c": np.nan, "m": "NaT", "M": "NaT", "b": False}.get(dtype.kind, "")
+
+
 def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
     """A rectangular array as NumPy's: masked if its type has an option, and structured if it has records.
 
@@ -97,10 +104,7 @@ def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
             if missing.any():
                 if not allow_missing:
                     raise ValueError("the array has missing values; fill_none replaces them")
-                result, present = np.zeros(len(items), result.dtype), result
-                # For the functions that ignore a mask.
-                if result.dtype.kind in "fcmM":
-                    result[:] = "NaT" if result.dtype.kind in "mM" else np.nan
+                result, present = np.full(len(items), _hidden_value(result.dtype), result.dtype), result
                 result[~missing] = present
             result = np.ma.MaskedArray(result, missing) if allow_missing else result
         else:

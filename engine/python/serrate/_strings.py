@@ -21,7 +21,7 @@ def compute(function: str, strings: Array, *arguments: Any, missing: bool = Fals
     import pyarrow.compute as pc
 
     require_host(strings, "A string function")
-    given = to_arrow(strings)
+    given = to_arrow(strings, extensionarray=False)
     if function == "binary_join":
         given = given.cast(pa.large_list(pa.large_string() if _is_text(strings) else pa.large_binary()))
     as_text = False
@@ -33,7 +33,7 @@ def compute(function: str, strings: Array, *arguments: Any, missing: bool = Fals
         as_text, given = True, given.view(pa.large_string())
 
     def operand(value: Any) -> Any:
-        return to_arrow(value) if isinstance(value, Array) else value
+        return to_arrow(value, extensionarray=False) if isinstance(value, Array) else value
 
     result = getattr(pc, function)(given, *map(operand, arguments), **options)
     if as_text and pa.types.is_large_string(result.type):

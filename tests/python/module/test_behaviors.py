@@ -135,6 +135,11 @@ def test_named_axes_move_as_in_awkward(axes, text):
     assert run(sr) == run(ak)
 
 
+def test_show_gives_what_is_asked_for():
+    text = sr.Array(np.zeros(3, np.int16), named_axis=("events",), backend="cpu").show(all=True, stream=None)
+    assert text.endswith("type: 3 * int16\nnamed axis: events:0\nnbytes: 6\nbackend: cpu")
+
+
 def test_named_axes_must_exist_and_agree():
     x = sr.Array([[1]], named_axis=("events", "jets"))
     with pytest.raises(ValueError, match="no axis is named 'jet'"):

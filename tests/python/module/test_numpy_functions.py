@@ -130,8 +130,9 @@ def test_a_missing_value_reaches_no_other_function(call):
         call(sr.Array([1, None]))
 
 
-def test_a_masked_array_hides_nan_and_not_zero():
+def test_a_masked_array_hides_no_zero():
     assert np.isnan(sr.to_numpy(sr.Array([1.5, None])).data[1])
+    assert sr.to_numpy(sr.Array([1, None])).data[1] == 2**63 - 1
 
 
 @pytest.mark.parametrize("ufunc", [np.add, np.multiply, np.minimum, np.fmax, np.logical_or, np.bitwise_xor])

@@ -55,5 +55,6 @@ def test_other_fields_and_types_stay():
     assert sr.str.upper(x).to_list() == [{"name": "MU", "n": 1}]
     assert sr.str.split_whitespace(sr.Array([["a b"]])[:0]).type == "0 * var * var * string"
     assert sr.str.extract_regex(["a"], "(?P<x>a)").type == "1 * ?{x: string}"
+    assert sr.str.is_in(["a"], sr.Array(["a"], attrs={"k": 1})).attrs == {"k": 1}
     assert sr.str.join(["a", "b"], "-") == "a-b"
     assert sr.str.join([["a", None], ["b"]], "-").to_list() == [None, "b"]

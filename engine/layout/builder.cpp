@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
+#include <cfloat>
 #include <numeric>
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
@@ -15,6 +18,29 @@ namespace serrate {
 using std::int64_t;
 
 namespace {
+
+// Whether a float64 equals it, or is written as it: JavaScript prints 1.2345678901234567e19 as 12345678901234567000.
+bool is_also_float(std::uint64_t integer) {
+  if (integer == 0 || std::bit_width(integer >> std::countr_zero(integer)) <= DBL_MANT_DIG) return true;
+  std::string shortest = fmt::format("{}", static_cast<double>(integer));
+  shortest = shortest.substr(0, shortest.find('e'));
+  std::erase(shortest, '.');
+  const std::string digits = std::to_string(integer);
+  shortest.resize(digits.size(), '0');
+  return shortest == digits;
+}
+
+// Python's times are in microseconds and pandas' may be in nanoseconds, and NumPy's NaT has no unit. The factor that
+// takes ticks from one of these to another, or 0.
+int64_t factor_between(const std::string& from, const std::string& to) {
+  if (!from.ends_with(']')) return to.starts_with(from) ? INT64_MAX : 0;
+  return from.ends_with("[us]") && to == from.substr(0, from.size() - 3) + "ns]" ? 1000 : 0;
+}
+
+std::optional<int64_t> scaled_ticks(int64_t ticks, int64_t factor) {
+  const bool fits = ticks == kNotATime || (factor == 1000 && !__builtin_mul_overflow(ticks, factor, &ticks));
+  return fits && factor != 0 ? std::optional(ticks) : std::nullopt;
+}
 
 // Numbers of the narrowest kind that holds all of them so far.
 class Numbers {
@@ -40,6 +66,16 @@ class Numbers {
     add_real(value.real());
   }
 
+  // Changes nothing unless all of these times fit.
+  bool scale_ticks(int64_t factor) {
+    const auto fits = [factor](std::uint64_t word) {
+      return scaled_ticks(static_cast<int64_t>(word), factor).has_value();
+    };
+    if (!std::all_of(words_.begin(), words_.end(), fits)) return false;
+    for (std::uint64_t& word : words_) word = scaled_ticks(static_cast<int64_t>(word), factor).value_or(0);
+    return true;
+  }
+
   Primitive finish(Device& device, Uploader send, const std::string& time_dtype) && {
     if (!is_real_ && has_large_ && has_negative_) {
       throw Error(ErrorKind::value,
@@ -59,8 +95,13 @@ class Numbers {
 
  private:
   void make_real(std::size_t k) {
-    words_[k] = sdk::to_word(is_large_[k] ? static_cast<double>(words_[k])
-                                          : static_cast<double>(static_cast<int64_t>(words_[k])));
+    const bool is_negative = !is_large_[k] && static_cast<int64_t>(words_[k]) < 0;
+    const std::uint64_t size = is_negative ? -words_[k] : words_[k];
+    if (!is_also_float(size)) {
+      throw Error(ErrorKind::value, fmt::format("the integer {}{} stands among floats, and no float64 holds it",
+                                                is_negative ? "-" : "", size));
+    }
+    words_[k] = sdk::to_word(is_negative ? -static_cast<double>(size) : static_cast<double>(size));
   }
 
   std::vector<std::uint64_t> words_;
@@ -141,6 +182,21 @@ void Builder::add_integer(int64_t value) { next(Kind::number).numbers.add_intege
 void Builder::add_unsigned(std::uint64_t value) { next(Kind::number).numbers.add_integer(value, value >> 63 != 0); }
 void Builder::add_real(double value) { next(Kind::number).numbers.add_real(value); }
 
+void Builder::add_time(Value::Time time) {
+  const auto is_own = [&time](const auto& branch) {
+    return branch->kind == Kind::time && branch->variety == time.dtype;
+  };
+  for (const auto& branch : branches_) {
+    if (branch->kind != Kind::time || std::any_of(branches_.begin(), branches_.end(), is_own)) continue;
+    if (const auto ticks = scaled_ticks(time.ticks, factor_between(time.dtype, branch->variety))) {
+      time = {*ticks, branch->variety};
+    } else if (branch->numbers.scale_ticks(factor_between(branch->variety, time.dtype))) {
+      branch->variety = time.dtype;
+    }
+  }
+  next(Kind::time, time.dtype).numbers.add_integer(time.ticks, false);
+}
+
 void Builder::add_string(std::string_view text, bool is_text) {
   Branch& branch = next(is_text ? Kind::string : Kind::bytes);
   branch.bytes.insert(branch.bytes.end(), text.begin(), text.end());
@@ -191,9 +247,7 @@ void Builder::add(const Value& value) {
   if (const auto* number = value.get_if<std::complex<double>>()) return next(Kind::number).numbers.add_complex(*number);
   if (const auto* text = value.get_if<std::string>()) return add_string(*text);
   if (const auto* bytes = value.get_if<Value::Bytes>()) return add_string(bytes->data, false);
-  if (const auto* time = value.get_if<Value::Time>()) {
-    return next(Kind::time, time->dtype).numbers.add_integer(time->ticks, false);
-  }
+  if (const auto* time = value.get_if<Value::Time>()) return add_time(*time);
   if (const auto* list = value.get_if<Value::List>()) {
     Builder& items = begin_list();
     for (const Value& item : *list) items.add(item);

@@ -13,7 +13,8 @@ namespace serrate {
 using Uploader = Buffer (*)(Device&, const HostItems&);
 
 /// Integers and floats make floats; other mixtures make a union; a record's field is missing wherever it is absent.
-/// Integers from 2^63 up make uint64, and are refused beside negative ones.
+/// Integers from 2^63 up make uint64, and are refused beside negative ones. An integer that a float would round is
+/// refused beside floats.
 class Builder {
  public:
   Builder();
@@ -47,6 +48,7 @@ class Builder {
   struct Branch;
 
   Branch& next(Kind kind, const std::string& variety = {});
+  void add_time(Value::Time time);
   void note(int tag, std::int64_t position);
 
   std::vector<std::unique_ptr<Branch>> branches_;

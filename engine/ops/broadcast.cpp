@@ -9,6 +9,7 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/table/options.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -131,7 +132,7 @@ struct Step {
     }
     Contents results;
     for (const Contents& branches : outcomes)
-      results.push_back(unite(tags, branches, false, inherited(results.size(), &Content::as_union)));
+      results.push_back(unite_exactly(tags, branches, false, inherited(results.size(), &Content::as_union)));
     return results;
   }
 

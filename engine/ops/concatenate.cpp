@@ -76,7 +76,7 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
   if (along == 0) {
     std::vector<Part> parts;
     for (const Content& content : call.contents()) parts.push_back({content, {}, call.literal_number(parts.size())});
-    return wrap(merge(exact_parts(call, parts), mergebool));
+    return wrap(merge(exact_parts(parts), mergebool));
   }
 
   const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
@@ -97,7 +97,7 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
     for (const List& piece : pieces) {
       parts.push_back({piece.content, place.inside(piece.lists), call.literal_number(parts.size())});
     }
-    const Contents items = exact_parts(call, parts);
+    const Contents items = exact_parts(parts);
     for (std::size_t k = 0; k < pieces.size(); ++k) pieces[k].content = items[k];
     return {join_rows(pieces, mergebool)};
   };

@@ -101,8 +101,8 @@ Array where(const Array& condition, const Array& x, const Array& y, bool mergebo
     const Primitive* numbers = inputs[2].primitive();
     if (numbers == nullptr) return {};
     const Buffer chosen = convert(*numbers, SERRATE_BOOL).data;
-    const Contents sides = exact_parts(call, {{inputs[0], place.only(chosen), call.literal_number(0)},
-                                              {inputs[1], place.only(~chosen), call.literal_number(1)}});
+    const Contents sides = exact_parts({{inputs[0], place.only(chosen), call.literal_number(0)},
+                                        {inputs[1], place.only(~chosen), call.literal_number(1)}});
     return {unite(choose(chosen, 0, 1), sides, mergebool)};
   };
   return call.result(rules.run(call)[0]);
@@ -213,10 +213,8 @@ Array nan_to_num(const Array& x, const NanOptions& options) {
 
 Array nan_to_none(const Array& x) {
   return map_numbers(Call("nan_to_none", x), [](const Primitive& numbers) {
-    const auto is_number = [](const Buffer& part) {
-      return part && is_float(part.dtype()) ? equal(part, part) : Buffer();
-    };
-    return make_option(both(is_number(numbers.data), is_number(numbers.imaginary)), make_primitive(numbers));
+    return make_option(numbers.dtype.is_float() ? equal(numbers.data, numbers.data) : Buffer(),
+                       make_primitive(numbers));
   });
 }
 

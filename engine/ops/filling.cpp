@@ -52,20 +52,20 @@ Content number_from_text(const Call& call, const std::string& text, const Dtype&
 
 bool has_other_unit(const Content& content, const Dtype& dtype) {
   if (const Primitive* time = content.primitive()) {
-    return dtype.is_time() && time->dtype.family == dtype.family && time->dtype != dtype;
+    return dtype.is_time() && time->dtype.family == dtype.family && time->dtype != dtype && !dtype.unit.empty();
   }
   const auto children = content.children();
   return std::any_of(children.begin(), children.end(),
                      [&](const Content& child) { return has_other_unit(child, dtype); });
 }
 
-Content in_unit(const Call& call, const Content& content, const Dtype& dtype, const Place& place) {
+Content in_unit(const Content& content, const Dtype& dtype, const Place& place) {
   if (!has_other_unit(content, dtype)) return content;
   if (const Primitive* time = content.primitive()) {
-    return make_primitive(convert_exactly(call, *time, dtype, place), content.parameters());
+    return make_primitive(convert_exactly(*time, dtype, place), content.parameters());
   }
   return map_children(content, place,
-                      [&](const Content& child, const Place& below) { return in_unit(call, child, dtype, below); });
+                      [&](const Content& child, const Place& below) { return in_unit(child, dtype, below); });
 }
 
 Array fill(std::string_view name, const Array& x, const Array& value, const FillOptions& options) {
@@ -83,8 +83,8 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
     const Content number =
         call[1].is_string() ? number_from_text(call, text_of_value(value.to_list()), dtype) : call[1];
     if (number.primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(number));
-    const Content fitting = in_unit(call, number, dtype, {.depth = 0});
-    return make_primitive(convert(*repeat_item(fitting, content.length()).primitive(), dtype),
+    const Content fitting = make_primitive(convert_exactly(*number.primitive(), dtype, {.depth = 0}));
+    return make_primitive(*repeat_item(fitting, content.length()).primitive(),
                           old != nullptr ? content.parameters() : Parameters());
   }));
 }
@@ -94,9 +94,11 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
 Array values_astype(const Array& x, const std::string& to, bool including_unknown) {
   const Call call("values_astype", x);
   const Dtype dtype = Dtype::named(to);
-  return call.result(rewrite(in_unit(call, call[0], dtype, {}), [&](const Content& content) {
+  return call.result(rewrite(in_unit(call[0], dtype, {}), [&](const Content& content) {
     if (content.is_string() || (content.unknown() != nullptr && !including_unknown)) return content;
     const auto numbers = as_numbers(content, dtype);
+    // As in NumPy, a time keeps its unit if the dtype names none.
+    if (numbers && dtype.is_time() && dtype.unit.empty() && numbers->dtype.family == dtype.family) return content;
     return numbers ? make_primitive(convert(*numbers, dtype), content.parameters()) : Content();
   }));
 }

@@ -17,7 +17,7 @@ Content fill_option(const Call& call, const Content& content, const Content& val
   const Option* option = content.option();
   if (option == nullptr) return content;
   const Contents sides =
-      exact_parts(call, {{option->content, place.only(option->valid)}, {value, {.depth = 0}, call.literal_number(1)}});
+      exact_parts({{option->content, place.only(option->valid)}, {value, {.depth = 0}, call.literal_number(1)}});
   return unite(choose(option->valid, 0, 1), {sides[0], repeat_item(sides[1], content.length())}, true,
                content.parameters());
 }

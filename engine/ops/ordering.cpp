@@ -2,6 +2,7 @@
 
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -100,7 +101,7 @@ void Keys::add(const Call& call, const Content& items, const Buffer& live) {
     for (const Content& field : record->fields) add(call, field, live);
   } else {
     const Union* node = items.as_union();
-    const auto numbers = as_numbers(node != nullptr ? unite(node->tags, node->branches, true) : items);
+    const auto numbers = as_numbers(node != nullptr ? unite_exactly(node->tags, node->branches, true) : items);
     if (!numbers) call.fail(ErrorKind::type, "there is no order among items of " + type_of(items));
     if (!numbers->imaginary) return push(numbers->data, false);
     // A NaN in either part makes the whole number one.

@@ -2,6 +2,7 @@
 #include "layout/take.hpp"
 #include "ops/grouping.hpp"
 #include "ops/table/options.hpp"
+#include "ops/types/exact.hpp"
 #include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -41,13 +42,22 @@ Primitive accumulating(const Call& call, const Primitive& x, bool takes_spans) {
 
 Buffer is_nat(const Primitive& x) { return equal(x.data, kNotATime); }
 
+// NaT where a term was not known. A sum that has wrapped is far from the one in floats.
+Primitive sum_of_spans(const Primitive& sums, const Buffer& in_floats, const Buffer& known) {
+  const Buffer wraps = compute(SERRATE_OP_ABS, in_floats - convert(sums.data, SERRATE_FLOAT64)) > 0x1p62;
+  return checked_time({{sums.dtype, choose(known, sums.data, kNotATime)}, known & (wraps | is_nat(sums))},
+                      {.depth = 0});
+}
+
 Primitive add_up(const Call& call, const Groups& groups, const Primitive& given) {
   const Primitive x = accumulating(call, given, true);
   const auto total = [&](const Buffer& part) {
     return part ? convert(groups.reduce(SERRATE_REDUCE_SUM, part), x.dtype.storage) : Buffer();
   };
   if (!x.dtype.is_time()) return {x.dtype, total(x.data), total(x.imaginary)};
-  return {x.dtype, choose(groups.only(is_nat(x)).count() > 0, kNotATime, total(x.data))};
+  const Buffer known = equal(groups.only(is_nat(x)).count(), 0);
+  return sum_of_spans({x.dtype, total(x.data)}, groups.reduce(SERRATE_REDUCE_SUM, convert(x.data, SERRATE_FLOAT64)),
+                      known);
 }
 
 Primitive multiply_out(const Call& call, const Groups& groups, const Primitive& given) {
@@ -99,7 +109,8 @@ Primitive extreme(const Call& call, const Groups& groups, const Primitive& x) {
   Primitive best = extreme_value(groups, x, Largest);
   if (call.size() == 1) return best;
   if (!call.is_scalar(1)) call.fail(ErrorKind::type, "initial must be a scalar");
-  const Primitive initial = convert(require_numbers(call, repeat_item(call[1], groups.lists->count())), x.dtype);
+  const Content given = make_primitive(convert_exactly(require_numbers(call, call[1]), x.dtype, {.depth = 0}));
+  const Primitive initial = *repeat_item(given, groups.lists->count()).primitive();
   return compute_ufunc(call, find_ufunc(Largest ? "fmax" : "fmin"), {initial}, {best});
 }
 
@@ -162,7 +173,8 @@ Array ptp(const Array& x, const ReduceOptions& options) {
   return reduce_numbers(
       {"ptp", true}, x, options, [&options](const Call& call, const Groups& groups, const Primitive& numbers) {
         Primitive spread = compute_ufunc(call, find_ufunc("subtract"), {extreme_value(groups, numbers, true)},
-                                         {extreme_value(groups, numbers, false)});
+                                         {extreme_value(groups, numbers, false)},
+                                         {.depth = 0, .live = numbers.dtype.is_time() ? groups.count() > 0 : Buffer()});
         if (options.mask_identity.value_or(true)) return spread;
         // Awkward fills empty lists with an int64 zero, which widens the dtype.
         const Primitive filled{spread.dtype, choose(equal(groups.count(), 0), 0, spread.data), spread.imaginary};
@@ -190,7 +202,11 @@ Array cumsum(const Array& x, Axis axis) {
       return convert(sums, numbers.dtype.storage);
     };
     Primitive result{numbers.dtype, running(numbers.data), running(numbers.imaginary)};
-    if (numbers.dtype.is_time()) result.data = choose(running(is_nat(numbers)) > 0, kNotATime, result.data);
+    if (numbers.dtype.is_time()) {
+      const Buffer terms = convert(valid ? choose(valid, numbers.data, 0) : numbers.data, SERRATE_FLOAT64);
+      result =
+          sum_of_spans(result, prefix_sums(terms, groups.lists->kernel_offsets()), equal(running(is_nat(numbers)), 0));
+    }
     return make_option(valid, make_primitive(result));
   });
 }

@@ -53,7 +53,7 @@ Content look_up(const Call& call, const List& table, const ListsPtr& needle_list
   Content items = content;
   if (items.primitive() != nullptr && haystack.primitive() != nullptr) {
     if (items.primitive()->dtype.is_time()) {
-      const Contents times = exact_parts(call, {{haystack, {.depth = 0}}, {items, {.depth = 0, .live = place.live}}});
+      const Contents times = exact_parts({{haystack, {.depth = 0}}, {items, {.depth = 0, .live = place.live}}});
       haystack = times[0];
       items = times[1];
     }

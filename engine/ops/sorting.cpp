@@ -10,6 +10,7 @@
 #include "ops/grouping.hpp"
 #include "ops/ordering.hpp"
 #include "ops/table/options.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -45,7 +46,7 @@ Content without_unions(const Call& call) {
   return rewrite(call.array(), [&call](const Content& content) {
     const Union* node = content.as_union();
     if (node == nullptr) return Content();
-    Content merged = unite(node->tags, node->branches, true);
+    Content merged = unite_exactly(node->tags, node->branches, true);
     if (merged.as_union() != nullptr)
       call.fail(ErrorKind::type, "there is no order among items of " + type_of(content));
     return merged;

@@ -80,6 +80,7 @@ Array summarize(std::string_view name, std::vector<Array> arrays, const Statisti
   const std::size_t last = arrays.size() - 1;
   if (options.weight) arrays.push_back(*options.weight);
   const Call call(name, arrays);
+  for (std::size_t k = 0; k < call.size(); ++k) call.refuse_none(k);
   if (options.ddof != 0 && name != "var" && name != "std") call.fail(ErrorKind::type, "it takes no ddof");
   const auto together = [&call](const Contents& inputs, const Place&) -> Contents {
     const auto is_item = [](const Content& input) { return list_depth(input) == 1 && !validity(input); };

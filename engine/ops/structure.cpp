@@ -8,6 +8,7 @@
 #include "layout/take.hpp"
 #include "ops/subscript.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -26,7 +27,7 @@ Content all_values(const Content& content) {
       parts.push_back(all_values(items.most_depth() > 1 ? keep_where(field, validity(items))
                                                         : make_option(validity(items), field)));
     }
-    return merge(parts, true);
+    return merge_exactly(parts, true);
   }
   const Union* node = items.as_union();
   if (node == nullptr) return items;
@@ -39,12 +40,12 @@ Content all_values(const Content& content) {
     // A record becomes a list of its fields.
     const int64_t size = std::ssize(inner.record()->fields);
     const ListsPtr lists = Lists::regular(content.device(), size, inner.length());
-    const Content fields = size == 0 ? make_unknown(content.device(), 0) : merge(inner.record()->fields, false);
+    const Content fields = size == 0 ? make_unknown(content.device(), 0) : merge_exactly(inner.record()->fields, false);
     const Content ordered = take(fields, lists->ranks() * inner.length() + lists->parents());
     branches.back() = make_option(validity(branch), make_list(lists, ordered));
     opened = true;
   }
-  return opened ? all_values(make_union(node->tags, branches)) : unite(node->tags, node->branches, true);
+  return opened ? all_values(make_union(node->tags, branches)) : unite_exactly(node->tags, node->branches, true);
 }
 
 bool has_union(const Content& content) {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -51,7 +52,7 @@ List join_branches(const Union& node, const std::vector<List>& branches) {
     before = before + lists.total();
     contents.push_back(branches[k].content);
   }
-  return packed({Lists::scattered(starts, starts + counts), merge(contents, false)});
+  return packed({Lists::scattered(starts, starts + counts), merge_exactly(contents, false)});
 }
 
 // Like as_lists, but an item of a union that is no list counts as a list of one.
@@ -97,7 +98,7 @@ Content with_children(const Content& content, const Contents& children) {
   }
   if (const List* list = content.list()) return make_list(list->lists, children[0], content.parameters());
   if (const Option* option = content.option()) return make_option(option->valid, children[0], content.parameters());
-  if (const Union* node = content.as_union()) return unite(node->tags, children, false, content.parameters());
+  if (const Union* node = content.as_union()) return unite_exactly(node->tags, children, false, content.parameters());
   return with_fields(content, content.length(), children);
 }
 

@@ -101,6 +101,32 @@ Array reduce_with(nb::handle function, const Array& x, const Reduction& how) {
   });
 }
 
+// What lies under the lists, options and unions of an array.
+struct Outline {
+  std::vector<std::string> items;
+  bool is_ragged = false;
+  bool has_option = false;
+
+  void add(const Content& content) {
+    if (content.record() != nullptr || !kind_of(content).empty()) {
+      return items.push_back(content.record() != nullptr ? "record" : kind_of(content));
+    }
+    is_ragged |= content.as_union() != nullptr || (content.list() != nullptr && !content.list()->lists->size());
+    has_option |= content.option() != nullptr;
+    for (const Content& child : content.children()) add(child);
+  }
+};
+
+bool has_missing(const Content& content, const Place& place) {
+  bool found = content.option() != nullptr && place.first(~content.option()->valid);
+  if (!kind_of(content).empty()) return false;
+  map_children(content, place, [&found](const Content& child, const Place& below) {
+    found = found || has_missing(child, below);
+    return child;
+  });
+  return found;
+}
+
 const Content& content_of(nb::handle array) {
   const Array* held = held_array(array);
   if (held == nullptr) throw Error(ErrorKind::type, "an Array or a Record is needed");
@@ -145,6 +171,13 @@ void define_behaviors(nb::module_& module) {
     const Content& content = content_of(x);
     return nb::make_tuple(from_text(own_name(content)), from_text(name_within(content)), kind_of(content));
   });
+  module.def("outline_of", [](nb::handle x) {
+    Outline outline;
+    work([&, array = to_array(x)] { outline.add(Call("type", array)[0]); });
+    return nb::make_tuple(outline.items, outline.is_ragged, outline.has_option);
+  });
+  module.def("has_missing",
+             [](nb::handle x) { return work([content = content_of(x)] { return has_missing(content, {}); }); });
   module.def("depth_of", [](nb::handle x) { return content_of(x).most_depth(); });
   module.def("is_on_host", [](nb::handle x) { return content_of(x).device().is_host(); });
   module.def("nbytes", [](nb::handle x) {

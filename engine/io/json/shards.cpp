@@ -6,6 +6,7 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/traverse.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -95,8 +96,9 @@ class Outline {
 Content join_json_shards(std::vector<Content> shards) {
   Outline outline;
   for (const Content& shard : shards) outline.add(shard);
-  for (Content& shard : shards) shard = outline.complete(shard);
-  return merge_by_kind(shards);
+  std::vector<Part> parts;
+  for (const Content& shard : shards) parts.push_back({outline.complete(shard), {.depth = 0}});
+  return merge_by_kind(exact_parts(parts));
 }
 
 }  // namespace serrate

@@ -114,7 +114,7 @@ class Enforcer {
     const Primitive& numbers = *content.primitive();
     const Dtype& dtype = type.primitive()->dtype;
     const bool changes_unit = dtype.is_time() && dtype.family == numbers.dtype.family && dtype != numbers.dtype;
-    return make_primitive(changes_unit ? convert_exactly(call_, numbers, dtype, place) : convert(numbers, dtype),
+    return make_primitive(changes_unit ? convert_exactly(numbers, dtype, place) : convert(numbers, dtype),
                           type.parameters());
   }
 

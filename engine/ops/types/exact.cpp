@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "layout/time.hpp"
 #include "runtime/graph/expression.hpp"
@@ -31,7 +32,7 @@ bool is_wide_integer(const Dtype& dtype) { return dtype.is_integer() && dtype.by
 
 class Merging {
  public:
-  explicit Merging(const Call& call) : call_(call) {}
+  explicit Merging(bool joins_units) : joins_units_(joins_units) {}
 
   void add(const Content& content, const std::string& path = {}) {
     if (const Primitive* numbers = content.primitive()) {
@@ -65,16 +66,16 @@ class Merging {
           });
     }
     const Dtype& dtype = common_.at(key(path, numbers->dtype));
-    if (dtype.is_time()) return make_primitive(convert_exactly(call_, *numbers, dtype, place), content.parameters());
+    if (dtype.is_time()) return make_primitive(convert_exactly(*numbers, dtype, place), content.parameters());
     const Buffer& integers = numbers->data;
     const Buffer real = convert(integers, SERRATE_FLOAT64);
     // Converting back saturates, which would hide that the largest integers round up.
     const Buffer changes =
         differs(convert(real, integers.dtype()), integers) | (real >= (numbers->dtype.is_unsigned() ? 0x1p64 : 0x1p63));
     if (const auto bad = place.first(changes)) {
-      call_.fail(ErrorKind::value,
-                 fmt::format("{} has an integer that {} cannot hold; choose one dtype with values_astype",
-                             place.describe(*bad), dtype.name()));
+      throw Error(ErrorKind::value,
+                  fmt::format("{} has an integer that {} cannot hold; choose one dtype with values_astype",
+                              place.describe(*bad), dtype.name()));
     }
     return content;
   }
@@ -90,7 +91,7 @@ class Merging {
       const Dtype& own = numbers->dtype;
       if (!own.is_time() && !is_wide_integer(own)) return false;
       const Dtype& common = common_.at(key(path, own));
-      return own.is_time() ? own != common && unit_for_both(own, common) : !common.is_integer();
+      return own.is_time() ? joins_units_ && own != common && unit_for_both(own, common) : !common.is_integer();
     }
     const std::vector<std::string> paths = paths_below(content, path);
     for (std::size_t k = 0; k < paths.size(); ++k) {
@@ -99,31 +100,40 @@ class Merging {
     return false;
   }
 
-  const Call& call_;
+  bool joins_units_;
   std::map<Key, Dtype> common_;
 };
 
 }  // namespace
 
-Primitive checked_time(const Call& call, const ConvertedTime& converted, const Place& place) {
+Primitive checked_time(const ConvertedTime& converted, const Place& place) {
   if (const auto bad = converted.overflows ? place.first(converted.overflows) : std::nullopt) {
-    call.fail(ErrorKind::value,
-              fmt::format("{} has a time that {} cannot hold; choose a coarser unit with values_astype",
-                          place.describe(*bad), converted.time.dtype.name()));
+    throw Error(ErrorKind::value,
+                fmt::format("{} has a time that {} cannot hold; choose a coarser unit with values_astype",
+                            place.describe(*bad), converted.time.dtype.name()));
   }
   return converted.time;
 }
 
-Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place) {
-  return checked_time(call, convert_time(time, dtype), place);
+Primitive convert_exactly(const Primitive& numbers, const Dtype& dtype, const Place& place) {
+  if (numbers.dtype.is_time() && dtype.is_time()) return checked_time(convert_time(numbers, dtype), place);
+  Primitive converted = convert(numbers, dtype);
+  if (numbers.dtype != dtype && numbers.dtype.is_integer() && (dtype.is_integer() || dtype.is_time())) {
+    const Buffer back = convert(converted.data, numbers.dtype.storage);
+    if (const auto bad = place.first(differs(back, numbers.data) | differs(converted.data < 0, numbers.data < 0))) {
+      throw Error(ErrorKind::value,
+                  fmt::format("{} has an integer that {} cannot hold", place.describe(*bad), dtype.name()));
+    }
+  }
+  return converted;
 }
 
-Contents exact_parts(const Call& call, const std::vector<Part>& parts) {
+Contents exact_parts(const std::vector<Part>& parts, bool joins_units) {
   const auto natural_number = [](const Part& part) {
     const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
     return integer != nullptr && *integer >= 0 && part.content.primitive() != nullptr;
   };
-  Merging merging(call);
+  Merging merging(joins_units);
   for (const Part& part : parts) {
     if (!natural_number(part)) merging.add(part.content);
   }
@@ -136,6 +146,19 @@ Contents exact_parts(const Call& call, const std::vector<Part>& parts) {
   }
   for (std::size_t k = 0; k < parts.size(); ++k) contents[k] = merging.prepared(contents[k], parts[k].place);
   return contents;
+}
+
+Content merge_exactly(const Contents& parts, bool merge_bool) {
+  std::vector<Part> whole;
+  for (const Content& part : parts) whole.push_back({part, {.depth = 0}});
+  return merge(exact_parts(whole, false), merge_bool);
+}
+
+Content unite_exactly(const Buffer& tags, const Contents& branches, bool merge_bool, const Parameters& parameters) {
+  std::vector<Part> parts;
+  for (const Content& branch : branches)
+    parts.push_back({branch, {.depth = 0, .live = equal(tags, std::ssize(parts))}});
+  return unite(tags, exact_parts(parts, false), merge_bool, parameters);
 }
 
 }  // namespace serrate

@@ -7,9 +7,9 @@
 namespace serrate {
 
 /// The time, unless a live value has overflowed.
-Primitive checked_time(const Call& call, const ConvertedTime& converted, const Place& place);
-/// The time in another unit, with that check.
-Primitive convert_exactly(const Call& call, const Primitive& time, const Dtype& dtype, const Place& place);
+Primitive checked_time(const ConvertedTime& converted, const Place& place);
+/// The numbers as another dtype, with that check for times, and the same for integers that stay integers.
+Primitive convert_exactly(const Primitive& numbers, const Dtype& dtype, const Place& place);
 
 /// One of several contents that are about to become one array.
 struct Part {
@@ -20,8 +20,12 @@ struct Part {
   const Value* literal = nullptr;
 };
 
-/// The parts, ready to be merged. Times in one position get a common unit, and a Python integer joins uint64 as uint64.
-/// Fails where an integer would become a float that is not equal to it.
-Contents exact_parts(const Call& call, const std::vector<Part>& parts);
+/// The parts, ready to be merged. A Python integer joins uint64 as uint64, and with `joins_units` times in one position
+/// get a common unit. Fails where an integer would become a float that is not equal to it.
+Contents exact_parts(const std::vector<Part>& parts, bool joins_units = true);
+
+/// merge() and unite() after that check, for merges that the caller did not ask for. Units stay as they are.
+Content merge_exactly(const Contents& parts, bool merge_bool);
+Content unite_exactly(const Buffer& tags, const Contents& branches, bool merge_bool, const Parameters& parameters = {});
 
 }  // namespace serrate

@@ -8,6 +8,7 @@
 #include "ops/table/operation.hpp"
 #include "ops/table/options.hpp"
 #include "ops/traverse.hpp"
+#include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -67,7 +68,9 @@ Content merged_union(const Content& content) {
       }
     }
     const Buffer valid = columns.size() < node->branches.size() ? tags >= 0 : Buffer();
-    fields.push_back(make_option(valid, unite(greater(tags, 0), columns)));
+    std::vector<Part> parts;
+    for (const Content& column : columns) parts.push_back({column, {.live = equal(tags, std::ssize(parts))}});
+    fields.push_back(make_option(valid, unite(greater(tags, 0), exact_parts(parts))));
   }
   return make_option(validity(content), make_record(content.device(), content.length(), std::move(fields), names));
 }
@@ -154,6 +157,11 @@ bool is_tuple(const Array& x) { return holds_tuples(Call("is_tuple", x)[0]); }
 
 namespace {
 
+// Each result has the rows of its own argument.
+void check_broadcast_fields(const Arguments& a) {
+  if (!std::all_of(a.rest().begin(), a.rest().end(), depends_on_part)) needs_all_rows(a);
+}
+
 const Declare kOperations{
     "Types and parameters",
     {
@@ -175,7 +183,7 @@ const Declare kOperations{
          .returns = {"list[Array]"},
          .summary = "A list of the arrays, each with the fields of all of them. Those that it lacked are missing.",
          .example = {"sr.broadcast_fields([{'a': 1}], [{'b': 2}])", "[[{'a': 1, 'b': None}], [{'a': None, 'b': 2}]]"},
-         .rows = kEachRow,
+         .rows = {.check = check_broadcast_fields},
          .call = [](const Arguments& a) { return sequence_of(broadcast_fields(to_arrays(a.rest())), false); }},
         {.name = "is_tuple",
          .parameters = {{"array", kRows}},

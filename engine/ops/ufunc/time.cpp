@@ -49,14 +49,14 @@ ConvertedTime scale(const Primitive& span, const Primitive& number, bool divides
 
 }  // namespace
 
-std::optional<Primitive> compute_time_ufunc(const Call& call, const Ufunc& ufunc, const Primitive& a,
-                                            const Primitive& b, const Place& place) {
+std::optional<Primitive> compute_time_ufunc(const Ufunc& ufunc, const Primitive& a, const Primitive& b,
+                                            const Place& place) {
   const std::string_view name = ufunc.name;
   if (ufunc.arity == 1) return unary(ufunc, a);
   const auto is_real = [](const Primitive& x) { return x.dtype.family == Family::real; };
-  if (name == "multiply" && is_span(b) && is_real(a)) return checked_time(call, scale(b, a, false), place);
+  if (name == "multiply" && is_span(b) && is_real(a)) return checked_time(scale(b, a, false), place);
   if ((name == "multiply" || name == "divide" || name == "floor_divide") && is_span(a) && is_real(b)) {
-    return checked_time(call, scale(a, b, name != "multiply"), place);
+    return checked_time(scale(a, b, name != "multiply"), place);
   }
   if ((!a.dtype.is_time() && !is_whole(a)) || (!b.dtype.is_time() && !is_whole(b))) return std::nullopt;
 
@@ -66,8 +66,7 @@ std::optional<Primitive> compute_time_ufunc(const Call& call, const Ufunc& ufunc
   const Dtype date(SERRATE_INT64, Family::datetime, unit);
   const Dtype span(SERRATE_INT64, Family::timedelta, unit);
   const auto in_unit = [&](const Primitive& given) {
-    return given.dtype.is_time() ? convert_exactly(call, given, is_date(given) ? date : span, place)
-                                 : convert(given, span);
+    return convert_exactly(given, is_date(given) ? date : span, place);
   };
   const Primitive x = in_unit(a);
   const Primitive y = in_unit(b);
@@ -79,7 +78,7 @@ std::optional<Primitive> compute_time_ufunc(const Call& call, const Ufunc& ufunc
     const Primitive total = ticks(dtype);
     // Terms of one sign wrap to the other.
     const Buffer wraps = (((x.data ^ total.data) & (term ^ total.data)) < 0) | equal(total.data, kNotATime);
-    return checked_time(call, {total, both_known & wraps}, place);
+    return checked_time({total, both_known & wraps}, place);
   };
   if (name == "add" && !(is_date(x) && is_date(y))) return sum(is_date(x) || is_date(y) ? date : span, y.data);
   if (name == "subtract" && (is_date(x) || is_span(y))) return sum(x.dtype == y.dtype ? span : date, -y.data);

@@ -140,7 +140,7 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
     return "it does not apply to " + first.name() + (ufunc.arity == 1 ? "" : " and " + second.name());
   };
   if ((first.is_time() || second.is_time()) && ufunc.domain != Domain::logical) {
-    const auto result = compute_time_ufunc(call, ufunc, a.numbers, b.numbers, place);
+    const auto result = compute_time_ufunc(ufunc, a.numbers, b.numbers, place);
     if (!result) call.fail(ErrorKind::type, refuse());
     return *result;
   }

@@ -18,8 +18,8 @@ Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands);
 Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, const Term& b, const Place& place = {});
 
 /// The same where either is a time. Gives nothing where NumPy has no such operation, and fails where NumPy would wrap.
-std::optional<Primitive> compute_time_ufunc(const Call& call, const Ufunc& ufunc, const Primitive& a,
-                                            const Primitive& b, const Place& place);
+std::optional<Primitive> compute_time_ufunc(const Ufunc& ufunc, const Primitive& a, const Primitive& b,
+                                            const Place& place);
 
 /// Whether each pair of strings is equal.
 Buffer equal_strings(const List& a, const List& b);

@@ -1,8 +1,8 @@
 """Making an Array or a Record, and their methods for people and for Python's protocols."""
 
 import builtins
-import html
 import copy as copying
+import html
 import keyword
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import EllipsisType
@@ -253,9 +253,7 @@ def _iter_record(self: Record) -> Iterator[Any]:
 @method("__contains__", Array)
 def _contains(self: Array, item: Any) -> bool:
     if item is None:
-        parts = [self[name] for name in self.fields]
-        axes = [] if parts else range(self.ndim)
-        return any(operations["any"](operations["is_none"](self, k)) for k in axes) or any(None in x for x in parts)
+        return _core.has_missing(self)
     return bool(operations["any"](operations["ravel"](self) == item))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from serrate import _core
 from serrate._context import AXES, attrs_of, label
 from serrate._core import Array, Record
+from serrate._outline import outline_of
 
 Axes = dict[str, int]
 NamedAxis = Mapping[str, int] | tuple[str | None, ...]
@@ -53,7 +54,7 @@ def _moved(axes: Axes, old_depth: int, new_depth: int, move: Callable[[int], int
 def joined(arrays: Sequence[Array | Record], lines_up_innermost: bool) -> Axes:
     """The names of arrays that are broadcast together, which must agree."""
     depth = max(map(depth_of, arrays), default=0)
-    is_regular = lines_up_innermost and not any("var * " in array.typestr for array in arrays)
+    is_regular = lines_up_innermost and not any(outline_of(array).is_ragged for array in arrays)
     axes: Axes = {}
     for array in arrays:
         own = depth_of(array)

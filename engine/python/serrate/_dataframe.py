@@ -122,6 +122,10 @@ def _values(pandas: Any, items: Array, may_gain_gaps: bool) -> Any:
             [text if item is None else item for item in items.to_list()], dtype=str if text == "nan" else object
         )
     values = to_numpy(items)
+    if values.dtype.kind in "mM":
+        unit = np.datetime_data(values.dtype)[0]
+        if unit in ("ps", "fs", "as") or (unit in ("Y", "M") and values.dtype.kind == "m"):
+            raise ValueError(f"pandas cannot hold {values.dtype}; choose another dtype with values_astype")
     gaps = np.ma.getmaskarray(values)
     data = np.ma.getdata(values)
     # pandas makes room for NaN by converting integers to floats, which would round large ones.

@@ -1,6 +1,5 @@
 """DLPack, in and out."""
 
-import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -12,13 +11,13 @@ from serrate._backends import findable
 from serrate._core import Array
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
+from serrate._outline import outline_of
 
 HOST = 1
 CUDA = 2
 CUDA_MANAGED = 13
 # The array API's number for CUDA's legacy default stream.
 LEGACY_STREAM = 1
-RECTANGLE = re.compile(r"(\d+ \* )+(bool|(u?int|float|complex)\d+)")
 
 
 @awkward_keywords("regulararray", prefer_cpu=True, primitive_policy="error", **HIGH_LEVEL)
@@ -56,10 +55,10 @@ def _dlpack_device(self: Array) -> tuple[int, int]:
 def _offer_dlpack(self: Array) -> Callable[[], tuple[int, int]]:
     # Awkward's operators and subscripts offer no hook. They take whatever has this attribute for a matrix, and would
     # broadcast lists of equal length as one. Without it they read the items, and keep the lists.
-    if sys._getframe(1).f_globals.get("__name__") == "awkward.operations.ak_to_layout" and not RECTANGLE.fullmatch(
-        self.typestr
-    ):
-        raise AttributeError("__dlpack_device__")
+    if sys._getframe(1).f_globals.get("__name__") == "awkward.operations.ak_to_layout":
+        outline = outline_of(self)
+        if not outline.is_full_rectangle or not outline.kinds & set("biufc"):
+            raise AttributeError("__dlpack_device__")
     return partial(_dlpack_device, self)
 
 

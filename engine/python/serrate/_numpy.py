@@ -13,6 +13,7 @@ from serrate._buffers import contiguous, to_buffers
 from serrate._core import Array, Record, operations
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
+from serrate._outline import outline_of
 
 
 def _flat(array: Any, recordarray: bool, backend: str | None, copy: bool) -> Any:
@@ -120,6 +121,6 @@ def _to_numpy(self: Array, allow_missing: bool = True) -> NDArray[Any]:
 
 @method("__array__", Array, Record)
 def _array(self: Array, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-    if copy is False and not (_core.is_on_host(self) and _core.is_lendable(self) and "?" not in self.typestr):
+    if copy is False and not (_core.is_on_host(self) and _core.is_lendable(self) and not outline_of(self).has_option):
         raise ValueError(f"NumPy cannot have this array without a copy: {self.typestr} on {_core.backend_of(self)}")
     return np.array(to_numpy(self, allow_missing=False), dtype, copy=copy)

@@ -9,7 +9,8 @@ from serrate._context import arrays_among, behavior_of, inherit, require_host
 from serrate._core import Array, Record, operations
 from serrate._methods import method
 from serrate._numpy import from_numpy
-from serrate._numpy_functions import item_dtype, on_rectangles
+from serrate._numpy_functions import on_rectangles
+from serrate._outline import outline_of
 
 REDUCERS = {
     np.add: np.sum,
@@ -72,6 +73,6 @@ def _array_ufunc(self: Array, ufunc: Any, how: str, *inputs: Any, **options: Any
         return _fill(ufunc, options.pop("out"), inputs, options)
     if "where" in options:
         raise TypeError(f"{name}: where= leaves items unset; use sr.where or sr.mask")
-    if name in ("erf", "erfc") and not options and item_dtype(self) in ("float32", "float64"):
+    if name in ("erf", "erfc") and not options and outline_of(self).items in (["float32"], ["float64"]):
         return operations[name](*inputs)
     return _on_host(ufunc, inputs, options)

@@ -1,10 +1,9 @@
 """NumPy's functions, applied to our arrays, with NumPy's meaning where Awkward's function of that name differs."""
 
 import inspect
-import re
 from collections import deque
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,17 @@ from serrate._array import copy
 from serrate._core import Array, Record, operations
 from serrate._methods import method
 from serrate._numpy import from_numpy, to_numpy
+from serrate._outline import outline_of
 
 Function = Callable[..., Any]
 # Each takes the arguments of NumPy's function that it supports, under NumPy's names. It may give NotImplemented.
 FUNCTIONS: dict[Function, Function] = {}
-PLAIN_TYPE = re.compile(r"(?:\w+ \* |option\[|\?)*(bool|[a-z]+\d+(?:\[\w+\])?)\]*")
+# Of NumPy's other functions, these read no values or respect a mask. The rest would read what lies under it.
+KEEP_MASKS = {
+    *(np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj, np.result_type, np.diff, np.unique, np.cumprod),
+    *(np.reshape, np.transpose, np.squeeze, np.swapaxes, np.moveaxis, np.expand_dims, np.flip, np.roll),
+    *(np.take, np.repeat, np.tile, np.split, np.array_split, np.nonzero),
+}
 
 
 def implements(*functions: Function) -> Callable[[Function], Function]:
@@ -29,26 +34,25 @@ def implements(*functions: Function) -> Callable[[Function], Function]:
     return register
 
 
-def item_dtype(x: Any) -> np.dtype[Any] | None:
-    """That of the innermost items, if they are all numbers or times of one dtype."""
-    found = PLAIN_TYPE.fullmatch(_core.type_of(x))
-    return np.dtype(found[1]) if found else None
-
-
 def _nan_of(x: Any) -> Any:
     """NaN or NaT in the dtype of the items, or None if that has neither."""
-    dtype = item_dtype(x)
-    return np.array(np.nan if dtype.kind == "f" else "NaT", dtype)[()] if dtype and dtype.kind in "fmM" else None
+    dtypes = [dtype for dtype in outline_of(x).dtypes if dtype.kind in "fcmM"]
+    return np.array("NaT" if dtypes[0].kind in "mM" else np.nan, dtypes[0])[()] if dtypes else None
+
+
+def _nan_missing(a: Any) -> Any:
+    return a if _nan_of(a) is None else operations["mask"](a, operations["isnan"](a), valid_when=False)
 
 
 def _is_numpys_case(name: str, x: Any) -> bool:
-    """Whether the array is a full rectangle of complex numbers or times, for which NumPy has rules that we lack."""
-    kind = _core.type_of(x)
-    if "var" in kind or "?" in kind or "option" in kind:
-        return False
-    if "complex" in kind:
-        return name not in ("mean", "var", "std")
-    return "time" in kind and name not in ("min", "max", "argmin", "argmax", "sort", "argsort", "searchsorted")
+    """Whether NumPy has rules for these items that we lack: for records, or a rectangle of complex numbers or times."""
+    outline = outline_of(x)
+    if "record" in outline.items:
+        return name in ("sort", "argsort")
+    if outline.kinds == {"c"}:
+        return outline.is_full_rectangle and name not in ("mean", "var", "std")
+    is_ours = name in ("min", "max", "argmin", "argmax", "sort", "argsort", "searchsorted")
+    return outline.is_full_rectangle and bool(outline.kinds & {"m", "M"}) and not is_ours
 
 
 def _with_nan(x: Any, reduced: Any, axis: Any, keepdims: bool, test: str = "any", positions: bool = False) -> Any:
@@ -64,7 +68,11 @@ def _with_nan(x: Any, reduced: Any, axis: Any, keepdims: bool, test: str = "any"
 
 
 def _counter(name: str) -> Function:
-    return lambda a, axis=None, keepdims=False: operations[name](a, axis=axis, keepdims=keepdims)
+    def reduce(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
+        skips_complex_nan = name.startswith("nan") and "c" in outline_of(a).kinds
+        return operations[name](_nan_missing(a) if skips_complex_nan else a, axis=axis, keepdims=keepdims)
+
+    return reduce
 
 
 def _statistic(name: str) -> Function:
@@ -116,8 +124,9 @@ def _nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, n
 
 
 @implements(np.clip)
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None) -> Any:
-    return operations["clip"](a, min if a_min is None else a_min, max if a_max is None else a_max)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    clipped = operations["clip"](a, min if a_min is None else a_min, max if a_max is None else a_max)
+    return clipped if out is None else np.positive(clipped, out=out)
 
 
 @implements(np.concatenate)
@@ -133,15 +142,21 @@ def _where(condition: Any, x: Any = ..., y: Any = ...) -> Any:
 
 @implements(np.array_equal)
 def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
-    try:
-        return np.array_equal(*_as_numpy([a1, a2]), equal_nan=equal_nan)
-    except ValueError:
-        return operations["array_equal"](a1, a2, equal_nan, dtype_exact=False, check_regular=False)
+    same = partial(operations["array_equal"], check_parameters=False, check_regular=False)
+    kinds = [outline_of(x).kinds for x in (a1, a2)]
+    if not all(kinds) or kinds[0] & {"m", "M"} != kinds[1] & {"m", "M"}:
+        return same(a1, a2, equal_nan, dtype_exact=False)
+    if not same(*(operations["zeros_like"](x, dtype=bool) for x in (a1, a2))):
+        return False
+    equal = operations["equal"](a1, a2)
+    if equal_nan:
+        equal = equal | (operations["isnan"](a1) & operations["isnan"](a2))
+    return bool(operations["all"](equal) if isinstance(equal, Array) else equal)
 
 
-def _nan_missing(a: Any) -> Any:
-    """A sort puts missing values last, where NumPy wants NaN."""
-    return a if _nan_of(a) is None else operations["mask"](a, operations["isnan"](a), valid_when=False)
+@implements(np.allclose)
+def _allclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
+    return bool(operations["all"](operations["isclose"](a, b, rtol, atol, equal_nan)))
 
 
 @implements(np.argsort)
@@ -158,8 +173,9 @@ def _sort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
     a, axis = (operations["ravel"](a), 0) if axis is None else (a, axis)
     if (nan := _nan_of(a)) is None:
         return operations["sort"](a, axis)
+    # A sort puts missing values last, where NumPy wants NaN.
     result = operations["fill_none"](operations["sort"](_nan_missing(a), axis), nan, -1)
-    if "?" not in _core.type_of(a):
+    if not outline_of(a).has_option:
         return result
     return operations["mask"](result, operations["is_none"](operations["sort"](a, axis), -1), valid_when=False)
 
@@ -184,10 +200,9 @@ def _quantile(a: Any, q: Any, axis: Any = None, keepdims: bool = False) -> Any:
 
 @implements(np.isin)
 def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
-    if isinstance(test_elements, Array):
-        test_elements = operations["ravel"](test_elements)
-    elif test_elements is not None:
-        test_elements = np.ravel(test_elements)
+    if test_elements is not None and not np.isscalar(test_elements):
+        values = operations["ravel"](test_elements)
+        test_elements = _core.to_backend(values, _core.backend_of(element)) if isinstance(element, Array) else values
     found = operations["isin"](element, test_elements)
     return ~found if invert else found
 
@@ -206,11 +221,13 @@ def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     return operations["where"](np.isnan(Array(v, backend=home) if isinstance(v, list | tuple) else v), end, ranks)
 
 
-def _as_numpy(value: Any) -> Any:
+def _as_numpy(value: Any, allow_missing: bool) -> Any:
     if isinstance(value, Array | Record):
-        return to_numpy(value, allow_missing=False)
+        return to_numpy(value, allow_missing=allow_missing)
+    if type(value) is dict:
+        return {name: _as_numpy(item, allow_missing) for name, item in value.items()}
     if type(value) in (list, tuple, deque):
-        return type(value)(map(_as_numpy, value))
+        return type(value)(_as_numpy(item, allow_missing) for item in value)
     return value
 
 
@@ -221,7 +238,7 @@ def on_rectangles(function: Function, arguments: tuple[Any, ...], options: dict[
     # Without dispatch, an array that hides in some other container cannot bring the call back here.
     plain = getattr(function, "_implementation", function)
     try:
-        arguments, options = _as_numpy(arguments), {name: _as_numpy(value) for name, value in options.items()}
+        arguments, options = _as_numpy((arguments, options), allow_missing=function in KEEP_MASKS)
     except ValueError as error:
         raise ValueError(
             f"NumPy computes this call of {function.__name__}, and cannot take its input: {error}"

@@ -8,10 +8,11 @@ from serrate._arrow import from_arrow, to_arrow
 from serrate._context import arrays_among, inherit, require_host
 from serrate._core import Array, Record, operations
 from serrate._numpy import from_numpy
+from serrate._outline import outline_of
 
 
 def _is_text(strings: Array) -> bool:
-    return "bytes" not in strings.typestr
+    return "bytes" not in outline_of(strings).items
 
 
 def compute(function: str, strings: Array, *arguments: Any, missing: bool = False, **options: Any) -> Array:

@@ -10,6 +10,7 @@ from serrate._aliases import ArrayLike
 from serrate._context import inherit
 from serrate._core import Array, operations
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
+from serrate._outline import outline_of
 from serrate._strings import compute, on_strings
 
 Text = str | bytes
@@ -197,7 +198,7 @@ def join(array: ArrayLike, separator: ArrayLike) -> Array:
     """
 
     def on_lists(lists: Array, separators: Array) -> Array:
-        has_option = "?" in lists.typestr + separators.typestr
+        has_option = outline_of(lists).has_option or outline_of(separators).has_option
         return compute("binary_join", lists, separators, missing=has_option)
 
     if (array := array if isinstance(array, Array) else Array(array)).ndim == 1 and not array.fields:

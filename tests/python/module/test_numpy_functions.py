@@ -53,6 +53,7 @@ def required_arguments(function, x):
         np.broadcast_arrays: [(x, x[0])],
         np.where: [(x != other,), (x != other, x, other)],
         np.isclose: [(x, other), (x, x)],
+        np.allclose: [(x, other), (x, x)],
         np.array_equal: [(x, other), (x, x), (x, x[0]), (x, x.astype(complex) if x.dtype.kind in "biuf" else x)],
         np.isin: [(x, x[:1]), (x, x.ravel()[:4].reshape(2, 2))],
         np.searchsorted: [(np.sort(x, None), other)],
@@ -123,11 +124,32 @@ def test_nan_goes_before_missing_values_in_numpys_sort():
 
 @pytest.mark.parametrize(
     "call",
-    [np.cumprod, np.unique, np.diff, np.linalg.norm, lambda x: np.dot(x, x), lambda x: np.stack([x, x])],
+    [np.gradient, np.linalg.norm, lambda x: np.dot(x, x), lambda x: np.stack([x, x])],
 )
 def test_a_missing_value_reaches_no_other_function(call):
     with pytest.raises(ValueError, match="fill_none"):
         call(sr.Array([1, None]))
+
+
+def test_functions_that_respect_a_mask_get_one():
+    x = sr.Array([1, 3, None, 9])
+    assert (np.shape(x), np.diff(x).tolist(), np.roll(x, 1).tolist()) == ((4,), [2, None, None], [9, 1, 3, None])
+
+
+def test_numpys_rules_hold_for_any_type():
+    noted = sr.with_parameter([np.nan, 2.0, 1.0], "unit", "GeV")
+    assert np.isnan(np.max(noted)) and np.isnan(np.max(sr.Array([np.nan, [2.0, 1.0]])))
+    assert np.sort(noted)[0] == 1
+    assert np.sort(sr.Array([{"a": 1, "b": 2}, {"a": 0, "b": 9}])).to_list() == [{"a": 0, "b": 9}, {"a": 1, "b": 2}]
+    assert not np.array_equal(sr.Array([{"a": 1}]), sr.Array([{"b": 1}]))
+    assert np.array_equal(sr.Array([["a"], []]), sr.Array([["a"], []]), equal_nan=True)
+
+
+def test_lists_of_equal_length_stay_lists_for_numpy():
+    x = sr.Array([[10, 10], [20, 20]])
+    assert np.allclose(x, sr.Array([10, 20]))
+    assert (x * np.ma.array([1, 2])).tolist() == [[10, 10], [40, 40]]
+    assert np.clip(x, sr.Array([11, 21]), 99, out=np.zeros((2, 2))).tolist() == [[11, 11], [21, 21]]
 
 
 def test_a_masked_array_hides_no_zero():

@@ -88,7 +88,7 @@ def main():
         scopes = [
             {"m": m, "np": np, "x": m.Array(TEN_ITEMS), "noted": m.Array(TEN_ITEMS, attrs={"a": 1})} for m in (sr, ak)
         ]
-        runs = [runner(source, scope) for source, scope in zip((f"m.materialize({text})", text), scopes, strict=True)]
+        runs = [eval(f"lambda: m.materialize({text})", scopes[0]), eval(f"lambda: {text}", scopes[1])]
         np.testing.assert_equal(*(run().to_list() for run in runs))
         report(text, *median_times(*runs), LEAST_OPERATION_RATIO)
     rounds = [(import_time("serrate"), import_time("awkward")) for _ in range(ROUNDS)]

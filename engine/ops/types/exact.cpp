@@ -30,6 +30,21 @@ std::vector<std::string> paths_below(const Content& content, const std::string& 
 
 bool is_wide_integer(const Dtype& dtype) { return dtype.is_integer() && dtype.bytes() == 8; }
 
+// Spares the commonest calls, on plain numbers, the walk through their types.
+bool is_plainly_exact(const std::vector<Part>& parts) {
+  constexpr std::int64_t kMostExact = std::int64_t{1} << 53;
+  const auto is_int64 = [](const Part& part) {
+    return part.content.primitive() != nullptr && part.content.primitive()->dtype == SERRATE_INT64;
+  };
+  const auto fits_any = [](const Part& part) {
+    const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
+    const Primitive* numbers = part.content.primitive();
+    return integer != nullptr ? *integer <= kMostExact && *integer >= -kMostExact
+                              : numbers != nullptr && !numbers->dtype.is_time() && !is_wide_integer(numbers->dtype);
+  };
+  return std::ranges::all_of(parts, fits_any) || std::ranges::all_of(parts, is_int64);
+}
+
 class Merging {
  public:
   explicit Merging(bool joins_units) : joins_units_(joins_units) {}
@@ -129,6 +144,9 @@ Primitive convert_exactly(const Primitive& numbers, const Dtype& dtype, const Pl
 }
 
 Contents exact_parts(const std::vector<Part>& parts, bool joins_units) {
+  Contents contents;
+  for (const Part& part : parts) contents.push_back(part.content);
+  if (is_plainly_exact(parts)) return contents;
   const auto natural_number = [](const Part& part) {
     const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
     return integer != nullptr && *integer >= 0 && part.content.primitive() != nullptr;
@@ -138,11 +156,10 @@ Contents exact_parts(const std::vector<Part>& parts, bool joins_units) {
     if (!natural_number(part)) merging.add(part.content);
   }
   const bool is_unsigned = merging.is_all_uint64();
-  Contents contents;
-  for (const Part& part : parts) {
-    const bool adapts = is_unsigned && natural_number(part);
-    contents.push_back(adapts ? make_primitive(convert(*part.content.primitive(), SERRATE_UINT64)) : part.content);
-    if (natural_number(part)) merging.add(contents.back());
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    if (!natural_number(parts[k])) continue;
+    if (is_unsigned) contents[k] = make_primitive(convert(*contents[k].primitive(), SERRATE_UINT64));
+    merging.add(contents[k]);
   }
   for (std::size_t k = 0; k < parts.size(); ++k) contents[k] = merging.prepared(contents[k], parts[k].place);
   return contents;

@@ -12,16 +12,19 @@ Behavior = Mapping[Any, Any]
 Result = TypeVar("Result")
 # Awkward's key for the named axes, among the attrs.
 AXES = "__named_axis__"
+# isinstance takes a tuple several times as fast as a union that is made at each call.
+ARRAYS = (Array, Record)
 
 
 class Attrs(MutableMapping[str, Any]):
     """An array's own copy of its attrs. Those whose key starts with "@" are not stored in pickles and files."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
-        if not isinstance(given, Mapping):
+        if not isinstance(given, (dict, Mapping)):
             raise TypeError(f"attrs must be None or a mapping, not {type(given).__name__}")
         self._entries: dict[str, Any] = {}
-        self.update(given)
+        for key in given:
+            self[key] = given[key]
 
     def __getitem__(self, key: str) -> Any:
         return self._entries[key]
@@ -47,8 +50,12 @@ class Attrs(MutableMapping[str, Any]):
         return dict(self._entries)
 
 
+def has_context(array: object) -> bool:
+    return isinstance(array, ARRAYS) and bool(vars(array))
+
+
 def _own(array: object, name: str) -> Any:
-    return vars(array).get(name) if isinstance(array, Array | Record) else None
+    return vars(array).get(name) if isinstance(array, ARRAYS) else None
 
 
 def attrs_of(*arrays: object) -> dict[str, Any]:
@@ -91,7 +98,7 @@ def choose_class(array: Array | Record) -> None:
 
 def label(result: Result, attrs: Mapping[str, Any] | None, behavior: Behavior | None) -> Result:
     """Gives new arrays, alone or in a tuple, list or dict, these attrs and this behavior."""
-    if isinstance(result, Array | Record):
+    if isinstance(result, ARRAYS):
         if attrs is not None and (attrs or not isinstance(attrs, dict) or "_attrs" in vars(result)):
             vars(result)["_attrs"] = Attrs(attrs)
         if behavior is not None:
@@ -99,7 +106,7 @@ def label(result: Result, attrs: Mapping[str, Any] | None, behavior: Behavior | 
                 raise TypeError(f"behavior must be None or a mapping, not {type(behavior).__name__}")
             vars(result)["_behavior"] = behavior
             choose_class(result)
-    elif isinstance(result, tuple | list | dict):
+    elif isinstance(result, (tuple, list, dict)):
         for part in result.values() if isinstance(result, dict) else result:
             label(part, attrs, behavior)
     return result
@@ -120,8 +127,8 @@ def arrays_among(arguments: Iterable[object]) -> list[Array | Record]:
     found = []
     for argument in arguments:
         parts = argument.values() if isinstance(argument, dict) else argument
-        for part in parts if isinstance(argument, list | tuple | dict) else [argument]:  # type: ignore[attr-defined]
-            if isinstance(part, Array | Record):
+        for part in parts if isinstance(argument, (list, tuple, dict)) else [argument]:  # type: ignore[attr-defined]
+            if isinstance(part, ARRAYS):
                 found.append(part)
     return found
 

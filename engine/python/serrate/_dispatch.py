@@ -1,14 +1,14 @@
 """Calls that involve attrs, named axes or behaviors. serrate._core makes all other calls directly."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from serrate import _axes, _core, _overloads
-from serrate._context import AXES, Behavior, arrays_among, attrs_of, behavior_of, inherit, label, refuse_layouts
+from serrate._context import ARRAYS, AXES, Behavior, arrays_among, attrs_of, behavior_of, inherit, label, refuse_layouts
 from serrate._context import choose_class as choose_class
 from serrate._core import Array, Record, operations, plain_operations
 
@@ -34,7 +34,7 @@ def _bind(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> ins
 
 def _compute(name: str, arguments: tuple[Any, ...], options: dict[str, Any], behavior: Behavior | None) -> Any:
     plain = plain_operations[name]
-    if any(isinstance(argument, Array | Record) and _core.has_names(argument) for argument in arguments):
+    if any(isinstance(argument, ARRAYS) and _core.has_names(argument) for argument in arguments):
         if isinstance(ufunc := vars(np).get(name), np.ufunc) and len(arguments) == ufunc.nin:
             return _overloads.apply_ufunc(ufunc, arguments, options, behavior, plain)
         if reducer := _overloads.find_reducer(name, arguments[0], behavior):
@@ -67,7 +67,8 @@ def _call(
         raise refuse_layouts(
             f"{name}: Serrate lacks highlevel=False, so highlevel must be left out", _core.ArgumentError
         )
-    arguments = tuple(list(given) if isinstance(given, Iterator) else given for given in arguments)
+    if arguments and hasattr(type(arguments[0]), "__next__"):
+        arguments = (list(arguments[0]), *arguments[1:])
     arrays = arrays_among([*arguments, *options.values()])
     known = behavior_of(*arrays) if behavior is None else behavior
     inherited = attrs_of(*arrays)

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from serrate._context import inherit, refuse_layouts
-from serrate._core import Array, Record
+from serrate._context import ARRAYS, has_context, inherit, refuse_layouts
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -25,24 +24,25 @@ def awkward_keywords(
     gives_array = "attrs" in defaults
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-        @functools.wraps(function)
-        def call(*arguments: Any, **options: Any) -> Result:
-            attrs, behavior = (options.pop(name, None) if gives_array else None for name in ("attrs", "behavior"))
-            for name in options and [name for name in options if name in tuning or name in defaults]:
+        def take_keywords(options: dict[str, Any]) -> tuple[Any, Any]:
+            labels = (options.pop("attrs", None), options.pop("behavior", None)) if gives_array else (None, None)
+            for name in [name for name in options if name in tuning or name in defaults]:
                 value = options.pop(name)
                 if name == "highlevel" and not value:
                     raise refuse_layouts(f"{call.__qualname__}: Serrate lacks highlevel=False", TypeError)
                 if name in defaults and value != defaults[name]:
                     raise TypeError(f"{call.__qualname__}: Serrate lacks {name}={value!r}, so {name} must be left out")
+            return labels
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **options: Any) -> Result:
+            attrs, behavior = take_keywords(options) if options else (None, None)
             result = function(*arguments, **options)
-            if not gives_array or not isinstance(result, Array | Record):
+            source = arguments[0] if arguments else None
+            if attrs is None and behavior is None and (result is source or not gives_array or not has_context(source)):
                 return result
-            if attrs is None and behavior is None:
-                is_plain = not arguments or not isinstance(arguments[0], Array | Record) or not vars(arguments[0])
-                if is_plain or result is arguments[0]:
-                    return result
             # The caller's own object stays as it is.
-            return inherit(result.__copy__(), arguments[:1], attrs, behavior)
+            return inherit(result.__copy__(), [source], attrs, behavior) if isinstance(result, ARRAYS) else result
 
         return call
 

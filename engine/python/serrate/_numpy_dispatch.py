@@ -73,6 +73,6 @@ def _array_ufunc(self: Array, ufunc: Any, how: str, *inputs: Any, **options: Any
         return _fill(ufunc, options.pop("out"), inputs, options)
     if "where" in options:
         raise TypeError(f"{name}: where= leaves items unset; use sr.where or sr.mask")
-    if name in ("erf", "erfc") and not options and outline_of(self).items in (["float32"], ["float64"]):
+    if name in ("erf", "erfc") and not options and outline_of(self).items in (("float32",), ("float64",)):
         return operations[name](*inputs)
     return _on_host(ufunc, inputs, options)

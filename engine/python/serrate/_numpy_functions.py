@@ -34,14 +34,8 @@ def implements(*functions: Function) -> Callable[[Function], Function]:
     return register
 
 
-def _nan_of(x: Any) -> Any:
-    """NaN or NaT in the dtype of the items, or None if that has neither."""
-    dtypes = [dtype for dtype in outline_of(x).dtypes if dtype.kind in "fcmM"]
-    return np.array("NaT" if dtypes[0].kind in "mM" else np.nan, dtypes[0])[()] if dtypes else None
-
-
 def _nan_missing(a: Any) -> Any:
-    return a if _nan_of(a) is None else operations["mask"](a, operations["isnan"](a), valid_when=False)
+    return a if outline_of(a).nan is None else operations["mask"](a, operations["isnan"](a), valid_when=False)
 
 
 def _is_numpys_case(name: str, x: Any) -> bool:
@@ -57,13 +51,13 @@ def _is_numpys_case(name: str, x: Any) -> bool:
 
 def _with_nan(x: Any, reduced: Any, axis: Any, keepdims: bool, test: str = "any", positions: bool = False) -> Any:
     """The reduction, but NaN, or the position of the first, for the lists in which any or all items are NaN."""
-    if _nan_of(x) is None:
+    if (nan := outline_of(x).nan) is None:
         return reduced
     is_nan = operations["isnan"](x)
     applies = operations[test](is_nan, axis, keepdims=keepdims, mask_identity=test == "all")
-    instead = operations["argmax"](is_nan, axis, keepdims=keepdims) if positions else _nan_of(reduced)
+    instead = operations["argmax"](is_nan, axis, keepdims=keepdims) if positions else outline_of(reduced).nan
     if not isinstance(reduced, Array):
-        return (_nan_of(x) if instead is None else instead) if applies else reduced
+        return (nan if instead is None else instead) if applies else reduced
     return operations["where"](applies, instead, reduced)
 
 
@@ -171,7 +165,7 @@ def _sort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
     if _is_numpys_case("sort", a):
         return NotImplemented
     a, axis = (operations["ravel"](a), 0) if axis is None else (a, axis)
-    if (nan := _nan_of(a)) is None:
+    if (nan := outline_of(a).nan) is None:
         return operations["sort"](a, axis)
     # A sort puts missing values last, where NumPy wants NaN.
     result = operations["fill_none"](operations["sort"](_nan_missing(a), axis), nan, -1)
@@ -211,7 +205,7 @@ def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert:
 def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     if _is_numpys_case("searchsorted", a) and _is_numpys_case("searchsorted", v):
         return NotImplemented
-    if _nan_of(a) is None and _nan_of(v) is None:
+    if outline_of(a).nan is None and outline_of(v).nan is None:
         return operations["searchsorted"](a, v, side)
     home = _core.backend_of(v if isinstance(v, Array) else a)
     table = a if isinstance(a, Array) else Array(a, backend=home)
@@ -250,19 +244,22 @@ def _as_tuple(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-_signature = cache(inspect.signature)
+@cache
+def _defaults(function: Function) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
 
 
 @method("__array_function__", Array, Record)
 def _array_function(self: Array, function: Function, types: object, arguments: tuple[Any, ...], options: Any) -> Any:
     if (ours := FUNCTIONS.get(function)) is None:
         return on_rectangles(function, arguments, options)
-    theirs = _signature(function)
-    given = theirs.bind(*arguments, **options).arguments
-    known = _signature(ours).parameters
+    theirs, known = _defaults(function), _defaults(ours)
+    # NumPy has checked the call.
+    given = {"args": arguments} if "args" in theirs else dict(zip(theirs, arguments, strict=False))
+    given |= options
     # Other arguments pass at their defaults.
     others = [name for name in given if name not in known and given[name] is not None]
-    if all(given[name] is theirs.parameters[name].default for name in others) and type(given.get("axis")) is not tuple:
+    if all(given[name] is theirs.get(name) for name in others) and type(given.get("axis")) is not tuple:
         result = ours(**{name: value for name, value in given.items() if name in known})
         if result is not NotImplemented:
             return result

@@ -54,7 +54,7 @@ def materialize(array: Nest) -> Nest:
     >>> done["twice"].is_virtual
     False
     """
-    _core.materialize(array if isinstance(array, Array | Histogram) else _results_in(array))
+    _core.materialize(array if isinstance(array, (Array, Histogram)) else _results_in(array))
     return array
 
 

@@ -89,11 +89,17 @@ Array quantiles(const Call& call, const std::vector<std::optional<double>>& qs, 
   });
 }
 
+// Awkward's sorts make every dimension variable. Plain lists of numbers are spared the call.
+Array with_variable_lists(const Array& x) {
+  const Content* items = &x.state().content;
+  while (*items && items->list() != nullptr && !items->list()->lists->size()) items = &items->list()->content;
+  return *items && items->primitive() != nullptr && !x.is_scalar() ? x : from_regular(x, std::nullopt);
+}
+
 }  // namespace
 
-// Awkward's sorts make every dimension variable.
 Array sort(const Array& x, const SortOptions& options) {
-  const Call call("sort", from_regular(x, std::nullopt));
+  const Call call("sort", with_variable_lists(x));
   if (call[0].as_union() != nullptr && x.length() == 0) return x;
   const auto in_order = [&](const Groups& groups, const Content& items) {
     return sort_items(call, *groups.lists, items, !options.ascending);
@@ -102,7 +108,7 @@ Array sort(const Array& x, const SortOptions& options) {
 }
 
 Array argsort(const Array& x, const SortOptions& options) {
-  const Call call("argsort", from_regular(x, std::nullopt));
+  const Call call("argsort", with_variable_lists(x));
   return map_along(call, without_unions(call), options.axis, [&](const Groups& groups, const Content& items) {
     const Lists& lists = *groups.lists;
     const bool descending = !options.ascending;

@@ -58,6 +58,7 @@ void HistogramBins::fill(std::span<const Histogram> histograms) {
       outputs.push_back(std::move(output));
     }
   }
+  if (outputs.empty()) return;
   const std::vector<HostItems> items = read(outputs);
   for (std::size_t k = 0; k < unread.size(); ++k) {
     std::vector<int64_t> slots = slots_from(items[k], *unread[k]);

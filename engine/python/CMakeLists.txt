@@ -34,10 +34,11 @@ set_target_properties(serrate_python_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
 
 file(GLOB scripts CONFIGURE_DEPENDS serrate/*.py serrate/*.pyi serrate/py.typed)
+set(subpackages "${CMAKE_CURRENT_SOURCE_DIR}/serrate/_behaviors" "${CMAKE_CURRENT_SOURCE_DIR}/serrate/_interchange")
 file(GLOB links "${package}/*.py")
 file(REMOVE ${links} "${package}/py.typed")
 file(MAKE_DIRECTORY "${package}")
-foreach(path IN LISTS scripts ITEMS "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib")
+foreach(path IN LISTS scripts subpackages ITEMS "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib")
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK "${path}" "${package}/${name}" SYMBOLIC)
 endforeach()
@@ -56,4 +57,5 @@ add_dependencies(serrate_product serrate_python)
 # Only a wheel asks for this component.
 install(TARGETS serrate_python_core LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES ${scripts} "${package}/_operations.pyi" DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY ${subpackages} DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
 install(SCRIPT carry_libraries.cmake COMPONENT python EXCLUDE_FROM_ALL)

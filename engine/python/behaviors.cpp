@@ -161,7 +161,7 @@ bool needs_dispatch(nb::handle object) {
 }
 
 nb::object dispatch(const char* function) {
-  static const nb::handle module = nb::module_::import_("serrate._dispatch").release();
+  static const nb::handle module = nb::module_::import_("serrate._behaviors._dispatch").release();
   return module.attr(function);
 }
 

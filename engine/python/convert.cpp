@@ -10,9 +10,9 @@
 namespace serrate::python {
 namespace {
 
-// serrate._foreign knows the types that are not Python's own.
+// serrate._interchange._foreign knows the types that are not Python's own.
 nb::object foreign(const char* function) {
-  static const nb::handle module = nb::module_::import_("serrate._foreign").release();
+  static const nb::handle module = nb::module_::import_("serrate._interchange._foreign").release();
   return module.attr(function);
 }
 

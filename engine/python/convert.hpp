@@ -42,9 +42,10 @@ Array* held_array(nb::handle object);
 bool has_context(nb::handle object);
 /// The name of the records or lists that are the content's items, or lie inside its lists. Empty if there is none.
 std::string name_within(const Content& content);
-/// Whether a call on the object, or on the arrays in this list, tuple or dict, must go through serrate._dispatch.
+/// Whether a call on the object, or on the arrays in this list, tuple or dict, must go through
+/// serrate._behaviors._dispatch.
 bool needs_dispatch(nb::handle object);
-/// A function of serrate._dispatch, which carries attrs, named axes and behaviors through a call.
+/// A function of serrate._behaviors._dispatch, which carries attrs, named axes and behaviors through a call.
 nb::object dispatch(const char* function);
 
 /// Numbers and strings become literals. Other libraries' arrays on the host follow the array that they are applied to.

@@ -22,7 +22,8 @@ struct CallSite {
 std::shared_ptr<const SourceLine> line_of(PyFrameObject* frame, const nb::object& code) {
   const nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
   PyObject* const package = PyDict_GetItemString(globals.ptr(), "__package__");
-  if (package != nullptr && nb::handle(package).equal(nb::str("serrate"))) return nullptr;
+  const std::string name = package != nullptr && PyUnicode_Check(package) ? to_text(package) : "";
+  if (name == "serrate" || name.starts_with("serrate.")) return nullptr;
   const nb::object file = checked(PyUnicode_EncodeFSDefault(code.attr("co_filename").ptr()));
   return std::make_shared<const SourceLine>(SourceLine{PyBytes_AS_STRING(file.ptr()), PyFrame_GetLineNumber(frame)});
 }

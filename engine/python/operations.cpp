@@ -23,7 +23,7 @@ Object to_argument(const Parameter* parameter, nb::handle given) {
 
 const Operation*& operation_in(PyObject* self) { return *static_cast<const Operation**>(PyModule_GetState(self)); }
 
-// Awkward's keywords that no record declares, and an axis by name, are matters for serrate._dispatch.
+// Awkward's keywords that no record declares, and an axis by name, are matters for serrate._behaviors._dispatch.
 bool is_plain_call(const Operation& operation, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
   for (Py_ssize_t k = 0; k < positional + (names == nullptr ? 0 : PyTuple_GET_SIZE(names)); ++k) {
     const Parameter* parameter = k < std::ssize(operation.parameters) ? &operation.parameters[k] : nullptr;

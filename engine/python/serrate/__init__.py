@@ -10,8 +10,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Any as _Any
 
-# Most of these add methods to the classes.
-from serrate import _builder_numba, _context, _core, _dispatch, _guests, _histogram, _numpy_dispatch  # noqa: F401
+from serrate import _core, _histogram  # noqa: F401
 from serrate import errors as errors
 from serrate import str as str
 from serrate import types as types
@@ -19,10 +18,6 @@ from serrate._array import copy as copy
 from serrate._array import from_iter as from_iter
 from serrate._array import to_list as to_list
 from serrate._array import type as type
-from serrate._arrow import from_arrow as from_arrow
-from serrate._arrow import from_arrow_schema as from_arrow_schema
-from serrate._arrow import to_arrow as to_arrow
-from serrate._arrow import to_arrow_table as to_arrow_table
 from serrate._backends import BackendInfo as BackendInfo
 from serrate._backends import MemoryUse as MemoryUse
 from serrate._backends import backend as backend
@@ -31,10 +26,11 @@ from serrate._backends import default_backend as default_backend
 from serrate._backends import load_plugin as load_plugin
 from serrate._backends import memory_use as memory_use
 from serrate._backends import to_backend as to_backend
-from serrate._buffers import from_awkward as from_awkward
-from serrate._buffers import from_buffers as from_buffers
-from serrate._buffers import to_awkward as to_awkward
-from serrate._buffers import to_buffers as to_buffers
+from serrate._behaviors import _context, _dispatch  # noqa: F401
+from serrate._behaviors._labels import with_named_axis as with_named_axis
+from serrate._behaviors._labels import without_named_axis as without_named_axis
+from serrate._behaviors._overloads import mixin_class as mixin_class
+from serrate._behaviors._overloads import mixin_class_method as mixin_class_method
 from serrate._builder import ArrayBuilder as ArrayBuilder
 from serrate._cancellation import CancellationToken as CancellationToken
 from serrate._cancellation import cancellation_scope as cancellation_scope
@@ -44,10 +40,23 @@ from serrate._core import BackendError as BackendError
 from serrate._core import CancelledError as CancelledError
 from serrate._core import Histogram as Histogram
 from serrate._core import Record as Record
-from serrate._dataframe import to_dataframe as to_dataframe
-from serrate._dlpack import from_dlpack as from_dlpack
 from serrate._explain import Explanation as Explanation
 from serrate._explain import explain as explain
+
+# Most of these add methods to the classes.
+from serrate._interchange import _builder_numba, _guests, _numpy_dispatch  # noqa: F401
+from serrate._interchange._arrow import from_arrow as from_arrow
+from serrate._interchange._arrow import from_arrow_schema as from_arrow_schema
+from serrate._interchange._arrow import to_arrow as to_arrow
+from serrate._interchange._arrow import to_arrow_table as to_arrow_table
+from serrate._interchange._buffers import from_awkward as from_awkward
+from serrate._interchange._buffers import from_buffers as from_buffers
+from serrate._interchange._buffers import to_awkward as to_awkward
+from serrate._interchange._buffers import to_buffers as to_buffers
+from serrate._interchange._dataframe import to_dataframe as to_dataframe
+from serrate._interchange._dlpack import from_dlpack as from_dlpack
+from serrate._interchange._numpy import from_numpy as from_numpy
+from serrate._interchange._numpy import to_numpy as to_numpy
 from serrate._io import from_feather as from_feather
 from serrate._io import from_json as from_json
 from serrate._io import from_parquet as from_parquet
@@ -55,13 +64,7 @@ from serrate._io import to_feather as to_feather
 from serrate._io import to_json as to_json
 from serrate._io import to_parquet as to_parquet
 from serrate._io import to_parquet_row_groups as to_parquet_row_groups
-from serrate._labels import with_named_axis as with_named_axis
-from serrate._labels import without_named_axis as without_named_axis
-from serrate._numpy import from_numpy as from_numpy
-from serrate._numpy import to_numpy as to_numpy
 from serrate._operations import *  # noqa: F403
-from serrate._overloads import mixin_class as mixin_class
-from serrate._overloads import mixin_class_method as mixin_class_method
 from serrate._results import digest as digest
 from serrate._results import materialize as materialize
 from serrate._results import plan as plan

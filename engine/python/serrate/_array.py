@@ -8,14 +8,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import EllipsisType
 from typing import IO, Any, cast, overload
 
-from serrate import _axes, _core
+from serrate import _core
 from serrate._aliases import ArrayLike
 from serrate._backends import findable, to_backend
-from serrate._buffers import from_buffers, to_buffers
-from serrate._context import Behavior, attrs_of, behavior_of, choose_class, inherit, label, lasting_attrs, with_global
+from serrate._behaviors import _axes
+from serrate._behaviors._context import (
+    Behavior,
+    attrs_of,
+    behavior_of,
+    choose_class,
+    inherit,
+    label,
+    lasting_attrs,
+    with_global,
+)
 from serrate._core import Array, Record, operations
-from serrate._foreign import import_array
 from serrate._formatting import Formatter, formatted
+from serrate._interchange._buffers import from_buffers, to_buffers
+from serrate._interchange._foreign import import_array
 from serrate._io import from_json
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
@@ -276,7 +286,7 @@ def _rdivmod(self: Array, other: Any) -> tuple[Array, Array]:
 
 @method("__copy__", Array, Record)
 def _shallow_copy(self: Any) -> Any:
-    twin = builtins.type(self).__new__(builtins.type(self))
+    twin = self.__class__.__new__(self.__class__)
     twin._hold(self)
     if vars(self):
         vars(twin).update(vars(self))

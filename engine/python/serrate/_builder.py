@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from serrate import _core
 from serrate._array import LINE_WIDTH
-from serrate._context import Attrs
+from serrate._behaviors._context import Attrs
 from serrate._core import Array, Record, operations
-from serrate._foreign import plain
-from serrate._numpy import to_numpy
+from serrate._interchange._foreign import plain
+from serrate._interchange._numpy import to_numpy
 from serrate.types import ArrayType
 
 _MOST_NESTING = 200

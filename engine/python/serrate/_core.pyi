@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from serrate._array import Mask
-from serrate._context import Attrs
+from serrate._behaviors._context import Attrs
 from serrate._histogram import Axis, Bins
 from serrate.types import ArrayType, ScalarType
 

@@ -11,10 +11,10 @@ from typing import IO, TYPE_CHECKING, Any, TypedDict, Unpack, overload
 from serrate import _core
 from serrate._aliases import ArrayLike
 from serrate._backends import findable
-from serrate._context import Behavior
+from serrate._behaviors._context import Behavior
 from serrate._core import Array, Format, Record, operations
+from serrate._interchange._metadata import Metadata, as_rows, restore, table_metadata
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
-from serrate._metadata import Metadata, as_rows, restore, table_metadata
 
 if TYPE_CHECKING:
     import pyarrow.parquet

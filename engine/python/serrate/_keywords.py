@@ -1,10 +1,11 @@
-"""Awkward's keywords for the functions that are written in Python. serrate._dispatch treats those of operations."""
+"""Awkward's keywords for the functions that are written in Python. _dispatch.py treats those of operations."""
 
 import functools
 from collections.abc import Callable
+from copy import copy
 from typing import Any, ParamSpec, TypeVar
 
-from serrate._context import ARRAYS, has_context, inherit, refuse_layouts
+from serrate._behaviors._context import ARRAYS, has_context, inherit, refuse_layouts
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -42,7 +43,7 @@ def awkward_keywords(
             if attrs is None and behavior is None and (result is source or not gives_array or not has_context(source)):
                 return result
             # The caller's own object stays as it is.
-            return inherit(result.__copy__(), [source], attrs, behavior) if isinstance(result, ARRAYS) else result
+            return inherit(copy(result), [source], attrs, behavior) if isinstance(result, ARRAYS) else result
 
         return call
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from serrate import _core
 from serrate._aliases import ArrayLike
-from serrate._context import behavior_of, with_global
+from serrate._behaviors._context import behavior_of, with_global
 from serrate._core import Array, Record
 from serrate.types import ArrayType, NumpyType, ScalarType
 from serrate.types import Type as Type  # Pickles of version 0.1.0 look for it here.

@@ -7,11 +7,11 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from serrate._aliases import ArrayLike
-from serrate._context import inherit
+from serrate._behaviors._context import inherit
 from serrate._core import Array, operations
+from serrate._interchange._strings import compute, on_strings
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._outline import outline_of
-from serrate._strings import compute, on_strings
 
 Text = str | bytes
 Function = TypeVar("Function", bound=Callable[..., Array])

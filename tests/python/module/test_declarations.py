@@ -17,6 +17,7 @@ from conftest import ROOT
 PUBLIC = {name: value for name, value in vars(sr).items() if callable(value) and not name.startswith("_")}
 FUNCTIONS = [name for name, value in PUBLIC.items() if not inspect.isclass(value)]
 PACKAGE = Path(sr.__file__).parent
+MODULES = [*PACKAGE.glob("*.py"), *PACKAGE.glob("_*/*.py")]
 
 
 def test_every_public_name_has_a_docstring():
@@ -52,7 +53,7 @@ def test_the_page_of_operations_is_up_to_date(tmp_path):
 def test_only_what_the_data_decides_returns_any():
     untyped = {
         node.name
-        for path in [*PACKAGE.glob("_*.py"), PACKAGE / "_operations.pyi"]
+        for path in [*MODULES, PACKAGE / "_operations.pyi"]
         for node in ast.parse(path.read_text()).body
         if isinstance(node, ast.FunctionDef) and node.name in FUNCTIONS and ast.unparse(node.returns) == "Any"
     }
@@ -92,10 +93,16 @@ def test_the_stubs_type_a_users_program(tmp_path):
 def test_the_packages_modules_import_each_other_one_way():
     def imported(path):
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module == "serrate":
+            if isinstance(node, ast.ImportFrom) and node.module in (
+                "serrate",
+                "serrate._behaviors",
+                "serrate._interchange",
+            ):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module.startswith("serrate."):
-                yield node.module.removeprefix("serrate.")
+                yield node.module.rpartition(".")[2]
 
-    order = list(graphlib.TopologicalSorter({p.stem: set(imported(p)) for p in PACKAGE.glob("*.py")}).static_order())
+    order = list(
+        graphlib.TopologicalSorter({p.stem: set(imported(p)) for p in MODULES if p.stem != "__init__"}).static_order()
+    )
     assert order.index("_buffers") < order.index("_foreign") < order.index("_array")

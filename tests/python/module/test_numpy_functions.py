@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pytest
 import serrate as sr
-from serrate._numpy_functions import FUNCTIONS
+from serrate._interchange._numpy_functions import FUNCTIONS
 
 NUMBERS = np.array([[[3, 0, 1], [1, 1, 7]], [[5, 2, 9], [0, 4, 4]]])
 HOLES = np.array([[[0, 1, 0], [1, 1, 1]], [[0, 0, 0], [1, 0, 1]]], bool)

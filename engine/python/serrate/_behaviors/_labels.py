@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from serrate import _axes, _core
+from serrate import _core
 from serrate._aliases import ArrayLike
-from serrate._context import Attrs, Behavior, behavior_of, choose_class, refuse_layouts
+from serrate._behaviors import _axes
+from serrate._behaviors._context import Attrs, Behavior, behavior_of, choose_class, refuse_layouts
 from serrate._core import Array, Record
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method, unless_a_field

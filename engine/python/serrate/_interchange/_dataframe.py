@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from serrate import _core
 from serrate._aliases import ArrayLike
 from serrate._core import Array, Record, operations
-from serrate._numpy import to_numpy
+from serrate._interchange._numpy import to_numpy
 from serrate.types import ListType, NumpyType, OptionType, RecordType, RegularType, Type, UnionType, UnknownType
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from serrate import _core
 from serrate._aliases import ArrayLike, SupportsJSON
 from serrate._backends import findable
-from serrate._context import attrs_of, label
+from serrate._behaviors._context import attrs_of, label
 from serrate._core import Array, Record
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
@@ -140,7 +140,7 @@ def to_buffers(
     container = {} if container is None else container
     for name, buffer in buffers.items():
         form_key, attribute = name.split("-")
-        stored = buffer if byteorder == "<" else buffer.astype(buffer.dtype.newbyteorder(byteorder))  # type: ignore[call-overload]
+        stored = buffer if byteorder == "<" else buffer.astype(buffer.dtype.newbyteorder(byteorder))  # type: ignore[arg-type]
         container[buffer_key.format(form_key=form_key, attribute=attribute)] = stored
     return json.loads(form), length, container
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from serrate import _core
 from serrate._aliases import ArrayLike, SupportsArrow
 from serrate._backends import findable
-from serrate._buffers import from_buffers, library_of, to_buffers
-from serrate._context import Behavior
+from serrate._behaviors._context import Behavior
 from serrate._core import Array, operations
+from serrate._interchange._buffers import from_buffers, library_of, to_buffers
+from serrate._interchange._metadata import EXTENSION, Metadata, as_rows, extension_metadata, restore, table_metadata
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, awkward_keywords
-from serrate._metadata import EXTENSION, Metadata, as_rows, extension_metadata, restore, table_metadata
 from serrate._methods import method
 
 if TYPE_CHECKING:

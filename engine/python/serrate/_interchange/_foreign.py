@@ -10,8 +10,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate import _arrow, _buffers, _core, _dlpack, _numpy
-from serrate._buffers import library_of
+from serrate import _core
+from serrate._interchange import _arrow, _buffers, _dlpack, _numpy
+from serrate._interchange._buffers import library_of
 
 
 def import_array(data: Any, backend: str | None, copy: bool | None) -> Any:

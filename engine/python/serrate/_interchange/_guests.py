@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from serrate._buffers import to_awkward
-from serrate._context import require_host
+from serrate._behaviors._context import require_host
 from serrate._core import Array, Record
+from serrate._interchange._buffers import to_awkward
 from serrate._methods import method
 
 

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 from serrate import _core
 from serrate._aliases import ArrayLike
 from serrate._backends import findable
-from serrate._buffers import contiguous, to_buffers
 from serrate._core import Array, Record, operations
+from serrate._interchange._buffers import contiguous, to_buffers
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 from serrate._methods import method
 from serrate._outline import outline_of

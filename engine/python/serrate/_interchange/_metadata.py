@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from serrate import _core
-from serrate._context import Behavior, label, lasting_attrs
+from serrate._behaviors._context import Behavior, label, lasting_attrs
 from serrate._core import Array, Record
 
 Metadata = Mapping[bytes, bytes]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from serrate import _core
-from serrate._context import Behavior, label, with_global
+from serrate._behaviors._context import Behavior, label, with_global
 from serrate._core import Array, Record, operations
 
 Class = TypeVar("Class", bound=type)
@@ -33,7 +33,7 @@ def mixin_class(registry: MutableMapping[Any, Any], name: str | None = None) -> 
     def register(mixin: Class) -> Class:
         key = name or mixin.__name__
         for base, entry in ((Record, key), (Array, ("*", key))):
-            made = type(base)(mixin.__name__ + base.__name__, (mixin, base), {"__module__": mixin.__module__})
+            made = type(mixin.__name__ + base.__name__, (mixin, base), {"__module__": mixin.__module__})
             setattr(sys.modules[mixin.__module__], made.__name__, made)
             registry[entry] = made
         for owner in mixin.__mro__:

@@ -11,8 +11,8 @@ import numpy as np
 from serrate import _core
 from serrate._array import copy
 from serrate._core import Array, Record, operations
+from serrate._interchange._numpy import from_numpy, to_numpy
 from serrate._methods import method
-from serrate._numpy import from_numpy, to_numpy
 from serrate._outline import outline_of
 
 Function = Callable[..., Any]
@@ -82,9 +82,9 @@ def _statistic(name: str) -> Function:
     return reduce
 
 
-for _name in "sum prod nansum nanprod any all count_nonzero".split():
+for _name in ["sum", "prod", "nansum", "nanprod", "any", "all", "count_nonzero"]:
     implements(getattr(np, _name))(_counter(_name))
-for _name in "min max argmin argmax mean var std".split():
+for _name in ["min", "max", "argmin", "argmax", "mean", "var", "std"]:
     implements(getattr(np, _name))(_statistic(_name))
     implements(getattr(np, f"nan{_name}"))(_statistic(f"nan{_name}"))
 FUNCTIONS |= {

@@ -7,9 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from serrate import _axes, _core, _overloads
-from serrate._context import ARRAYS, AXES, Behavior, arrays_among, attrs_of, behavior_of, inherit, label, refuse_layouts
-from serrate._context import choose_class as choose_class
+from serrate import _core
+from serrate._behaviors import _axes, _overloads
+from serrate._behaviors._context import (
+    ARRAYS,
+    AXES,
+    Behavior,
+    arrays_among,
+    attrs_of,
+    behavior_of,
+    inherit,
+    label,
+    refuse_layouts,
+)
+from serrate._behaviors._context import choose_class as choose_class
 from serrate._core import Array, Record, operations, plain_operations
 
 # These give a result for each argument, which keeps that argument's attrs.

@@ -5,9 +5,9 @@ import importlib
 import sys
 from typing import Any
 
-from serrate._buffers import from_awkward
 from serrate._builder import ArrayBuilder, _Open
 from serrate._core import Array
+from serrate._interchange._buffers import from_awkward
 from serrate._methods import method
 
 

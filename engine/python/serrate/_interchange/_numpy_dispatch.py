@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from serrate import _axes, _overloads
-from serrate._context import arrays_among, behavior_of, inherit, require_host
+from serrate._behaviors import _axes, _overloads
+from serrate._behaviors._context import arrays_among, behavior_of, inherit, require_host
 from serrate._core import Array, Record, operations
+from serrate._interchange._numpy import from_numpy
+from serrate._interchange._numpy_functions import on_rectangles
 from serrate._methods import method
-from serrate._numpy import from_numpy
-from serrate._numpy_functions import on_rectangles
 from serrate._outline import outline_of
 
-REDUCERS = {
+REDUCERS: dict[np.ufunc, Any] = {
     np.add: np.sum,
     np.multiply: np.prod,
     np.minimum: np.min,
@@ -64,7 +64,7 @@ def _array_ufunc(self: Array, ufunc: Any, how: str, *inputs: Any, **options: Any
     if how == "reduce" and ufunc in REDUCERS:
         return REDUCERS[ufunc](*inputs, **{"axis": 0} | options)
     if how == "accumulate" and ufunc is np.add:
-        return np.cumsum(*inputs, **{"axis": 0} | options)
+        return np.cumsum(inputs[0], options.pop("axis", 0), **options)
     if how != "__call__" or getattr(ufunc, "signature", None):
         if how == "at" and isinstance(inputs[0], Array):
             raise TypeError(f"{name}.at: only a NumPy array can be written to")

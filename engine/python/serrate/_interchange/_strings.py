@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from serrate import _axes, _core
-from serrate._arrow import from_arrow, to_arrow
-from serrate._context import arrays_among, inherit, require_host
+from serrate import _core
+from serrate._behaviors import _axes
+from serrate._behaviors._context import arrays_among, inherit, require_host
 from serrate._core import Array, Record, operations
-from serrate._numpy import from_numpy
+from serrate._interchange._arrow import from_arrow, to_arrow
+from serrate._interchange._numpy import from_numpy
 from serrate._outline import outline_of
 
 

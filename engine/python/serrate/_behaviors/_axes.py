@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from serrate import _core
-from serrate._context import AXES, attrs_of, label
+from serrate._behaviors._context import AXES, attrs_of, label
 from serrate._core import Array, Record
 from serrate._outline import outline_of
 

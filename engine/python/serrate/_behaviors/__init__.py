@@ -1,0 +1,1 @@
+"""Behaviors, attrs and named axes."""

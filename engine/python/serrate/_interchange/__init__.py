@@ -1,0 +1,1 @@
+"""Other libraries' arrays, in and out, and their functions on ours."""

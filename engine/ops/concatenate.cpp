@@ -94,6 +94,7 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
     }
     if (pieces.size() != inputs.size()) return {};
     std::vector<Part> parts;
+    parts.reserve(pieces.size());
     for (const List& piece : pieces) {
       parts.push_back({piece.content, place.inside(piece.lists), call.literal_number(parts.size())});
     }

@@ -92,8 +92,7 @@ Array reduce_with(nb::handle function, const Array& x, const Reduction& how) {
   return reduce_along(call, call.array(), how, [&](const Groups& groups, const Content& items) {
     const Lists& lists = *groups.lists;
     const Lists::Packing kept = groups.present ? lists.filter(groups.present) : lists.pack();
-    const Content result =
-        results_of(call, function, {make_list(kept.lists->irregular(), take(items, kept.items))}).at(0);
+    Content result = results_of(call, function, {make_list(kept.lists->irregular(), take(items, kept.items))}).at(0);
     if (!how.gives_positions) return result;
     const Buffer rank = convert(require_numbers(call, result).data, SERRATE_INT64);
     const Buffer among_all = gather(kept.items.from(lists.ranks()), kept.lists->starts() + rank);

@@ -10,7 +10,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Any as _Any
 
-from serrate import _core, _histogram  # noqa: F401
+from serrate import _core, _histogram  # noqa: F401 (adds methods)
 from serrate import errors as errors
 from serrate import str as str
 from serrate import types as types
@@ -26,7 +26,7 @@ from serrate._backends import default_backend as default_backend
 from serrate._backends import load_plugin as load_plugin
 from serrate._backends import memory_use as memory_use
 from serrate._backends import to_backend as to_backend
-from serrate._behaviors import _context, _dispatch  # noqa: F401
+from serrate._behaviors import _context, _dispatch  # noqa: F401 (_core calls _dispatch)
 from serrate._behaviors._labels import with_named_axis as with_named_axis
 from serrate._behaviors._labels import without_named_axis as without_named_axis
 from serrate._behaviors._overloads import mixin_class as mixin_class
@@ -42,9 +42,7 @@ from serrate._core import Histogram as Histogram
 from serrate._core import Record as Record
 from serrate._explain import Explanation as Explanation
 from serrate._explain import explain as explain
-
-# Most of these add methods to the classes.
-from serrate._interchange import _builder_numba, _guests, _numpy_dispatch  # noqa: F401
+from serrate._interchange import _builder_numba, _guests, _numpy_dispatch  # noqa: F401 (adds methods)
 from serrate._interchange._arrow import from_arrow as from_arrow
 from serrate._interchange._arrow import from_arrow_schema as from_arrow_schema
 from serrate._interchange._arrow import to_arrow as to_arrow

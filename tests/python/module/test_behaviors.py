@@ -4,6 +4,7 @@ import copy
 import gc
 import numbers
 import pickle
+import re
 import weakref
 
 import awkward as ak
@@ -84,6 +85,11 @@ def test_the_global_behavior_applies_to_every_array_but_gives_way(monkeypatch):
     assert isinstance(x, Hit)
     x.behavior = BEHAVIOR
     assert isinstance(x, Point) and not isinstance(x, Hit)
+
+
+def test_a_plan_names_the_users_line_and_not_the_packages(points):
+    text = sr.plan(np.sum((points + points).x, axis=1))
+    assert set(re.findall(r"(\w+)\.py:", text)) == {"test_behaviors"}
 
 
 def test_a_class_that_refuses_a_change_leaves_the_array_as_it_was():

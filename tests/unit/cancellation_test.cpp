@@ -136,7 +136,11 @@ TEST_F(Cancellation, AnotherThreadsKernelsOnTheSameBackendGiveTheirResult) {
   const std::jthread other([&](const std::stop_token& stop) {
     for (; !stop.stop_requested(); ++rounds) EXPECT_EQ(sum_of_sines(small), expected);
   });
-  for (int stops = 0; stops < 5 || rounds < 5; ++stops) EXPECT_TRUE(stops_midway([&] { sum_of_sines(large); }));
+  for (int stops = 0; stops < 5; ++stops) {
+    EXPECT_TRUE(stops_midway([&] { sum_of_sines(large); }));
+    // A stop makes the other thread's kernel start again, so it gets time to finish.
+    for (const int before = rounds; rounds == before;) std::this_thread::yield();
+  }
 }
 
 // Reading to the end would give another error.

@@ -74,7 +74,7 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
   if (!along) call.fail(ErrorKind::value, "it needs at least one array");
   if (*along >= depth) call.fail(ErrorKind::value, fmt::format("no array has an axis {}", axis));
   if (along == 0) {
-    std::vector<Part> parts;
+    std::vector<MergePart> parts;
     for (const Content& content : call.contents()) parts.push_back({content, {}, call.literal_number(parts.size())});
     return wrap(merge(exact_parts(parts), mergebool));
   }
@@ -93,7 +93,7 @@ Array concatenate(const std::vector<Array>& arrays, int64_t axis, bool mergebool
       }
     }
     if (pieces.size() != inputs.size()) return {};
-    std::vector<Part> parts;
+    std::vector<MergePart> parts;
     parts.reserve(pieces.size());
     for (const List& piece : pieces) {
       parts.push_back({piece.content, place.inside(piece.lists), call.literal_number(parts.size())});

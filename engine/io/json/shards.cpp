@@ -96,7 +96,7 @@ class Outline {
 Content join_json_shards(const std::vector<Content>& shards) {
   Outline outline;
   for (const Content& shard : shards) outline.add(shard);
-  std::vector<Part> parts;
+  std::vector<MergePart> parts;
   parts.reserve(shards.size());
   for (const Content& shard : shards) parts.push_back({outline.complete(shard), {.depth = 0}});
   return merge_by_kind(exact_parts(parts));

@@ -31,12 +31,12 @@ std::vector<std::string> paths_below(const Content& content, const std::string& 
 bool is_wide_integer(const Dtype& dtype) { return dtype.is_integer() && dtype.bytes() == 8; }
 
 // Spares the commonest calls, on plain numbers, the walk through their types.
-bool is_plainly_exact(const std::vector<Part>& parts) {
+bool is_plainly_exact(const std::vector<MergePart>& parts) {
   constexpr std::int64_t kMostExact = std::int64_t{1} << 53;
-  const auto is_int64 = [](const Part& part) {
+  const auto is_int64 = [](const MergePart& part) {
     return part.content.primitive() != nullptr && part.content.primitive()->dtype == SERRATE_INT64;
   };
-  const auto fits_any = [](const Part& part) {
+  const auto fits_any = [](const MergePart& part) {
     const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
     const Primitive* numbers = part.content.primitive();
     return integer != nullptr ? *integer <= kMostExact && *integer >= -kMostExact
@@ -143,16 +143,16 @@ Primitive convert_exactly(const Primitive& numbers, const Dtype& dtype, const Pl
   return converted;
 }
 
-Contents exact_parts(const std::vector<Part>& parts, bool joins_units) {
+Contents exact_parts(const std::vector<MergePart>& parts, bool joins_units) {
   Contents contents;
-  for (const Part& part : parts) contents.push_back(part.content);
+  for (const MergePart& part : parts) contents.push_back(part.content);
   if (is_plainly_exact(parts)) return contents;
-  const auto natural_number = [](const Part& part) {
+  const auto natural_number = [](const MergePart& part) {
     const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
     return integer != nullptr && *integer >= 0 && part.content.primitive() != nullptr;
   };
   Merging merging(joins_units);
-  for (const Part& part : parts) {
+  for (const MergePart& part : parts) {
     if (!natural_number(part)) merging.add(part.content);
   }
   const bool is_unsigned = merging.is_all_uint64();
@@ -166,13 +166,13 @@ Contents exact_parts(const std::vector<Part>& parts, bool joins_units) {
 }
 
 Content merge_exactly(const Contents& parts, bool merge_bool) {
-  std::vector<Part> whole;
+  std::vector<MergePart> whole;
   for (const Content& part : parts) whole.push_back({part, {.depth = 0}});
   return merge(exact_parts(whole, false), merge_bool);
 }
 
 Content unite_exactly(const Buffer& tags, const Contents& branches, bool merge_bool, const Parameters& parameters) {
-  std::vector<Part> parts;
+  std::vector<MergePart> parts;
   for (const Content& branch : branches)
     parts.push_back({branch, {.depth = 0, .live = equal(tags, std::ssize(parts))}});
   return unite(tags, exact_parts(parts, false), merge_bool, parameters);

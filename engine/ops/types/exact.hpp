@@ -12,7 +12,7 @@ Primitive checked_time(const ConvertedTime& converted, const Place& place);
 Primitive convert_exactly(const Primitive& numbers, const Dtype& dtype, const Place& place);
 
 /// One of several contents that are about to become one array.
-struct Part {
+struct MergePart {
   Content content;
   /// Its live items are those that reach the result.
   Place place = {};
@@ -22,7 +22,7 @@ struct Part {
 
 /// The parts, ready to be merged. A Python integer joins uint64 as uint64, and with `joins_units` times in one position
 /// get a common unit. Fails where an integer would become a float that is not equal to it.
-Contents exact_parts(const std::vector<Part>& parts, bool joins_units = true);
+Contents exact_parts(const std::vector<MergePart>& parts, bool joins_units = true);
 
 /// merge() and unite() after that check, for merges that the caller did not ask for. Units stay as they are.
 Content merge_exactly(const Contents& parts, bool merge_bool);

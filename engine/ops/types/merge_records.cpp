@@ -68,7 +68,7 @@ Content merged_union(const Content& content) {
       }
     }
     const Buffer valid = columns.size() < node->branches.size() ? tags >= 0 : Buffer();
-    std::vector<Part> parts;
+    std::vector<MergePart> parts;
     for (const Content& column : columns) parts.push_back({column, {.live = equal(tags, std::ssize(parts))}});
     fields.push_back(make_option(valid, unite(greater(tags, 0), exact_parts(parts))));
   }

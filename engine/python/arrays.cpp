@@ -16,7 +16,7 @@ PyObject* give(const Array& array) { return from_array(array).release().ptr(); }
 PyObject* apply_to_pair(const char* ufunc, PyObject* left, PyObject* right) {
   return guarded([&] {
     if (needs_dispatch(left) || needs_dispatch(right)) {
-      return dispatch("operator")(ufunc, nb::handle(left), nb::handle(right)).release().ptr();
+      return dispatch("operation")(ufunc)(nb::handle(left), nb::handle(right)).release().ptr();
     }
     std::vector<Array> operands;
     operands.reserve(2);
@@ -45,7 +45,7 @@ PyObject* binary_slot(PyObject* left, PyObject* right) {
 template <Name Ufunc>
 PyObject* unary_slot(PyObject* self) {
   return guarded([&] {
-    if (needs_dispatch(self)) return dispatch("operator")(+Ufunc.text, nb::handle(self)).release().ptr();
+    if (needs_dispatch(self)) return dispatch("operation")(+Ufunc.text)(nb::handle(self)).release().ptr();
     return give(work([array = to_array(self)] { return apply_ufunc(Ufunc.text, {array}); }));
   });
 }

@@ -84,7 +84,7 @@ def copy(array: ArrayLike) -> Array | Record:
     [1, 2]
     """
     if isinstance(array, Record):
-        return inherit(cast(Record, _core.subscript(copy(_core.to_dense(array)[1]), 0)), [array])
+        return inherit(cast(Record, _core.subscript(copy(_core.as_one_row(array)), 0)), [array])
     return inherit(from_buffers(*to_buffers(array), backend=_core.backend_of(array), copy=True), [array])
 
 
@@ -316,4 +316,4 @@ def _reduce(self: Array | Record) -> tuple[Any, ...]:
     is_record = isinstance(self, Record)
     behavior = behavior_of(self)
     own = None if behavior is with_global(None) else behavior
-    return unpickle, (*to_buffers(_core.to_dense(self)[1] if is_record else self), is_record, lasting_attrs(self), own)
+    return unpickle, (*to_buffers(_core.as_one_row(self) if is_record else self), is_record, lasting_attrs(self), own)

@@ -104,10 +104,6 @@ def operation(name: str) -> Callable[..., Any]:
     return partial(_call, name)
 
 
-def operator(name: str, *operands: Any) -> Any:
-    return _call(name, *operands)
-
-
 def subscript(array: Array | Record, key: Any) -> Any:
     key = _axes.by_position(key, array) if isinstance(key, dict) else key
     attrs = attrs_of(array)

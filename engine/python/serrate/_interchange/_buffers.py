@@ -174,5 +174,5 @@ def to_awkward(array: ArrayLike) -> "awkward.Array | awkward.Record":
     import awkward as ak
 
     is_record = isinstance(array, Record)
-    rows = ak.from_buffers(*to_buffers(_core.to_dense(array)[1] if is_record else array), attrs=attrs_of(array) or None)
+    rows = ak.from_buffers(*to_buffers(_core.as_one_row(array) if is_record else array), attrs=attrs_of(array) or None)
     return rows[0] if is_record else rows

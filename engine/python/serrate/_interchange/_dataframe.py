@@ -55,7 +55,7 @@ def to_dataframe(
     """
     pandas = importlib.import_module("pandas")
     is_record = isinstance(array, Record)
-    rows = _core.to_dense(array)[1] if is_record else Array(array)
+    rows = _core.as_one_row(array) if is_record else Array(array)
     groups: list[tuple[_Levels, dict[_Path, Any]]] = []
     for path, levels, items in _leaves(rows, (), [], anonymous):
         levels = levels[1:] if is_record else levels

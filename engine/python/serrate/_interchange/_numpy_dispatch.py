@@ -8,7 +8,7 @@ from serrate._behaviors import _axes, _overloads
 from serrate._behaviors._context import arrays_among, behavior_of, inherit, require_host
 from serrate._core import Array, Record, operations
 from serrate._interchange._numpy import from_numpy
-from serrate._interchange._numpy_functions import on_rectangles
+from serrate._interchange._numpy_functions import as_tuple, on_rectangles
 from serrate._methods import method
 from serrate._outline import outline_of
 
@@ -34,7 +34,7 @@ def _on_host(ufunc: Any, inputs: tuple[Any, ...], options: dict[str, Any]) -> An
         for array in arrays:
             require_host(array, f"The ufunc {ufunc.__name__}{' with keywords' * bool(keywords)}")
         results = ufunc(*(np.asarray(x) if isinstance(x, Array) else x for x in operands), **keywords)
-        return tuple(from_numpy(part, backend="cpu") for part in (results if isinstance(results, tuple) else [results]))
+        return tuple(from_numpy(part, backend="cpu") for part in as_tuple(results))
 
     arrays = arrays_among(inputs)
     result = inherit(_overloads.apply_ufunc(ufunc, inputs, options, behavior_of(*arrays), on_items), arrays)
@@ -49,10 +49,8 @@ def _fill(ufunc: Any, outputs: tuple[Any, ...], inputs: tuple[Any, ...], options
         raise TypeError(f"{ufunc.__name__}: only a NumPy array can be written to; assign the result instead")
     casting, where = options.pop("casting", "same_kind"), np.asarray(options.pop("where", True))
     result = ufunc(*inputs, **options)
-    for output, part in zip(outputs, result if isinstance(result, tuple) else [result], strict=True):
+    for output, part in zip(outputs, as_tuple(result), strict=True):
         np.copyto(output, np.asarray(part), casting, where)
-        if isinstance(output, np.ma.MaskedArray) and any(map(np.ma.isMaskedArray, inputs)):
-            output.mask = np.logical_or.reduce([np.broadcast_to(np.ma.getmask(x), output.shape) for x in inputs])
     return outputs if len(outputs) > 1 else outputs[0]
 
 

@@ -227,7 +227,7 @@ def _as_numpy(value: Any, allow_missing: bool) -> Any:
 
 def on_rectangles(function: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Calls the function on NumPy arrays, if the lists are rectangular and no value is missing."""
-    if any(isinstance(output, Array) for output in _as_tuple(options.get("out"))):
+    if any(isinstance(output, Array) for output in as_tuple(options.get("out"))):
         raise TypeError(f"{function.__name__}: only a NumPy array can be written to; assign the result instead")
     # Without dispatch, an array that hides in some other container cannot bring the call back here.
     plain = getattr(function, "_implementation", function)
@@ -240,7 +240,7 @@ def on_rectangles(function: Function, arguments: tuple[Any, ...], options: dict[
     return plain(*arguments, **options)
 
 
-def _as_tuple(value: Any) -> tuple[Any, ...]:
+def as_tuple(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 

@@ -59,7 +59,7 @@ def on_strings(function: Callable[..., Array], *inputs: Any, depth: int = 0) -> 
     lists of strings. With a single input, whatever is not a string stays as it is."""
 
     def at_level(first: Array, *others: Array) -> tuple[Array] | None:
-        kind = _core.names_of(operations["ravel"](first[:0]) if depth else first)[2]
+        kind = _core.names_of(first)[2]
         if depth or kind in ("string", "bytes"):
             return (function(first, *others),)
         if kind == "unknown":

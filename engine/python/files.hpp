@@ -11,4 +11,6 @@ void load_arrow();
 /// The same source, which tells sr.explain of the columns that are read.
 std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource> source);
 
+void define_table_writing(nb::module_& module);
+
 }  // namespace serrate::python

@@ -72,8 +72,10 @@ Descriptor::~Descriptor() { ::close(number_); }
 
 int Descriptor::duplicate() const { return checked(::fcntl(number_, F_DUPFD_CLOEXEC, 0)); }
 
-InputFile::InputFile(const std::filesystem::path& path, std::string_view magic, std::string_view format)
-    : name_(path.string()), path_(path.empty() ? path : std::filesystem::absolute(path)), version_(current_version()) {
+InputFile::InputFile(const std::filesystem::path& path)
+    : name_(path.string()), path_(path.empty() ? path : std::filesystem::absolute(path)), version_(current_version()) {}
+
+const InputFile& InputFile::require_format(std::string_view magic, std::string_view format) const {
   if (size() == 0) throw std::runtime_error("the file is empty");
   const Descriptor file = open();
   if (!has_bytes_at(file, 0, magic)) {
@@ -86,6 +88,7 @@ InputFile::InputFile(const std::filesystem::path& path, std::string_view magic, 
   if (size() < 2 * width || !has_bytes_at(file, size() - width, magic)) {
     throw std::runtime_error("it begins as " + std::string(format) + " but has no footer; it may be truncated");
   }
+  return *this;
 }
 
 Descriptor InputFile::open() const { return Descriptor(checked(::open(path_.c_str(), O_RDONLY | O_CLOEXEC))); }

@@ -29,8 +29,11 @@ class Descriptor {
 /// A file as it was when it was first seen. It holds no descriptor, so thousands can exist at once.
 class InputFile {
  public:
-  /// Requires a regular file that begins and ends with `magic`. `format` names that kind of file in the error.
-  InputFile(const std::filesystem::path& path, std::string_view magic, std::string_view format);
+  /// Requires a regular file.
+  explicit InputFile(const std::filesystem::path& path);
+
+  /// This file, if it begins and ends with `magic`. `format` names that kind of file in the error.
+  const InputFile& require_format(std::string_view magic, std::string_view format) const;
 
   /// The path as it was given.
   const std::string& name() const { return name_; }

@@ -35,6 +35,10 @@ const files::Formats& formats(const char* verb, const std::filesystem::path& pat
   return loaded;
 }
 
+files::InputFile input_file(const std::filesystem::path& path) {
+  return files::naming_path("read", path.string(), [&] { return files::InputFile(path); });
+}
+
 void write_whole(decltype(&create_parquet) create, const std::filesystem::path& path, ArrowSchema* schema,
                  ArrowArray* array) {
   std::unique_ptr<TableWriter> writer;
@@ -52,11 +56,11 @@ void write_whole(decltype(&create_parquet) create, const std::filesystem::path& 
 }  // namespace
 
 std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path) {
-  return formats("read", path).open_parquet(path);
+  return formats("read", path).open_parquet(input_file(path));
 }
 
 std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) {
-  return formats("read", path).open_arrow_ipc(path);
+  return formats("read", path).open_arrow_ipc(input_file(path));
 }
 
 std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path) { return create_parquet_with(path, {}); }

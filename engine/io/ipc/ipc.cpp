@@ -23,8 +23,8 @@ constexpr std::string_view magic = "ARROW1";
 
 /// The footer, which all parts of a file share.
 struct IpcFile {
-  explicit IpcFile(const std::filesystem::path& path)
-      : input(path, magic, "an Arrow IPC file"),
+  explicit IpcFile(const InputFile& file)
+      : input(file.require_format(magic, "an Arrow IPC file")),
         footer(read_footer()),
         lacking(disguise_wide_integers(footer, Envelope::footer)),
         schema(open_reader({})->schema()),
@@ -172,9 +172,9 @@ class IpcSource final : public ColumnSource {
 
 }  // namespace
 
-std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) {
-  return trying_to("read", path.string(), [&] {
-    const auto file = std::make_shared<const IpcFile>(path);
+std::shared_ptr<ColumnSource> open_arrow_ipc(const InputFile& input) {
+  return trying_to("read", input.name(), [&] {
+    const auto file = std::make_shared<const IpcFile>(input);
     return std::make_shared<IpcSource>(file, GroupRange(file->batches.rows), file->input.size());
   });
 }

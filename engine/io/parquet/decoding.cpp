@@ -147,9 +147,8 @@ bool has_dictionary(const arrow::Schema& schema, const LeafPath& path) {
 
 }  // namespace
 
-LeafDecoder::LeafDecoder(parquet::arrow::FileReader& reader, const arrow::Schema& schema, const Leaves& leaves,
-                         const GroupRange& groups)
-    : reader_(reader), schema_(schema), leaves_(leaves), groups_(groups) {}
+LeafDecoder::LeafDecoder(const ParquetFile& file, const GroupRange& groups)
+    : reader_(*file.reader), schema_(*file.schema), leaves_(file.leaves), groups_(groups) {}
 
 LeafDecoder::~LeafDecoder() = default;
 

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "base/tasks.hpp"
-#include "io/arrow/library/leaves.hpp"
+#include "io/parquet/file.hpp"
 
 namespace serrate::files {
 
@@ -16,8 +16,7 @@ namespace serrate::files {
 class LeafDecoder {
  public:
   /// The arguments must outlive it.
-  LeafDecoder(parquet::arrow::FileReader& reader, const arrow::Schema& schema, const Leaves& leaves,
-              const GroupRange& groups);
+  LeafDecoder(const ParquetFile& file, const GroupRange& groups);
   LeafDecoder(const LeafDecoder&) = delete;
   LeafDecoder& operator=(const LeafDecoder&) = delete;
   ~LeafDecoder();

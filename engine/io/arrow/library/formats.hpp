@@ -2,12 +2,14 @@
 
 #include <serrate/arrow_files.hpp>
 
+#include "io/disk/disk.hpp"
+
 /// What the library serrate_arrow_formats does for the functions of the same names in arrow_files.hpp. It links Arrow,
 /// and is loaded at the first call of one.
 namespace serrate::files {
 
-std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path);
-std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path);
+std::shared_ptr<ColumnSource> open_parquet(const InputFile& input);
+std::shared_ptr<ColumnSource> open_arrow_ipc(const InputFile& input);
 std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path, const WriteOptions& options);
 std::unique_ptr<TableWriter> create_arrow_ipc(const std::filesystem::path& path, const WriteOptions& options);
 

@@ -1,7 +1,10 @@
 #include "layout/value_text.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 
@@ -101,10 +104,31 @@ void write_json(const Value& value, std::string& text) {
   }
 }
 
+void append_float(std::string& text, double value) {
+  const double size = std::abs(value);
+  if (size == 0) return void(text += std::signbit(value) ? "-0.0" : "0.0");
+  if (size < 1e-4 || size >= 1e16) return void(text += fmt::format("{}", value));
+  // fmt takes longer to lay the digits out than to find them.
+  const auto [significand, exponent] = fmt::detail::dragonbox::to_decimal(size);
+  // The digits end in the middle, with zeros on both sides.
+  std::array<char, 48> padded;
+  padded.fill('0');
+  char* end = padded.data() + padded.size() / 2;
+  char* first = end - fmt::detail::count_digits(significand);
+  fmt::format_to(first, FMT_COMPILE("{}"), significand);
+  char* point = end + exponent;
+  first = std::min(first, point - 1) - 1;
+  for (char* digit = first; digit < point - 1; ++digit) digit[0] = digit[1];
+  point[-1] = '.';
+  if (value < 0) *--first = '-';
+  text.append(first, std::max(end, point + 1) - first);
+}
+
 std::string float_text(double value) {
   if (std::isnan(value)) return "nan";
-  const std::string text = fmt::format("{}", value);
-  return text.find_first_of(".ei") == std::string::npos ? text + ".0" : text;
+  std::string text;
+  append_float(text, value);
+  return text;
 }
 
 std::string time_text(const Value::Time& time) {

@@ -1,31 +1,179 @@
-// to_json(): the layout and the spellings around write_json(), which writes each plain value.
+// Writes numbers, strings and the nodes above them from their host columns, and any other item from its Value.
+#include "io/json/writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <serrate/error.hpp>
-#include <serrate/io.hpp>
+#include <serrate/sdk/types.hpp>
 
 #include "base/cancellation.hpp"
+#include "base/tasks.hpp"
 #include "base/text.hpp"
+#include "layout/host_content.hpp"
 #include "layout/value_text.hpp"
+#include "ops/call.hpp"
+#include "runtime/device/backend_name.hpp"
 
 namespace serrate {
 namespace {
+
+using std::int64_t;
+
+// Copied to the host at once.
+constexpr int64_t kSliceRows = 1 << 16;
+// One task's share, which makes a few hundred kilobytes of text.
+constexpr int64_t kTaskItems = 1 << 15;
+
+// Whether the node's parameters leave its items as the plain values that its buffers hold.
+bool is_plain(const Content& node) {
+  return std::ranges::all_of(node.parameters().entries(), [](const auto& entry) {
+    return entry.first == "__record__" || entry.first == "__doc__" || entry.first == "__categorical__" ||
+           (entry.first == "__array__" && entry.second == "\"string\"");
+  });
+}
+
+bool is_character(const Content& node) {
+  const std::string kind = node.parameters().text("__array__");
+  return kind == "char" || kind == "byte";
+}
+
+/// A node on the host, ready for any thread to write any of its items.
+struct Column {
+  enum class Kind { boolean, integer, natural, float16, float32, float64, string, list, tuple, record, choice, other };
+
+  static Kind kind_of(const Content& node) {
+    if (!is_plain(node) || node.unknown() != nullptr) return Kind::other;
+    if (node.is_string()) return Kind::string;
+    if (const List* list = node.list()) return is_character(list->content) ? Kind::other : Kind::list;
+    if (const Record* record = node.record()) return record->is_tuple ? Kind::tuple : Kind::record;
+    if (node.primitive() == nullptr) return Kind::choice;
+    const Dtype& dtype = node.primitive()->dtype;
+    if (dtype.family != Dtype::Family::real) return Kind::other;
+    if (dtype.is_bool()) return Kind::boolean;
+    if (dtype.storage == SERRATE_FLOAT64) return Kind::float64;
+    if (dtype.is_float()) return dtype.storage == SERRATE_FLOAT32 ? Kind::float32 : Kind::float16;
+    return dtype.is_unsigned() ? Kind::natural : Kind::integer;
+  }
+
+  Column(const HostContent& content, int spaces) : host(content), kind(kind_of(host.like)), items(host.length) {
+    if (kind == Kind::other) {
+      values = to_values(host);
+      return;
+    }
+    for (const HostContent& child : host.children) {
+      items += kind == Kind::string ? child.length / 8 : children.emplace_back(child, spaces).items;
+    }
+    if (const List* list = host.like.list()) size = list->lists->size();
+    if (kind == Kind::record) {
+      for (const std::string& name : host.like.record()->names)
+        keys.push_back(quote(name) + ':' + std::string(spaces, ' '));
+    }
+    if (kind == Kind::choice) {
+      is_option = host.like.option() != nullptr;
+      if (is_option && children[0].host.length == host.length) return;
+      ranks.reserve(host.length);
+      std::array<int64_t, kMostBranches> seen{};
+      for (int64_t i = 0; i < host.length; ++i) ranks.push_back(seen[host.items.as<std::uint8_t>()[i]]++);
+    }
+  }
+
+  int64_t offset(int64_t list) const { return size ? list * *size : host.items.as<int64_t>()[list]; }
+  std::uint64_t word(int64_t index) const { return sdk::load_word(host.items.data.get(), host.items.dtype, index); }
+
+  const HostContent& host;
+  Kind kind;
+  /// In this node and below it.
+  int64_t items;
+  std::vector<Column> children;
+  /// Of regular lists.
+  std::optional<int64_t> size;
+  /// Of a record, each with its colon.
+  std::vector<std::string> keys;
+  /// A choice is an option or a union. An item's rank is its index in the child that holds it; an option with
+  /// nothing missing has no ranks.
+  bool is_option = false;
+  std::vector<int64_t> ranks;
+  /// Of any other kind.
+  Value::List values;
+};
 
 class Writer {
  public:
   Writer(const JsonWriteOptions& options, std::string& text)
       : options_(options), indent_(options.line_end ? std::nullopt : options.num_indent_spaces), text_(text) {}
 
+  /// `rank` rows have come before it.
+  void write_row(const Column& rows, int64_t index, int64_t rank) {
+    if (!options_.line_end) begin_item(rank, '[', 0);
+    write(rows, index, 1);
+    if (options_.line_end) text_ += *options_.line_end;
+  }
+
+  void end_items(int64_t count, const char* brackets, std::size_t depth) {
+    count == 0 ? text_.push_back(brackets[0]) : begin_line(depth);
+    text_ += brackets[1];
+  }
+
+  void write(const Column& column, int64_t index, std::size_t depth) {
+    switch (column.kind) {
+      case Column::Kind::boolean:
+        return write_text(column.word(index) != 0 ? "true" : "false");
+      case Column::Kind::integer:
+        return write_integer(static_cast<int64_t>(column.word(index)));
+      case Column::Kind::natural:
+        return write_integer(column.word(index));
+      case Column::Kind::float32:
+        return write_float(column.host.items.as<float>()[index]);
+      case Column::Kind::float16:
+        return write_float(sdk::from_word<float>(column.word(index)));
+      case Column::Kind::float64:
+        return write_float(column.host.items.as<double>()[index]);
+      case Column::Kind::string: {
+        const char* bytes = column.host.children[0].items.as<char>();
+        return append_quoted(text_, {bytes + column.offset(index), bytes + column.offset(index + 1)});
+      }
+      case Column::Kind::list: {
+        const int64_t first = column.offset(index);
+        return write_each(column.offset(index + 1) - first, "[]", depth, [&](int64_t k) {
+          check_cancelled();
+          write(column.children[0], first + k, depth + 1);
+        });
+      }
+      case Column::Kind::tuple:
+        return write_each(std::ssize(column.children), "[]", depth,
+                          [&](int64_t k) { write(column.children[k], index, depth + 1); });
+      case Column::Kind::record:
+        return write_each(std::ssize(column.children), "{}", depth, [&](int64_t k) {
+          text_ += column.keys[k];
+          write(column.children[k], index, depth + 1);
+        });
+      case Column::Kind::choice: {
+        if (column.ranks.empty()) return write(column.children[0], index, depth);
+        const std::uint8_t flag = column.host.items.as<std::uint8_t>()[index];
+        if (column.is_option && flag == 0) return write_text("null");
+        return write(column.children[column.is_option ? 0 : flag], column.ranks[index], depth);
+      }
+      case Column::Kind::other:
+        return write(column.values[index], depth);
+    }
+  }
+
   // What a callback gave is not passed to a callback again, which might never end.
   void write(const Value& value, std::size_t depth = 0, bool converts = true) {
     check_cancelled();
-    const auto write_item = [&](const Value& item) { write(item, depth + 1, converts); };
-    if (const auto* list = value.get_if<Value::List>()) return write_each(*list, "[]", depth, write_item);
-    if (const auto* tuple = value.get_if<Value::Tuple>()) return write_each(tuple->items, "[]", depth, write_item);
+    const auto write_items = [&](const auto& items) {
+      write_each(std::ssize(items), "[]", depth, [&](int64_t k) { write(items[k], depth + 1, converts); });
+    };
+    if (const auto* list = value.get_if<Value::List>()) return write_items(*list);
+    if (const auto* tuple = value.get_if<Value::Tuple>()) return write_items(tuple->items);
     if (const auto* record = value.get_if<Value::Record>()) {
-      return write_each(*record, "{}", depth, [&](const auto& field) {
-        append_quoted(text_, field.first);
+      return write_each(std::ssize(*record), "{}", depth, [&](int64_t k) {
+        append_quoted(text_, (*record)[k].first);
         punctuate(':');
-        write_item(field.second);
+        write((*record)[k].second, depth + 1, converts);
       });
     }
     if (const auto* convert = converts ? converter_for(value) : nullptr) return write((*convert)(value), depth, false);
@@ -34,13 +182,9 @@ class Writer {
       return write(Value::Record{{names.first, number->real()}, {names.second, number->imag()}}, depth);
     }
     if (const auto* bytes = value.get_if<Value::Bytes>()) {
-      return write_each(bytes->data, "[]", depth, [&](unsigned char byte) { write_item(byte); });
+      return write_items(std::span(reinterpret_cast<const unsigned char*>(bytes->data.data()), bytes->data.size()));
     }
-    if (const auto* real = value.get_if<double>(); real != nullptr && !std::isfinite(*real)) {
-      const JsonSpellings& words = options_.spellings;
-      const auto& word = std::isnan(*real) ? words.nan_string : *real > 0 ? words.posinf_string : words.neginf_string;
-      if (word) return append_quoted(text_, *word);
-    }
+    if (const auto* real = value.get_if<double>()) return write_float(*real);
     write_json(value, text_);
   }
 
@@ -54,25 +198,42 @@ class Writer {
     return is_other && options_.convert_other ? &options_.convert_other : nullptr;
   }
 
+  void write_text(std::string_view text) { text_ += text; }
+
+  template <class Integer>
+  void write_integer(Integer value) {
+    const fmt::format_int digits(value);
+    text_.append(digits.data(), digits.size());
+  }
+
+  void write_float(double value) {
+    if (std::isfinite(value)) return append_float(text_, value);
+    const JsonSpellings& words = options_.spellings;
+    const auto& word = std::isnan(value) ? words.nan_string : value > 0 ? words.posinf_string : words.neginf_string;
+    append_quoted(text_, word ? *word : float_text(value));
+  }
+
   void punctuate(char mark) {
     text_ += mark;
-    text_.append(options_.num_readability_spaces, ' ');
+    for (int k = 0; k < options_.num_readability_spaces; ++k) text_ += ' ';
   }
 
   void begin_line(std::size_t depth) {
     if (indent_) text_.append("\n").append(depth * *indent_, ' ');
   }
 
-  template <class Items, class Write>
-  void write_each(const Items& items, const char* brackets, std::size_t depth, const Write& write_one) {
-    text_ += brackets[0];
-    for (std::size_t k = 0; k < items.size(); ++k) {
-      if (k != 0) punctuate(',');
-      begin_line(depth + 1);
-      write_one(items[k]);
+  void begin_item(int64_t rank, char bracket, std::size_t depth) {
+    rank == 0 ? text_.push_back(bracket) : punctuate(',');
+    begin_line(depth + 1);
+  }
+
+  template <class Write>
+  void write_each(int64_t count, const char* brackets, std::size_t depth, const Write& write_one) {
+    for (int64_t k = 0; k < count; ++k) {
+      begin_item(k, brackets[0], depth);
+      write_one(k);
     }
-    if (!items.empty()) begin_line(depth);
-    text_ += brackets[1];
+    end_items(count, brackets, depth);
   }
 
   const JsonWriteOptions& options_;
@@ -82,18 +243,63 @@ class Writer {
 
 }  // namespace
 
-std::string to_json(const Array& array, const JsonWriteOptions& options) {
+void JsonRowWriter::add_rows(const Array& rows) {
+  const int64_t length = rows.length();
+  if (length <= kSliceRows) return add_slice(rows);
+  for (int64_t first = 0; first < length; first += kSliceRows) add_slice(rows[Range{first, first + kSliceRows}]);
+}
+
+void JsonRowWriter::add_slice(const Array& rows) {
+  const HostContent host = to_host(Call("to_list", rows)[0]);
+  const Column column(host, options_.num_readability_spaces);
+  // Callbacks are called in order, on this thread.
+  const bool has_callbacks = options_.convert_bytes || options_.convert_other;
+  const ThreadCount threads(has_callbacks ? 1 : parse_backend_name(rows.backend().name()).threads);
+  const int64_t task_rows = 1 + host.length / (1 + column.items / kTaskItems);
+  std::vector<std::string> texts(ThreadCount::current());
+  for (int64_t start = 0; start < host.length; start += task_rows * std::ssize(texts)) {
+    const auto tasks = static_cast<int>(std::min(std::ssize(texts), (host.length - start - 1) / task_rows + 1));
+    for_each_in_parallel(tasks, [&](int task) {
+      // On this thread's stack, since neighbours in the vector share a cache line.
+      std::string text = std::move(texts[task]);
+      text.clear();
+      Writer writer(options_, text);
+      const int64_t first = start + task * task_rows;
+      for (int64_t row = first; row < std::min(first + task_rows, host.length); ++row) {
+        writer.write_row(column, row, rows_written_ + row);
+      }
+      texts[task] = std::move(text);
+    });
+    for (int task = 0; task < tasks; ++task) sink_(texts[task]);
+  }
+  rows_written_ += host.length;
+}
+
+void JsonRowWriter::finish() {
+  if (options_.line_end) return;
+  std::string text;
+  Writer(options_, text).end_items(rows_written_, "[]", 0);
+  sink_(text);
+}
+
+void write_json(const Array& array, const JsonWriteOptions& options, const TextSink& sink) {
   if (options.num_indent_spaces.value_or(0) < 0 || options.num_readability_spaces < 0) {
     throw Error(ErrorKind::value, "to_json: a number of spaces cannot be negative");
   }
-  const Value value = array.to_list();
-  const bool has_rows = options.line_end && !array.is_scalar();
-  std::string text;
-  Writer writer(options, text);
-  for (const Value& row : has_rows ? std::span(value.get<Value::List>()) : std::span(&value, 1)) {
-    writer.write(row);
-    if (options.line_end) text += *options.line_end;
+  // An array of characters is one string.
+  if (array.is_scalar() || is_character(Call("to_list", array)[0])) {
+    std::string text;
+    Writer(options, text).write(array.to_list());
+    return sink(text.append(options.line_end.value_or("")));
   }
+  JsonRowWriter writer(options, sink);
+  writer.add_rows(array);
+  writer.finish();
+}
+
+std::string to_json(const Array& array, const JsonWriteOptions& options) {
+  std::string text;
+  write_json(array, options, [&text](std::string_view piece) { text += piece; });
   return text;
 }
 

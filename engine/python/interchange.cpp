@@ -3,6 +3,7 @@
 #include <serrate/io.hpp>
 #include <serrate/operations.hpp>
 
+#include "io/dataset/file_kind.hpp"
 #include "io/dataset/read_file.hpp"
 #include "ops/call.hpp"
 #include "python/convert.hpp"
@@ -72,6 +73,8 @@ nb::object read_json(const std::optional<nb::bytes>& text, nb::handle name, cons
   return from_array(work([&] {
     JsonOptions placed = options;
     placed.backend = backend_named(backend);
+    // Before a large file is read in vain.
+    if (!text) refuse_what_is_not_json(read_file(options.name, kTellingBytes), options.name);
     return text ? from_json(view, placed) : from_json(read_file(options.name), placed);
   }));
 }

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <serrate/arrow_files.hpp>
 
+#include "io/dataset/file_kind.hpp"
 #include "io/dataset/read_file.hpp"
 
 namespace serrate {
@@ -49,6 +50,11 @@ std::shared_ptr<const ColumnSource> open_columns(FileFormat format, const std::s
 OpenedFile open_any_file(const std::string& path, const Backend& backend, std::int64_t* json_bytes) {
   const FileFormat format = input_format(path);
   if (format == FileFormat::parquet || format == FileFormat::arrow) return open_columns(format, path);
+  // Before a large file is read in vain.
+  if (const std::string start = is_regular(path) ? read_text(path, kTellingBytes) : "";
+      format_by_start(start) == FileFormat::json) {
+    refuse_what_is_not_json(start, path);
+  }
   const std::string text = read_text(path);
   if (const FileFormat found = format_by_start(text); found != FileFormat::json) {
     return open_columns(found, is_regular(path) ? path : hold_in_memory(text));

@@ -15,6 +15,7 @@
 #include <tuple>
 
 #include "base/cancellation.hpp"
+#include "io/dataset/file_kind.hpp"
 
 namespace serrate::files {
 namespace {
@@ -79,10 +80,11 @@ const InputFile& InputFile::require_format(std::string_view magic, std::string_v
   if (size() == 0) throw std::runtime_error("the file is empty");
   const Descriptor file = open();
   if (!has_bytes_at(file, 0, magic)) {
-    const char* cause = has_bytes_at(file, 0, "FEA1")               ? "; Feather 1 is not read"
-                        : has_bytes_at(file, 0, "\xff\xff\xff\xff") ? "; Arrow's stream format is not read"
-                                                                    : "";
-    throw std::runtime_error("it is not " + std::string(format) + cause);
+    const std::string start = read(0, std::min<std::int64_t>(size(), kTellingBytes));
+    const std::string_view kind = start[0] == '[' || start[0] == '{' ? "JSON; read it with from_json or as .json"
+                                  : start.starts_with("\x1F\x8B")    ? "compressed with gzip; unpack it"
+                                                                     : kind_of_file(start).value_or("");
+    throw std::runtime_error("it is not " + std::string(format) + (kind.empty() ? "" : ": it is ") + std::string(kind));
   }
   const auto width = static_cast<std::int64_t>(magic.size());
   if (size() < 2 * width || !has_bytes_at(file, size() - width, magic)) {

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <serrate/dataset.hpp>
 #include <serrate/io.hpp>
 
 #include "base/cancellation.hpp"
 #include "base/text.hpp"
+#include "io/dataset/file_kind.hpp"
 #include "io/json/encoding.hpp"
 #include "io/json/scanner.hpp"
 #include "io/json/schema.hpp"
@@ -24,16 +26,6 @@ namespace ondemand = simdjson::ondemand;
 constexpr std::ptrdiff_t kMostKeyBytes = 16 << 20;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
-    {"PAR1", "Parquet data, not JSON; if it is in gzip, unpack it"},
-    {"ARROW1", "Arrow data, not JSON; if it is in gzip, unpack it"},
-    {"\xFF\xFF\xFF\xFF", "in Arrow's stream format; only its file format is read"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it, or use gzip"},
-    {"BZh", "compressed with bzip2; unpack it, or use gzip"},
-    {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
-    {"PK\3\4", "a zip archive; unpack it"},
-};
 
 [[noreturn]] void refuse(const std::string& problem) { throw Error(ErrorKind::value, problem); }
 
@@ -169,6 +161,9 @@ class Reader {
 
   [[noreturn]] void fail(std::string_view part, std::size_t offset, const std::string& problem,
                          std::string_view kind = "not valid JSON") const {
+    for (const std::string_view extension : {".csv", ".tsv", ".CSV", ".TSV", ".csv.gz", ".tsv.gz"}) {
+      if (options_.name.ends_with(extension)) refuse(fmt::format("{} is {}", printable(options_.name), kCsvKind));
+    }
     const auto line = std::count(text_.data(), part.data() + std::min(offset, part.size()), '\n') + 1;
     refuse(fmt::format("{}:{}: {}: {}", printable(options_.name), line, kind, problem));
   }
@@ -213,7 +208,44 @@ Array read_by_schema(Reader& reader, std::string_view rest, const JsonOptions& o
   return is_record ? unwrap_item(content) : wrap(content);
 }
 
+bool begins_container(std::string_view text) { return text.starts_with('[') || text.starts_with('{'); }
+
+// Whether the text begins with a list or an object of several lines, and then has another.
+bool has_many_documents(std::string_view text) {
+  const std::size_t size = first_value_size(text);
+  std::string_view rest = trimmed(text.substr(size));
+  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  return begins_container(text) && text.find('\n') < size && begins_container(rest);
+}
+
+// The first line of the text, or more if that only opens a value. Where others span lines, brackets are always counted.
+std::string_view next_row(std::string_view text, bool others_span_lines) {
+  const std::string_view line = trimmed(text.substr(0, text.find('\n')));
+  if (!begins_container(line) || (!others_span_lines && line.back() == (line[0] == '[' ? ']' : '}'))) return line;
+  const std::string_view value = text.substr(0, first_value_size(text));
+  if (value.size() <= line.size()) return line;
+  // A line that is cut short is followed by the next row, and is itself the place of the fault.
+  const std::string_view below = text.substr(std::min(text.find('\n'), text.size() - 1) + 1);
+  return line.size() > 1 && below.starts_with(line[0]) && value.size() == text.size() ? line : value;
+}
+
+void add_rows(Reader& reader, std::string_view rest, Builder& rows) {
+  bool spans_lines = !reader.is_whole_value(rest.substr(0, rest.find('\n')));
+  while (!rest.empty()) {
+    // Files that were joined keep their marks.
+    if (rest.starts_with(kByteOrderMark)) {
+      rest = trimmed(rest.substr(kByteOrderMark.size()));
+      continue;
+    }
+    const std::string_view row = next_row(rest, spans_lines);
+    spans_lines = spans_lines || row.find('\n') != std::string_view::npos;
+    reader.add(row, rows);
+    rest = trimmed(rest.substr(row.size()));
+  }
+}
+
 Array read_json(std::string_view text, const JsonOptions& options) {
+  refuse_what_is_not_json(text, options.name);
   std::optional<std::string> decoded = decode_text(text, options.name);
   if (decoded) text = *decoded;
   // Lines that end in a carriage return alone.
@@ -223,33 +255,32 @@ Array read_json(std::string_view text, const JsonOptions& options) {
     text = decoded.emplace(std::move(lines));
   }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  for (const auto& [magic, what] : kOtherFormats) {
-    if (text.starts_with(magic)) refuse(fmt::format("{} is {}", printable(options.name), what));
-  }
+  if (decoded) refuse_what_is_not_json(text, options.name);
   Reader reader(text, options);
   const std::string_view all = trimmed(text);
   if (options.schema) return read_by_schema(reader, all, options, *options.schema);
   const std::size_t first_end = all.find('\n');
-  const bool by_line = options.line_delimited
-                           ? *options.line_delimited
-                           : first_end != std::string_view::npos && reader.is_whole_value(all.substr(0, first_end));
-  if (by_line && first_end != std::string_view::npos && !reader.is_whole_value(all.substr(0, first_end)) &&
-      reader.is_whole_value(all)) {
+  const bool has_lines = first_end != std::string_view::npos;
+  bool by_line =
+      options.line_delimited ? *options.line_delimited : has_lines && reader.is_whole_value(all.substr(0, first_end));
+  // Its items may be meant as the rows.
+  if (by_line && has_lines && all.starts_with('[') && format_by_extension(options.name) == FileFormat::json_lines &&
+      first_value_size(all) == all.size() && reader.is_whole_value(all)) {
     refuse(fmt::format("{}:1: not valid JSON Lines: one value spans all lines; name the file .json",
                        printable(options.name)));
   }
-  Builder rows;
-  if (!by_line) reader.add(all, rows);
-  for (std::size_t start = 0; by_line && start < all.size();) {
-    const std::size_t stop = std::min(all.find('\n', start), all.size());
-    std::string_view line = all.substr(start, stop - start);
-    // Files that were joined keep their marks.
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-    if (!trimmed(line).empty()) reader.add(trimmed(line), rows);
-    start = stop + 1;
-  }
+  std::optional<Builder> rows(std::in_place);
   try {
-    const Content content = with_complex_numbers(std::move(rows).finish(options.backend.device()), options.spellings);
+    if (!by_line) reader.add(all, *rows);
+  } catch (const Error& error) {
+    // Only now, so that a lone document is passed over once.
+    if (error.kind() != ErrorKind::value || options.line_delimited || !has_many_documents(all)) throw;
+    by_line = true;
+    rows.emplace();
+  }
+  if (by_line) add_rows(reader, all, *rows);
+  try {
+    const Content content = with_complex_numbers(std::move(*rows).finish(options.backend.device()), options.spellings);
     return by_line ? wrap(content) : unwrap_item(content);
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: {}", printable(options.name), error.what()));

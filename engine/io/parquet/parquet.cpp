@@ -36,7 +36,8 @@ class ParquetSource final : public ColumnSource {
 
   std::int64_t cost(std::int64_t leaf) const override {
     return trying_to("read", name(), [&] {
-      file_->leaves.path(leaf);
+      // More than any other, so that a list's offsets come from a plain leaf.
+      if (is_encrypted(leaf)) return file_->input.size();
       std::int64_t bytes = 0;
       for (int group = groups_.first; group < groups_.last; ++group) {
         const auto chunk = file_->footer->RowGroup(group)->ColumnChunk(static_cast<int>(leaf));
@@ -54,6 +55,11 @@ class ParquetSource final : public ColumnSource {
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
     const ThreadCount scope(threads_);
     const auto batch = reading(file_->input, [&] {
+      if (is_encrypted(leaf)) {
+        throw std::runtime_error("its column " +
+                                 file_->footer->schema()->Column(static_cast<int>(leaf))->path()->ToDotString() +
+                                 " is encrypted; decrypt it with pyarrow.parquet.encryption");
+      }
       auto joined = decoder_.read(leaf);
       if (joined->num_rows() != rows())
         throw std::runtime_error("a column and the footer disagree on the number of rows");
@@ -63,6 +69,18 @@ class ParquetSource final : public ColumnSource {
   }
 
  private:
+  /// Under a plain footer. Throws if there is no such leaf.
+  bool is_encrypted(std::int64_t leaf) const {
+    file_->leaves.path(leaf);
+    if (!file_->footer->is_encryption_algorithm_set() || groups_.first == groups_.last) return false;
+    try {
+      return file_->footer->RowGroup(groups_.first)->ColumnChunk(static_cast<int>(leaf))->crypto_metadata() != nullptr;
+    } catch (const parquet::ParquetException&) {
+      // A column with a key of its own has its description encrypted too.
+      return true;
+    }
+  }
+
   std::shared_ptr<const ParquetFile> file_;
   GroupRange groups_;
   mutable std::atomic<int> threads_ = 0;

@@ -22,7 +22,4 @@ struct ReadLog {
 /// Opens the files of the input `name`, and notes in the log what is read from them.
 FileOpener opener_for(const std::string& name, const std::shared_ptr<ReadLog>& log);
 
-/// A file, or those of a folder or glob, end to end. Parquet and Arrow IPC files give a virtual array.
-Array open_whole(const std::string& path, const FileOpener& open);
-
 }  // namespace serrate::cli

@@ -133,13 +133,13 @@ void QueryCommand::run() const {
   Explanation explanation(explain);
   std::map<std::string, Array> arrays;
   for (const auto& [name, path] : std::span(inputs).subspan(stream ? 1 : 0)) {
-    arrays.emplace(name, open_whole(path, opener_for(name, explanation.log())));
+    arrays.emplace(name, from_files(find_files(path), opener_for(name, explanation.log())));
   }
   std::optional<Result> result;
   if (stream) {
-    const std::vector<std::string> files = list_files(inputs[0].path);
-    const Dataset dataset(files, opener_for(inputs[0].name, explanation.log()),
-                          part_rows == 0 ? std::nullopt : std::optional(part_rows));
+    const std::vector<DatasetFile> files = find_files(inputs[0].path);
+    const auto dataset = Dataset::of(files, opener_for(inputs[0].name, explanation.log()),
+                                     part_rows == 0 ? std::nullopt : std::optional(part_rows));
     const SplitQuery query(text, inputs[0].name, dataset.blank(), arrays, options);
     explanation.parts = fmt::format("{}, with {} from {}", dataset.parts().size(), counted(dataset.rows(), "row"),
                                     counted(std::ssize(files), "file"));

@@ -6,6 +6,7 @@
 #include <serrate/error.hpp>
 
 #include "base/text.hpp"
+#include "layout/stored/rows.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -43,6 +44,8 @@ struct Content::Body {
     return content;
   }
 
+  static const Body& of(const Content& content) { return *content.body_; }
+
   Variant node;
   Device* device;
   Length length;
@@ -53,6 +56,7 @@ struct Content::Body {
   int most_depth = 1;
   int nesting = 1;
   std::int64_t nodes = 1;
+  std::shared_ptr<const StoredRows> stored = nullptr;
 };
 
 const Unknown* Content::unknown() const { return std::get_if<Unknown>(&body_->node); }
@@ -73,6 +77,14 @@ bool Content::has_lists() const { return body_->has_lists; }
 Content Content::with_parameters(Parameters parameters) const {
   if (parameters.empty() && body_->parameters.empty()) return *this;
   return Body::make(body_->node, device(), length(), std::move(parameters));
+}
+
+const StoredRows* stored_rows(const Content& content) { return Content::Body::of(content).stored.get(); }
+
+Content with_stored_rows(const Content& content, std::shared_ptr<const StoredRows> stored) {
+  const auto body = std::make_shared<Content::Body>(Content::Body::of(content));
+  body->stored = std::move(stored);
+  return Content(body);
 }
 
 std::span<const Content> Content::children() const {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
+#include <utility>
 
 #include "layout/take.hpp"
+#include "layout/time.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/running_total.hpp"
 
@@ -12,8 +15,8 @@ namespace {
 
 using Contents = std::vector<Content>;
 using std::int64_t;
-// What puts together the contents of lists, or one field of records.
-using Below = std::function<Content(const Contents&)>;
+// What puts together the contents of lists, or the field of records that has this name.
+using Below = std::function<Content(const Contents&, const std::string&)>;
 
 using Fits = std::function<bool(const Content&, const Content&)>;
 
@@ -22,7 +25,7 @@ Fits mergeable(bool merge_bool) {
 }
 
 Below merging(bool merge_bool) {
-  return [merge_bool](const Contents& parts) { return merge(parts, merge_bool); };
+  return [merge_bool](const Contents& parts, const std::string&) { return merge(parts, merge_bool); };
 }
 
 // Sorts contents into groups whose members are all mergeable with each other.
@@ -116,23 +119,51 @@ Content merge_lists(const Contents& parts, const Content& first, const Below& be
     stops.push_back(list.lists->stops() + before.get());
     before.add(list.lists->total());
   }
-  const Content content = below(contents);
+  const Content content = below(contents, {});
   if (is_regular) return make_regular(content, size, total_length(parts));
   return make_list(Lists::scattered(join(starts), join(stops)), content);
 }
 
+// Takes time in proportion to the fields that the parts have, since the parts between two with a field count as one.
 Content merge_records(const Contents& parts, const Content& first, const Below& below) {
-  Contents fields;
-  for (std::size_t k = 0; k < first.record()->names.size(); ++k) {
-    const std::string& name = first.record()->names[k];
-    Contents column;
-    for (const Content& part : parts) {
-      const Record* record = part.record();
-      column.push_back(record == nullptr ? part : record->fields[record->names[k] == name ? k : record->index(name)]);
+  Device& device = first.device();
+  std::vector<std::string> names;
+  std::map<std::string_view, std::size_t> numbers;
+  struct Column {
+    Contents pieces;
+    std::size_t next_part = 0;
+  };
+  std::vector<Column> columns;
+  std::vector<RunningTotal> starts(1);
+  std::vector<std::size_t> records_before{0};
+  const auto fill_up_to = [&](Column& column, std::size_t part) {
+    const std::size_t from = std::exchange(column.next_part, part + 1);
+    if (from == part) return;
+    const Length length = from + 1 == part ? parts[from].length() : starts[part].get() - starts[from].get();
+    const bool is_lacking = records_before[part] > records_before[from];
+    column.pieces.push_back(
+        make_option(is_lacking ? bools(device, false, length) : Buffer(), make_unknown(device, length)));
+  };
+  for (std::size_t p = 0; p < parts.size(); ++p) {
+    const Record* record = parts[p].record();
+    for (std::size_t k = 0; record != nullptr && k < record->names.size(); ++k) {
+      const std::string& name = record->names[k];
+      const std::size_t number =
+          k < names.size() && names[k] == name ? k : numbers.emplace(name, names.size()).first->second;
+      if (number == names.size()) names.push_back(name), columns.emplace_back();
+      fill_up_to(columns[number], p);
+      columns[number].pieces.push_back(record->fields[k]);
     }
-    fields.push_back(below(column));
+    starts.emplace_back(starts.back()).add(parts[p].length());
+    records_before.push_back(records_before.back() + (record != nullptr ? 1 : 0));
   }
-  return with_fields(first, total_length(parts), std::move(fields));
+  Contents fields;
+  for (Column& column : columns) {
+    fill_up_to(column, parts.size());
+    fields.push_back(below(column.pieces, names[fields.size()]));
+  }
+  return make_record(device, starts.back().get(), std::move(fields),
+                     first.record()->is_tuple ? std::nullopt : std::optional(names));
 }
 
 // The parts are mergeable and none is a union. Unknown ones are filler.
@@ -176,7 +207,8 @@ Content interleave(const Buffer& mask, const Content& chosen, const Content& oth
   return take(merge_alike(parts, merging(merge_bool)), select(mask, index + otherwise.length(), index));
 }
 
-Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits, const Below& below) {
+Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits,
+                     const std::function<Content(Contents)>& merge_group) {
   if (parts.size() == 1) return parts[0];
   Device& device = parts[0].device();
   Groups groups(fits);
@@ -207,7 +239,7 @@ Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits, c
         if (owner == group) pieces.back() = content;
       }
     }
-    branches.push_back(merge_alike(pieces, below));
+    branches.push_back(merge_group(std::move(pieces)));
   }
   if (branches.size() == 1) return branches[0];
   return make_union(join(tags), std::move(branches),
@@ -217,8 +249,16 @@ Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits, c
 bool are_of_one_kind(const Content& a, const Content& b) {
   const Content x = without_option(a), y = without_option(b);
   if (x.dimension() != nullptr && y.dimension() != nullptr) return true;
-  const bool are_records = x.record() != nullptr && y.record() != nullptr;
-  return (are_records && x.record()->names == y.record()->names) || are_mergeable(x, y, false);
+  if (!x.parameters().same_kind(y.parameters())) return are_mergeable(x, y, false);
+  if (x.record() != nullptr && y.record() != nullptr) {
+    return x.record()->is_tuple == y.record()->is_tuple &&
+           (!x.record()->is_tuple || x.record()->names == y.record()->names);
+  }
+  if (x.primitive() != nullptr && y.primitive() != nullptr && x.primitive()->dtype.is_time()) {
+    const Dtype &one = x.primitive()->dtype, &other = y.primitive()->dtype;
+    return one == other || (one.family == other.family && unit_for_both(one, other));
+  }
+  return are_mergeable(x, y, false);
 }
 
 }  // namespace
@@ -248,14 +288,25 @@ bool are_mergeable(const Content& a, const Content& b, bool merge_bool) {
 }
 
 Content merge(const Contents& parts, bool merge_bool) {
-  return merge_groups(parts, merge_bool, mergeable(merge_bool), merging(merge_bool));
+  return merge_groups(parts, merge_bool, mergeable(merge_bool),
+                      [merge_bool](const Contents& group) { return merge_alike(group, merging(merge_bool)); });
 }
 
-Content merge_by_kind(const Contents& parts) { return merge_groups(parts, false, are_of_one_kind, merge_by_kind); }
+Content merge_by_kind(const Contents& parts, const Widen& widen, const std::string& field) {
+  const Below below = [&](const Contents& inner, const std::string& name) {
+    return merge_by_kind(inner, widen, field.empty() || name.empty() ? field + name : field + '.' + name);
+  };
+  return merge_groups(parts, false, are_of_one_kind, [&](Contents group) {
+    widen(group, field);
+    return merge_alike(group, below);
+  });
+}
 
 Content join_of_one_type(const Contents& parts) {
   if (parts.size() == 1) return parts[0];
-  if (parts[0].as_union() == nullptr) return merge_alike(parts, join_of_one_type);
+  if (parts[0].as_union() == nullptr) {
+    return merge_alike(parts, [](const Contents& inner, const std::string&) { return join_of_one_type(inner); });
+  }
   std::vector<Buffer> tags;
   for (const Content& part : parts) tags.push_back(part.as_union()->tags);
   Contents branches;

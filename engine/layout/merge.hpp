@@ -11,8 +11,13 @@ bool are_mergeable(const Content& a, const Content& b, bool merge_bool);
 /// The parts end to end, as one type if they are mergeable and otherwise as a union.
 Content merge(const std::vector<Content>& parts, bool merge_bool);
 
-/// The same, but any lists merge, as do records with the same fields, so that unions lie as deep as in JSON's types.
-Content merge_by_kind(const std::vector<Content>& parts);
+/// Is given the parts of one field, or "" outside any record, that are about to become one type. It may convert them,
+/// and must give times one unit.
+using Widen = std::function<void(std::vector<Content>& parts, const std::string& field)>;
+
+/// The same, but any lists merge, as do any times of one family and any records, so that unions lie as deep as in
+/// JSON's types. A field that some records lack is missing there.
+Content merge_by_kind(const std::vector<Content>& parts, const Widen& widen, const std::string& field = {});
 
 /// The parts end to end, in the type that they all have. merge() would join the mergeable branches of their unions.
 Content join_of_one_type(const std::vector<Content>& parts);

@@ -70,6 +70,26 @@ Content repeat_item(const Content& content, const Length& length) {
   return take(content, filled(content.device(), 0, length));
 }
 
+Content blank_content(const Content& content) {
+  Device& device = content.device();
+  const auto none = [&device](serrate_dtype dtype) { return filled(device, dtype, 0, 0); };
+  std::vector<Content> children;
+  for (const Content& child : content.children()) children.push_back(blank_content(child));
+  if (const Primitive* numbers = content.primitive()) {
+    const Buffer data = none(numbers->dtype.storage);
+    return make_primitive({numbers->dtype, data, numbers->imaginary ? data : Buffer()}, content.parameters());
+  }
+  if (const List* list = content.list()) {
+    const auto size = list->lists->size();
+    const ListsPtr lists = size ? Lists::regular(device, *size, 0) : Lists::packed(filled(device, 0, 1), 0);
+    return make_list(lists, children[0], content.parameters());
+  }
+  if (content.record() != nullptr) return with_fields(content, 0, std::move(children));
+  if (content.option() != nullptr) return make_option(none(SERRATE_BOOL), children[0], content.parameters());
+  if (content.as_union() != nullptr) return make_union(none(SERRATE_INT8), std::move(children), content.parameters());
+  return make_unknown(device, 0, content.unknown()->refusal).with_parameters(content.parameters());
+}
+
 List packed(const List& list) {
   if (list.lists->is_packed()) return list;
   const Lists::Packing packing = list.lists->pack();

@@ -20,6 +20,9 @@ Content keep_where(const Content& content, const Buffer& mask);
 /// `length` copies of the first item.
 Content repeat_item(const Content& content, const Length& length);
 
+/// No items, of the same type. Holds nothing of the original.
+Content blank_content(const Content& content);
+
 /// The list with its lists packed.
 List packed(const List& list);
 

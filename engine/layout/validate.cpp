@@ -96,6 +96,13 @@ Buffer check_unused(const Buffer& buffer, const Buffer& refers, const std::strin
   });
 }
 
+Buffer check_never(const Buffer& buffer, const Buffer& bad, const std::string& problem) {
+  return on_arrival(buffer.dtype(), {buffer, bad}, [=] {
+    if (first_true(bad)) throw Error(ErrorKind::value, problem);
+    return buffer;
+  });
+}
+
 Length bytes_for(const Length& bits) {
   const Length whole = bits / 8;
   return whole + (bits - whole * 8 + 7) / 8;

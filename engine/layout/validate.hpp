@@ -28,6 +28,9 @@ Buffer check_tags(const Buffer& tags, std::size_t branches, const std::string& n
 /// The same buffer, over a content that can have no items. `refers` says where it would need some.
 Buffer check_unused(const Buffer& buffer, const Buffer& refers, const std::string& name);
 
+/// The same buffer, or the error `problem` if `bad` is true anywhere.
+Buffer check_never(const Buffer& buffer, const Buffer& bad, const std::string& problem);
+
 /// How many bytes hold this many bits.
 Length bytes_for(const Length& bits);
 /// `length` bits, as BOOL.

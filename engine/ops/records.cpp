@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "layout/stored/rows.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/table/options.hpp"
 
@@ -45,19 +46,20 @@ Content set_field(const Content& base, const Content& value, const std::optional
   return make_record(base.device(), base.length(), record.fields, names_of(record), base.parameters());
 }
 
-Content remove_field(const Content& content, std::span<const std::string> path) {
-  return rewrite(content, [path](const Content& node) {
+Content remove_field(const Content& content, const std::vector<std::string>& path) {
+  const auto remove = [path](const Content& node) {
     if (node.record() == nullptr) return Content();
     Record record = *node.record();
     const auto index = static_cast<std::ptrdiff_t>(record.index(path[0]));
     if (path.size() > 1) {
-      record.fields[index] = remove_field(record.fields[index], path.subspan(1));
+      record.fields[index] = remove_field(record.fields[index], {path.begin() + 1, path.end()});
     } else {
       record.fields.erase(record.fields.begin() + index);
       record.names.erase(record.names.begin() + index);
     }
     return make_record(node.device(), node.length(), record.fields, names_of(record), node.parameters());
-  });
+  };
+  return change_stored(content, [remove](const Content& rows) { return rewrite(rows, remove); });
 }
 
 bool holds_records(const Content& content) {
@@ -69,10 +71,12 @@ bool holds_records(const Content& content) {
 }  // namespace
 
 Content project_field(const Content& content, const std::string& name) {
-  return at_records(content, name, [&name](const Content& node) {
-    const Content& field = node.record()->fields[node.record()->index(name)];
-    require_supported(field);
-    return field;
+  return change_stored(content, [name](const Content& rows) {
+    return at_records(rows, name, [&name](const Content& node) {
+      const Content& field = node.record()->fields[node.record()->index(name)];
+      require_supported(field);
+      return field;
+    });
   });
 }
 
@@ -177,12 +181,13 @@ Array without_field(const Array& x, const std::vector<std::string>& where) {
 
 Array with_name(const Array& x, const std::optional<std::string>& name) {
   const Call call("with_name", x);
-  return call.result(rewrite(call[0], [&name](const Content& node) {
+  const auto rename = [name](const Content& node) {
     if (node.record() == nullptr) return Content();
     Parameters parameters = node.parameters();
     parameters.set("__record__", name ? ascii_json(*name) : "null");
     return node.with_parameters(parameters);
-  }));
+  };
+  return call.result(change_stored(call[0], [rename](const Content& rows) { return rewrite(rows, rename); }));
 }
 
 namespace {

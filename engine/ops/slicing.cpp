@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "layout/stored/rows.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/records.hpp"
@@ -66,7 +67,8 @@ Content apply_integer(const List& list, int64_t position, Entries rest, const Bu
                                                 place.depth == 0 ? "the array" : "each list", counted(*size, "item")));
     }
     const int64_t rank = position < 0 ? position + *size : position;
-    if (lists.count().known() == 1) return apply(take(list.content, Selection::range(rank, 1)), rest, step, place);
+    if (lists.count().known() == 1)
+      return apply(take_rows(list.content, Selection::range(rank, 1), true), rest, step, place);
     ranks = filled(device, rank, lists.count());
   } else {
     const Buffer rows = iota(device, lists.count());
@@ -98,9 +100,10 @@ Content apply_range(const Content& content, const Range& range, Entries rest, co
     const int64_t size = item(sizes, 0).get();
     const int64_t start = item(first, 0).get();
     list.lists = Lists::regular(lists.device(), size, lists.count());
-    list.content = take(given.content, stride == 1 && lists.count().known() == 1
-                                           ? Selection::range(start, size)
-                                           : list.lists->spread(lists.starts()) + start + list.lists->ranks() * stride);
+    const Selection items = stride == 1 && lists.count().known() == 1
+                                ? Selection::range(start, size)
+                                : list.lists->spread(lists.starts()) + start + list.lists->ranks() * stride;
+    list.content = take_rows(given.content, items, stride > 0);
   } else if (stride == 1) {
     list.lists = Lists::scattered(lists.starts() + first, lists.starts() + first + sizes);
     list.lists->inherit_blanks(lists);
@@ -127,7 +130,11 @@ Content apply_positions(const List& list, const Positions& positions, Entries re
   if (!positions.mask_length) {
     ranks = checked_ranks(ranks, picks->spread(lists.counts()), below.live, place, picks->parents());
   }
-  const Content items = take_live(list.content, picks->spread(lists.starts()) + ranks, below.live);
+  const Buffer index = picks->spread(lists.starts()) + ranks;
+  const Content items =
+      blank(place.depth == 0 ? take_rows(list.content, index, positions.mask_length && positions.shape.size() == 1)
+                             : take(list.content, index),
+            below.live);
   Content result = make_option(valid, apply(items, rest, next_step, below));
   for (std::size_t axis = step ? 0 : positions.shape.size(); axis-- > 0;) {
     Length count = lists.count();

@@ -10,7 +10,10 @@
 #include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "io/arrow/window.hpp"
-#include "io/dataset/join_rows.hpp"
+#include "io/dataset/file_list.hpp"
+#include "io/dataset/forwarding_source.hpp"
+#include "io/dataset/partitions.hpp"
+#include "io/dataset/whole.hpp"
 #include "python/settings.hpp"
 
 namespace serrate::python {
@@ -19,26 +22,17 @@ namespace {
 // How many of serrate._explain's reports are open.
 std::atomic<int> listeners{0};
 
-class ReportingSource final : public ColumnSource {
+class ReportingSource final : public ForwardingSource {
  public:
-  explicit ReportingSource(std::shared_ptr<const ColumnSource> source) : source_(std::move(source)) {}
-
-  std::string name() const override { return source_->name(); }
-  std::int64_t rows() const override { return source_->rows(); }
-  std::vector<std::int64_t> groups() const override { return source_->groups(); }
-  std::int64_t cost(std::int64_t leaf) const override { return source_->cost(leaf); }
-  void schema(ArrowSchema* schema) const override { source_->schema(schema); }
-  void read_ahead(std::span<const std::int64_t> leaves) const override { source_->read_ahead(leaves); }
-  void use_threads(int count) const override { source_->use_threads(count); }
-  bool has_empty_missing_lists() const override { return source_->has_empty_missing_lists(); }
+  using ForwardingSource::ForwardingSource;
 
   std::shared_ptr<ColumnSource> part(std::int64_t first, std::int64_t last) const override {
-    const auto some = source_->part(first, last);
+    const auto some = source().part(first, last);
     return some ? std::make_shared<ReportingSource>(some) : nullptr;
   }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
-    source_->read(leaf, schema, array);
+    source().read(leaf, schema, array);
     if (listeners == 0) return;
     try {
       call_back([column = path_to_leaf(schema), bytes = cost(leaf)] {
@@ -60,29 +54,33 @@ class ReportingSource final : public ColumnSource {
     }
     return path;
   }
-
-  std::shared_ptr<const ColumnSource> source_;
 };
 
-using Sources = std::vector<std::shared_ptr<const ColumnSource>>;
+using Pieces = std::vector<Piece>;
 
-Sources open_files(const std::vector<std::string>& paths, FileFormat format) {
-  Sources sources;
-  for (const std::string& path : paths) {
-    sources.push_back(reporting(format == FileFormat::arrow ? open_arrow_ipc(path) : open_parquet(path)));
+const ColumnSource& source_of(const Piece& piece) { return *std::get<0>(piece.file); }
+
+Pieces open_files(const std::vector<DatasetFile>& files, FileFormat format) {
+  Pieces pieces;
+  for (Value::Record& partition : partitions_of(files)) {
+    const std::string& path = files[pieces.size()].path;
+    pieces.push_back(
+        {reporting(format == FileFormat::arrow ? open_arrow_ipc(path) : open_parquet(path)), std::move(partition)});
   }
-  return sources;
+  return pieces;
 }
 
 // The groups are numbered through all the files.
-Sources pick_groups(const Sources& files, const std::vector<std::int64_t>& chosen) {
-  std::vector<std::pair<const ColumnSource*, std::int64_t>> groups;
+Pieces pick_groups(const Pieces& files, const std::vector<std::int64_t>& chosen) {
+  std::vector<std::pair<const Piece*, std::int64_t>> groups;
   for (const auto& file : files) {
-    for (std::int64_t k = 0, count = std::ssize(file->groups()); k < count; ++k) groups.emplace_back(file.get(), k);
+    for (std::int64_t k = 0, count = std::ssize(source_of(file).groups()); k < count; ++k) {
+      groups.emplace_back(&file, k);
+    }
   }
   // For its type.
-  if (chosen.empty()) return {files[0]->part(0, 0)};
-  Sources parts;
+  if (chosen.empty()) return {{source_of(files[0]).part(0, 0), files[0].partition}};
+  Pieces parts;
   for (std::size_t first = 0, last = 1; first < chosen.size(); first = last++) {
     if (chosen[first] < 0 || chosen[first] >= std::ssize(groups)) {
       throw Error(ErrorKind::value, fmt::format("from_parquet: there is no row group {} among {}", chosen[first],
@@ -94,7 +92,7 @@ Sources pick_groups(const Sources& files, const std::vector<std::int64_t>& chose
       return next == previous + 1 && next < std::ssize(groups) && groups[next].first == in;
     };
     while (last < chosen.size() && continues(chosen[last], chosen[last - 1])) ++last;
-    parts.push_back(file->part(start, start + static_cast<std::int64_t>(last - first)));
+    parts.push_back({source_of(*file).part(start, start + static_cast<std::int64_t>(last - first)), file->partition});
   }
   return parts;
 }
@@ -105,15 +103,13 @@ nb::tuple read_files(const nb::list& names, FileFormat format, const nb::dict& g
   load_arrow();
   std::optional<std::vector<std::int64_t>> row_groups;
   read_setting(given, "row_groups", row_groups);
-  const auto [array, tables] = work([&, paths = to_texts(names)] {
-    const Sources files = open_files(paths, format);
-    std::vector<Array> parts;
+  const auto [array, tables] = work([&, files = to_dataset_files(names)] {
+    Pieces pieces = open_files(files, format);
+    if (row_groups) pieces = pick_groups(pieces, *row_groups);
     std::vector<std::unique_ptr<ArrowData>> schemas;
-    for (const auto& source : row_groups ? pick_groups(files, *row_groups) : files) {
-      parts.push_back(from_columns(source, backend_named(backend)));
-      source->schema(&schemas.emplace_back(std::make_unique<ArrowData>())->schema);
-    }
-    return std::pair(join_rows(parts), std::move(schemas));
+    for (const Piece& piece : pieces)
+      source_of(piece).schema(&schemas.emplace_back(std::make_unique<ArrowData>())->schema);
+    return std::pair(join_files(std::move(pieces), backend_named(backend)), std::move(schemas));
   });
   nb::list metadata;
   for (const auto& table : tables) metadata.append(from_metadata(table->schema));
@@ -121,6 +117,18 @@ nb::tuple read_files(const nb::list& names, FileFormat format, const nb::dict& g
 }
 
 }  // namespace
+
+std::vector<DatasetFile> to_dataset_files(const nb::list& files) {
+  std::vector<DatasetFile> converted;
+  for (const nb::handle file : files) converted.push_back({to_text(file[0]), to_text(file[1])});
+  return converted;
+}
+
+nb::list from_dataset_files(const std::vector<DatasetFile>& files) {
+  nb::list converted;
+  for (const auto& [path, folders] : files) converted.append(nb::make_tuple(from_text(path), from_text(folders)));
+  return converted;
+}
 
 void load_arrow() {
   static bool is_loaded = false;
@@ -140,15 +148,18 @@ void define_files(nb::module_& module) {
   module.def(
       "list_files",
       [](nb::handle name, std::optional<FileFormat> only) {
-        nb::list files;
         const std::string path = to_text(name);
-        for (const std::string& file : work([&] { return list_files(path); })) {
-          if (file == path || !only || format_by_extension(file).value_or(*only) == only) files.append(from_text(file));
-        }
+        const auto files = work([&] {
+          std::vector<DatasetFile> all = find_files(path);
+          std::erase_if(all, [&](const DatasetFile& file) {
+            return file.path != path && only && format_in_folder(file.path).value_or(*only) != only;
+          });
+          return all;
+        });
         const std::string kind = only == FileFormat::arrow ? "Arrow" : "Parquet";
         if (files.empty())
           throw Error(ErrorKind::io, "cannot read " + printable(path) + ": it has no " + kind + " file");
-        return files;
+        return from_dataset_files(files);
       },
       nb::arg(), nb::arg().none());
   module.def("read_files", read_files);

@@ -6,6 +6,8 @@
 
 #include "base/cancellation.hpp"
 #include "base/text.hpp"
+#include "io/dataset/partitions.hpp"
+#include "io/dataset/whole.hpp"
 #include "io/disk/any_file.hpp"
 #include "python/convert.hpp"
 #include "python/files.hpp"
@@ -45,7 +47,7 @@ class Fold {
 // Any thread may use it.
 class Stream {
  public:
-  Stream(const std::string& text, const std::string& name, const std::vector<std::string>& paths,
+  Stream(const std::string& text, const std::string& name, const std::vector<DatasetFile>& files,
          const std::map<std::string, Array>& others, std::optional<std::int64_t> part_rows)
       : open_([backend = Backend()](const std::string& path) {
           OpenedFile file = open_any_file(path, backend);
@@ -53,19 +55,18 @@ class Stream {
           return file;
         }),
         reader_(open_),
-        dataset_(paths, open_, part_rows),
+        dataset_(Dataset::of(files, open_, part_rows)),
         query_(text, name, dataset_.blank(), others) {}
 
   const std::vector<Part>& parts() const { return dataset_.parts(); }
 
   /// The first of these files with each type. As a dataset they have the type of all.
-  std::vector<std::string> samples(const std::vector<std::string>& paths) const {
+  std::vector<DatasetFile> samples(const std::vector<DatasetFile>& files) const {
     std::set<std::string> seen;
-    std::vector<std::string> firsts;
-    for (const std::string& path : paths) {
-      const OpenedFile file = open_(path);
-      const Array rows = file.index() == 0 ? from_columns(std::get<0>(file)) : std::get<Array>(file);
-      if (seen.insert(blank_like(rows.is_scalar() ? rows[NewAxis()] : rows).type()).second) firsts.push_back(path);
+    std::vector<DatasetFile> firsts;
+    for (const DatasetFile& file : files) {
+      if (seen.insert(type_of(rows_of({open_(file.path), partitions_of({file})[0]}, {}))).second)
+        firsts.push_back(file);
     }
     return firsts;
   }
@@ -152,7 +153,7 @@ void define_stream(nb::module_& module) {
            [](Stream* self, nb::handle source, nb::handle input, const nb::list& files, const nb::dict& given,
               std::optional<std::int64_t> part_rows) {
              load_arrow();
-             work([&, text = to_text(source), name = to_text(input), paths = to_texts(files),
+             work([&, text = to_text(source), name = to_text(input), paths = to_dataset_files(files),
                    others = to_arrays(given)] { new (self) Stream(text, name, paths, others, part_rows); });
            })
       .def("parts",
@@ -160,22 +161,26 @@ void define_stream(nb::module_& module) {
              nb::list parts;
              for (const Part& part : self.parts()) {
                parts.append(nb::make_tuple(from_text(part.path), part.version,
-                                           Numbers{part.first_group, part.last_group, part.first_row, part.rows}));
+                                           Numbers{part.first_group, part.last_group, part.first_row, part.rows},
+                                           from_value(part.partition)));
              }
              return parts;
            })
       .def("samples",
            [](const Stream& self, const nb::list& files) {
-             nb::list samples;
-             for (const std::string& path : work([&, paths = to_texts(files)] { return self.samples(paths); })) {
-               samples.append(from_text(path));
-             }
-             return samples;
+             return from_dataset_files(work([&, all = to_dataset_files(files)] { return self.samples(all); }));
            })
       .def("run_part",
-           [](const Stream& self, nb::handle path, const std::string& version, const Numbers& numbers) {
+           [](const Stream& self, nb::handle path, const std::string& version, const Numbers& numbers,
+              nb::handle partition) {
              const auto [first_group, last_group, first_row, rows] = numbers;
-             const Part part{to_text(path), version, first_group, last_group, first_row, rows};
+             const Part part{to_text(path),
+                             version,
+                             first_group,
+                             last_group,
+                             first_row,
+                             rows,
+                             to_value(partition).get<Value::Record>()};
              return from_result(work([&] { return self.run_part(part); }));
            })
       .def("run", run_stream, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none());

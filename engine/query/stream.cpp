@@ -9,7 +9,6 @@
 #include "base/tasks.hpp"
 #include "base/text.hpp"
 #include "io/dataset/join_rows.hpp"
-#include "io/json/shards.hpp"
 #include "layout/merge.hpp"
 #include "ops/call.hpp"
 #include "query/evaluator.hpp"
@@ -129,8 +128,9 @@ Result SplitQuery::run(const Array& rows) const {
   Content content = call.array();
   if (type_of(content) != state_->type) {
     const std::vector<Content> both{to_backend(state_->blank, Backend(call.device())).state().content, content};
-    content = merge(both, false);
-    if (type_of(content) != state_->type) content = join_json_shards(both);
+    // A dataset has uint64 where a part has signed integers only if it is JSON.
+    content = join_pieces(both, MixedSigns::natural);
+    if (type_of(content) != state_->type) content = merge(both, false);
     if (type_of(content) != state_->type) {
       call.fail(ErrorKind::type, fmt::format("its {} do not fit {}", type_of(call[0]), state_->type));
     }

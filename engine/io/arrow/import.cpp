@@ -1,4 +1,6 @@
 // Maps Arrow's types onto the layout, over an array in memory or over columns that are read when needed.
+#include "io/arrow/import.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -318,14 +320,16 @@ Array from_arrow(ArrowSchema* schema, ArrowArray* array, const Backend& backend)
                        notes);
 }
 
-Array from_columns(const std::shared_ptr<const ColumnSource>& source, const Backend& backend) {
+Content import_columns(const std::shared_ptr<const ColumnSource>& source, const Backend& backend) {
   if (const int threads = parse_backend_name(backend.name()).threads; threads > 0) source->use_threads(threads);
   ArrowData table;
   source->schema(&table.schema);
   const Notes notes = read_notes(table.schema);
   const int64_t leaves = count_leaves(table.schema);
   const Field root{.schema = table.schema, .notes = notes, .last_leaf = leaves, .is_pruned = true};
-  return without_table(Importer(backend.device(), source, leaves).read(root, source->rows(), false), notes);
+  return without_table(Importer(backend.device(), source, leaves).read(root, source->rows(), false), notes)
+      .state()
+      .content;
 }
 
 }  // namespace serrate

@@ -9,8 +9,10 @@
 
 #include "base/text.hpp"
 #include "io/dataset/join_rows.hpp"
+#include "io/dataset/partitions.hpp"
+#include "io/dataset/whole.hpp"
+#include "layout/take.hpp"
 #include "ops/call.hpp"
-#include "runtime/graph/expression.hpp"
 
 namespace serrate {
 namespace {
@@ -39,30 +41,11 @@ Stamp stamp_of(const std::string& path) {
   throw Error(ErrorKind::io, fmt::format("cannot read {}: the file changed after it was listed", quote(path)));
 }
 
-Content blank_content(const Content& content) {
-  Device& device = content.device();
-  const auto none = [&device](serrate_dtype dtype) { return filled(device, dtype, 0, 0); };
-  std::vector<Content> children;
-  for (const Content& child : content.children()) children.push_back(blank_content(child));
-  if (const Primitive* numbers = content.primitive()) {
-    const Buffer data = none(numbers->dtype.storage);
-    return make_primitive({numbers->dtype, data, numbers->imaginary ? data : Buffer()}, content.parameters());
-  }
-  if (const List* list = content.list()) {
-    const auto size = list->lists->size();
-    const ListsPtr lists = size ? Lists::regular(device, *size, 0) : Lists::packed(filled(device, 0, 1), 0);
-    return make_list(lists, children[0], content.parameters());
-  }
-  if (content.record() != nullptr) return with_fields(content, 0, std::move(children));
-  if (content.option() != nullptr) return make_option(none(SERRATE_BOOL), children[0], content.parameters());
-  if (content.as_union() != nullptr) return make_union(none(SERRATE_INT8), std::move(children), content.parameters());
-  return make_unknown(device, 0, content.unknown()->refusal).with_parameters(content.parameters());
-}
-
-// A scalar is one row.
-Array rows_of(const OpenedFile& file, const Backend& backend) {
-  if (const auto* array = std::get_if<Array>(&file)) return wrap(to_backend(*array, backend).state().content);
-  return from_columns(std::get<0>(file), backend);
+std::vector<DatasetFile> without_folders(const std::vector<std::string>& paths) {
+  std::vector<DatasetFile> files;
+  files.reserve(paths.size());
+  for (const std::string& path : paths) files.push_back({path});
+  return files;
 }
 
 }  // namespace
@@ -111,49 +94,58 @@ Array PartReader::read(const Part& part, const Backend& backend) const {
   if (auto* source = std::get_if<0>(&file)) {
     if (auto some = (*source)->part(part.first_group, part.last_group)) *source = std::move(some);
   }
-  Array rows = rows_of(file, backend);
+  Array rows = wrap(rows_of({file, part.partition}, backend));
   if (rows.length() != part.rows) fail_changed(part.path);
   return rows;
 }
 
 Dataset::Dataset(const std::vector<std::string>& paths, FileOpener open, std::optional<int64_t> part_rows,
                  const Backend& backend)
-    : reader_(std::move(open)), blank_(Value()) {
-  if (paths.empty()) throw Error(ErrorKind::value, "a dataset needs at least one file");
+    : Dataset(of(without_folders(paths), std::move(open), part_rows, backend)) {}
+
+Dataset::Dataset(FileOpener open) : reader_(std::move(open)), blank_(Value()) {}
+
+Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std::optional<int64_t> part_rows,
+                    const Backend& backend) {
+  if (files.empty()) throw Error(ErrorKind::value, "a dataset needs at least one file");
   if (part_rows.value_or(1) < 1) throw Error(ErrorKind::value, "a part needs at least one row");
+  Dataset dataset(std::move(open));
+  const std::vector<Value::Record> partitions = partitions_of(files);
   std::set<std::string> types;
-  std::vector<Array> blanks;
+  std::vector<Content> blanks;
   bool are_json = true;
-  for (const std::string& path : paths) {
-    if (std::error_code unknown; paths.size() > 1 && std::filesystem::is_fifo(path, unknown)) {
+  for (std::size_t k = 0; k < files.size(); ++k) {
+    const std::string& path = files[k].path;
+    if (std::error_code unknown; files.size() > 1 && std::filesystem::is_fifo(path, unknown)) {
       throw Error(ErrorKind::io,
                   fmt::format("cannot stream {} with other files: a pipe is read only once", quote(path)));
     }
     const auto [version, bytes] = stamp_of(path);
-    const OpenedFile file = reader_.open(path, version);
-    if (const auto* array = std::get_if<Array>(&file); array != nullptr && array->is_scalar() && paths.size() == 1) {
+    const OpenedFile file = dataset.reader_.open(path, version);
+    if (const auto* array = std::get_if<Array>(&file); array != nullptr && array->is_scalar() && files.size() == 1) {
       throw Error(ErrorKind::type, fmt::format("{} holds one value, not rows to divide into parts", printable(path)));
     }
-    const Array rows = rows_of(file, backend);
+    const Array rows = wrap(rows_of({file, partitions[k]}, backend));
     if (const Content& content = rows.state().content; types.insert(type_of(content)).second) {
-      blanks.push_back(wrap(blank_content(content)));
+      blanks.push_back(blank_content(content));
     }
     are_json &= file.index() != 0;
-    rows_ = (Length(rows_) + rows.length()).get();
+    dataset.rows_ = (Length(dataset.rows_) + rows.length()).get();
 
     const std::vector<int64_t> groups = file.index() == 0 ? std::get<0>(file)->groups() : std::vector{rows.length()};
     const int64_t enough =
         part_rows.value_or(std::clamp<int64_t>(rows.length() / (bytes / kPartFileBytes + 1), 1, kPartRows));
-    Part part{path, version};
+    Part part{.path = path, .version = version, .partition = partitions[k]};
     for (const int64_t size : groups) {
       ++part.last_group;
       part.rows += size;
       if (part.rows < enough && (part.rows == 0 || part.last_group < std::ssize(groups))) continue;
-      parts_.push_back(part);
-      part = {path, version, part.last_group, part.last_group, part.first_row + part.rows};
+      dataset.parts_.push_back(part);
+      part = {path, version, part.last_group, part.last_group, part.first_row + part.rows, 0, partitions[k]};
     }
   }
-  blank_ = join_rows(blanks, are_json);
+  dataset.blank_ = wrap(join_pieces(blanks, are_json ? MixedSigns::natural : MixedSigns::real));
+  return dataset;
 }
 
 Array blank_like(const Array& array) { return wrap(blank_content(Call("blank_like", array).array())); }

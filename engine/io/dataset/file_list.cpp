@@ -1,12 +1,13 @@
-// Which files a path names.
+#include "io/dataset/file_list.hpp"
+
 #include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <serrate/dataset.hpp>
 
 #include "base/text.hpp"
+#include "io/dataset/read_file.hpp"
 
 namespace serrate {
 namespace {
@@ -26,9 +27,9 @@ Paths in_folder(const std::string& folder) {
     const auto options = fs::directory_options::follow_directory_symlink;
     for (auto entry = fs::recursive_directory_iterator(folder, options); entry != fs::end(entry); ++entry) {
       const std::string name = entry->path().filename();
-      if (name[0] == '.' || name[0] == '_') {
+      if (name[0] == '.' || (name[0] == '_' && !(name.find('=') != std::string::npos && entry->is_directory()))) {
         entry.disable_recursion_pending();
-      } else if (const auto format = format_by_extension(name); format && !entry->is_directory()) {
+      } else if (const auto format = format_in_folder(entry->path()); format && !entry->is_directory()) {
         (format == FileFormat::parquet || format == FileFormat::arrow ? columnar : json).push_back(entry->path());
       }
     }
@@ -64,16 +65,43 @@ std::optional<FileFormat> format_by_extension(const std::string& path) {
   return std::nullopt;
 }
 
-Paths list_files(const std::string& path) {
+std::optional<FileFormat> format_in_folder(const std::string& path) {
+  if (const auto format = format_by_extension(path)) return format;
+  // Spark's tables for Hive end in ".c000". Other extensions, such as ".bak", mark what is not part of the data.
+  const bool has_none = fs::path(path).extension().string().find_first_not_of(".c0123456789") == std::string::npos;
   std::error_code unknown;
-  const bool is_glob = path.find_first_of("*?[") != std::string::npos && !fs::exists(path, unknown);
-  Paths files;
+  const std::string start = has_none && fs::is_regular_file(path, unknown) ? read_file(path, 6) : "";
+  if (start.starts_with("PAR1")) return FileFormat::parquet;
+  return start == "ARROW1" ? std::optional(FileFormat::arrow) : std::nullopt;
+}
+
+std::vector<DatasetFile> find_files(const std::string& path) {
+  std::error_code unknown;
+  const std::size_t wildcard = path.find_first_of("*?[");
+  const bool is_glob = wildcard != std::string::npos && !fs::exists(path, unknown);
+  // Counted from the end, since a glob's "~" stands for any number of folders.
+  const auto levels_in = [](std::string_view text) {
+    return std::ranges::count_if(fs::path(text), [](const fs::path& name) { return !name.empty(); });
+  };
+  std::vector<DatasetFile> files;
   for (const std::string& entry : is_glob ? matching(path) : Paths{path}) {
-    const Paths some = fs::is_directory(entry, unknown) ? in_folder(entry) : Paths{entry};
-    files.insert(files.end(), some.begin(), some.end());
+    for (const std::string& file : fs::is_directory(entry, unknown) ? in_folder(entry) : Paths{entry}) {
+      auto levels = (is_glob ? levels_in(path.substr(wildcard)) : 0) + levels_in(file) - levels_in(entry);
+      fs::path folders;
+      for (fs::path above = fs::path(file).parent_path(); levels > 1; --levels, above = above.parent_path()) {
+        folders = above.filename() / folders;
+      }
+      files.push_back({file, folders});
+    }
   }
-  std::sort(files.begin(), files.end());
+  std::ranges::sort(files, {}, &DatasetFile::path);
   return files;
+}
+
+Paths list_files(const std::string& path) {
+  Paths paths;
+  for (DatasetFile& file : find_files(path)) paths.push_back(std::move(file.path));
+  return paths;
 }
 
 }  // namespace serrate

@@ -1,20 +1,87 @@
 #include "io/dataset/join_rows.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "io/json/shards.hpp"
+#include "base/text.hpp"
 #include "layout/merge.hpp"
+#include "layout/take.hpp"
+#include "layout/validate.hpp"
 #include "ops/call.hpp"
+#include "ops/types/exact.hpp"
+#include "runtime/graph/expression.hpp"
 
 namespace serrate {
+namespace {
 
-Array join_rows(const std::vector<Array>& pieces, bool are_json) {
+Dtype widest(const std::vector<Dtype>& dtypes, MixedSigns signs) {
+  const bool is_natural = signs == MixedSigns::natural && std::ranges::all_of(dtypes, &Dtype::is_integer) &&
+                          std::ranges::count(dtypes, Dtype(SERRATE_UINT64)) > 0;
+  if (is_natural) return SERRATE_UINT64;
+  Dtype common = dtypes[0];
+  for (const Dtype& dtype : dtypes) {
+    if (!dtype.is_time()) {
+      common = promote(common, dtype);
+    } else if (dtype != common) {
+      common.unit = unit_for_both(common, dtype).value_or(common.unit);
+    }
+  }
+  return common;
+}
+
+// The numbers in a wider dtype, and where that changes them, or null if it cannot.
+std::pair<Primitive, Buffer> widened(const Primitive& numbers, const Dtype& dtype) {
+  if (dtype.is_time()) {
+    const ConvertedTime converted = convert_time(numbers, dtype);
+    return {converted.time, converted.overflows};
+  }
+  const Primitive wide = convert(numbers, dtype);
+  if (!numbers.dtype.is_integer()) return {wide, {}};
+  if (dtype.is_unsigned()) return {wide, numbers.dtype.is_unsigned() ? Buffer() : numbers.data < 0};
+  return {wide, !dtype.is_integer() && numbers.dtype.bytes() == 8 ? rounds_as_float(numbers) : Buffer()};
+}
+
+void widen_numbers(std::vector<Content>& pieces, const std::string& field, MixedSigns signs) {
+  std::vector<Dtype> dtypes;
+  for (const Content& piece : pieces) {
+    if (const Content values = without_option(piece); values.primitive()) dtypes.push_back(values.primitive()->dtype);
+  }
+  if (dtypes.empty()) return;
+  const Dtype dtype = widest(dtypes, signs);
+  for (Content& piece : pieces) {
+    const Content values = without_option(piece);
+    if (values.primitive() == nullptr || values.primitive()->dtype == dtype) continue;
+    auto [numbers, changes] = widened(*values.primitive(), dtype);
+    if (changes) {
+      const std::string what = field.empty() ? "the data" : "the field " + quote(field);
+      const std::string problem = dtype.is_unsigned()
+                                      ? what +
+                                            " has negative numbers in one file and numbers from 2^63 up in another, "
+                                            "and no integer dtype holds both; write them as floats"
+                                      : fmt::format(
+                                            "{} is {} in one file and widens to {}, which cannot hold one of its "
+                                            "values; read the files apart and use values_astype",
+                                            what, values.primitive()->dtype.name(), dtype.name());
+      numbers.data = check_never(numbers.data, both(changes, validity(piece)), problem);
+    }
+    piece = make_option(validity(piece), make_primitive(numbers, values.parameters()), piece.parameters());
+  }
+}
+
+}  // namespace
+
+Content join_pieces(const std::vector<Content>& pieces, MixedSigns signs) {
   if (pieces.size() == 1) return pieces[0];
-  const Call call("concatenate", pieces);
-  const std::string type = type_of(call[0]);
-  const auto has_that_type = [&type](const Content& piece) { return type_of(piece) == type; };
-  if (std::ranges::all_of(call.contents(), has_that_type)) return wrap(join_of_one_type(call.contents()));
-  return wrap(are_json ? join_json_shards(call.contents()) : merge(call.contents(), false));
+  const std::string type = type_of(pieces[0]);
+  if (std::ranges::all_of(pieces, [&type](const Content& piece) { return type_of(piece) == type; })) {
+    return join_of_one_type(pieces);
+  }
+  return merge_by_kind(pieces, [signs](auto& column, const auto& field) { widen_numbers(column, field, signs); });
+}
+
+Array join_rows(const std::vector<Array>& pieces) {
+  return pieces.size() == 1 ? pieces[0] : wrap(join_pieces(Call("concatenate", pieces).contents()));
 }
 
 }  // namespace serrate

@@ -2,10 +2,17 @@
 
 #include <serrate/array.hpp>
 
+#include "layout/content.hpp"
+
 namespace serrate {
 
-/// The pieces of one dataset, end to end. Those of one type keep it, and others are widened as by concatenate() or, if
-/// they are JSON, as the rows of one file are.
-Array join_rows(const std::vector<Array>& pieces, bool are_json = false);
+/// What int64 beside uint64 becomes: float64 as in NumPy, or uint64 as in one JSON file.
+enum class MixedSigns { real, natural };
+
+/// The pieces of one dataset, end to end. Records have the fields of all pieces, missing in those that lack them, and
+/// numbers and times widen. A value that the wider dtype would change is an error when its column is loaded.
+Content join_pieces(const std::vector<Content>& pieces, MixedSigns signs = MixedSigns::real);
+
+Array join_rows(const std::vector<Array>& pieces);
 
 }  // namespace serrate

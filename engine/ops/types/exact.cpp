@@ -82,12 +82,7 @@ class Merging {
     }
     const Dtype& dtype = common_.at(key(path, numbers->dtype));
     if (dtype.is_time()) return make_primitive(convert_exactly(*numbers, dtype, place), content.parameters());
-    const Buffer& integers = numbers->data;
-    const Buffer real = convert(integers, SERRATE_FLOAT64);
-    // Converting back saturates, which would hide that the largest integers round up.
-    const Buffer changes =
-        differs(convert(real, integers.dtype()), integers) | (real >= (numbers->dtype.is_unsigned() ? 0x1p64 : 0x1p63));
-    if (const auto bad = place.first(changes)) {
+    if (const auto bad = place.first(rounds_as_float(*numbers))) {
       throw Error(ErrorKind::value,
                   fmt::format("{} has an integer that {} cannot hold; choose one dtype with values_astype",
                               place.describe(*bad), dtype.name()));
@@ -120,6 +115,13 @@ class Merging {
 };
 
 }  // namespace
+
+Buffer rounds_as_float(const Primitive& integers) {
+  const Buffer real = convert(integers.data, SERRATE_FLOAT64);
+  // Converting back saturates, which would hide that the largest integers round up.
+  return differs(convert(real, integers.data.dtype()), integers.data) |
+         (real >= (integers.dtype.is_unsigned() ? 0x1p64 : 0x1p63));
+}
 
 Primitive checked_time(const ConvertedTime& converted, const Place& place) {
   if (const auto bad = converted.overflows ? place.first(converted.overflows) : std::nullopt) {

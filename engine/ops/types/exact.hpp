@@ -6,6 +6,8 @@
 
 namespace serrate {
 
+/// Where 64-bit integers are not equal to their float64.
+Buffer rounds_as_float(const Primitive& integers);
 /// The time, unless a live value has overflowed.
 Primitive checked_time(const ConvertedTime& converted, const Place& place);
 /// The numbers as another dtype, with that check for times, and the same for integers that stay integers.

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 from serrate import _core
 from serrate._backends import default_backend, findable
 
-# A file's path and version, and the groups and rows of it.
-Part = tuple[str, str, tuple[int, int, int, int]]
+# A file's path and version, the groups and rows of it, and the fields that its folders give.
+Part = tuple[str, str, tuple[int, int, int, int], dict[str, Any]]
 
 # Enough to keep workers busy behind a slow part. Finished parts wait in the workers' memory for their turn.
 PARTS_PER_THREAD = 4
@@ -30,7 +30,7 @@ class Job(NamedTuple):
     text: str
     name: str
     # Files that have the type of the whole dataset.
-    samples: list[str]
+    samples: list[tuple[str, str]]
     others: dict[str, Any]
     backend: str | None
     # New for each run, since workers keep a job's plan and its files may have been rewritten.

@@ -35,7 +35,8 @@ PARQUET_FIXED = {
 ROWS_IN_GIVEN_GROUP = 1 << 20
 
 
-def list_files(given: Paths, only: Format | None = None) -> list[str]:
+def list_files(given: Paths, only: Format | None = None) -> list[tuple[str, str]]:
+    """Each file's path, and the folders between it and the root of its dataset."""
     if hasattr(given, "read"):
         raise TypeError("a path is needed, not an open file")
     paths = [given] if isinstance(given, str | bytes | os.PathLike) else list(given)
@@ -101,6 +102,8 @@ def from_parquet(
     attrs: Mapping[str, Any] | None = None,
 ) -> Array:
     """A virtual array over a Parquet file, a glob, a folder or several of these, in order of name within each.
+
+    Folders named `key=value` become fields, and a field that some files lack is missing in their rows.
 
     `columns` picks fields by name or pattern, as in "Muon.pt", ("Muon", "pt") or "Jet_*". It is not needed for speed,
     since only the columns that are used are read. `row_groups` picks groups of rows, which are numbered from 0 through

@@ -57,18 +57,18 @@ def stream(
     streamed = [name for name, given in others.items() if _names_files(given)]
     if len(streamed) != 1:
         raise TypeError(f"exactly one input must name files, not {len(streamed)}; give the others as arrays")
-    paths = list_files(others.pop(streamed[0]))
-    _require_regular(paths)
+    files = list_files(others.pop(streamed[0]))
+    _require_regular([path for path, _ in files])
     shows_bar = progress is True or (progress is None and os.isatty(2))
     remote = None
     with default_backend(backend) if backend is not None and client is None else nullcontext():
         if client is not None:
-            paths = [os.path.abspath(path) for path in paths]
-        plan = _core.Stream(text, streamed[0], paths, others, part_rows)
+            files = [(os.path.abspath(path), folders) for path, folders in files]
+        plan = _core.Stream(text, streamed[0], files, others, part_rows)
         if client is not None:
             from serrate import _cluster
 
-            job = _cluster.Job(text, streamed[0], plan.samples(paths), others, backend, os.urandom(16))
+            job = _cluster.Job(text, streamed[0], plan.samples(files), others, backend, os.urandom(16))
             remote = _cluster.starter(client, job, plan.parts())
         path = None if output is None else os.fsdecode(output)
         return plan.run(path, shows_bar, progress if callable(progress) else None, remote)

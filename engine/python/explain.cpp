@@ -37,12 +37,12 @@ class Recording {
   /// Returns the lines, and the same as a table.
   nb::tuple finish() const {
     std::vector<LineCost> costs = profile_.lines();
-    const nb::object read_line = nb::module_::import_("linecache").attr("getline");
+    const nb::object read_line = nb::module_::import_("serrate._remote._failures").attr("public_line");
     nb::list lines;
     for (LineCost& cost : costs) {
       auto& [file, number, text] = cost.line;
       const nb::object name = checked(PyUnicode_DecodeFSDefault(file.c_str()));
-      if (text.empty()) text = to_text(read_line(name, number).attr("strip")());
+      if (text.empty()) text = to_text(read_line(name, number));
       nb::dict launches;
       for (const auto& [kernel, count] : cost.launches) launches[kernel.c_str()] = count;
       lines.append(nb::make_tuple(name, number, from_text(text), launches, cost.bytes_loaded, cost.bytes_allocated,

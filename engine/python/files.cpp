@@ -14,6 +14,7 @@
 #include "io/dataset/forwarding_source.hpp"
 #include "io/dataset/partitions.hpp"
 #include "io/dataset/whole.hpp"
+#include "io/json/writer.hpp"
 #include "python/settings.hpp"
 
 namespace serrate::python {
@@ -60,12 +61,13 @@ using Pieces = std::vector<Piece>;
 
 const ColumnSource& source_of(const Piece& piece) { return *std::get<0>(piece.file); }
 
-Pieces open_files(const std::vector<DatasetFile>& files, FileFormat format) {
+Pieces open_files(const std::vector<DatasetFile>& files, const RemoteFiles& remote, FileFormat format) {
   Pieces pieces;
   for (Value::Record& partition : partitions_of(files)) {
     const std::string& path = files[pieces.size()].path;
-    pieces.push_back(
-        {reporting(format == FileFormat::arrow ? open_arrow_ipc(path) : open_parquet(path)), std::move(partition)});
+    const auto open_local = format == FileFormat::arrow ? open_arrow_ipc : open_parquet;
+    pieces.push_back({reporting(remote.has(path) ? std::get<0>(remote.open(path, format)) : open_local(path)),
+                      std::move(partition)});
   }
   return pieces;
 }
@@ -98,13 +100,13 @@ Pieces pick_groups(const Pieces& files, const std::vector<std::int64_t>& chosen)
 }
 
 // The array, and the metadata of each file that it has rows of.
-nb::tuple read_files(const nb::list& names, FileFormat format, const nb::dict& given,
+nb::tuple read_files(const nb::list& names, nb::handle store, FileFormat format, const nb::dict& given,
                      const std::optional<std::string>& backend) {
   load_arrow();
   std::optional<std::vector<std::int64_t>> row_groups;
   read_setting(given, "row_groups", row_groups);
-  const auto [array, tables] = work([&, files = to_dataset_files(names)] {
-    Pieces pieces = open_files(files, format);
+  const auto [array, tables] = work([&, files = to_dataset_files(names), remote = RemoteFiles(store)] {
+    Pieces pieces = open_files(files, remote, format);
     if (row_groups) pieces = pick_groups(pieces, *row_groups);
     std::vector<std::unique_ptr<ArrowData>> schemas;
     for (const Piece& piece : pieces)
@@ -144,7 +146,12 @@ std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource
 }
 
 void define_files(nb::module_& module) {
-  nb::enum_<FileFormat>(module, "Format").value("parquet", FileFormat::parquet).value("arrow", FileFormat::arrow);
+  nb::enum_<FileFormat>(module, "Format")
+      .value("parquet", FileFormat::parquet)
+      .value("arrow", FileFormat::arrow)
+      .value("json", FileFormat::json)
+      .value("json_lines", FileFormat::json_lines);
+  module.def("format_by_extension", [](nb::handle name) { return format_by_extension(to_text(name)); });
   module.def(
       "list_files",
       [](nb::handle name, std::optional<FileFormat> only) {
@@ -166,7 +173,9 @@ void define_files(nb::module_& module) {
   define_table_writing(module);
   module.def("write_json", [](nb::handle x, nb::handle name, const nb::dict& given) {
     work([array = to_array(x), path = to_text(name), options = json_write_options(given)] {
-      write_text_file(path, to_json(array, options));
+      const auto file = create_text_file(path);
+      write_json(array, options, [&file](std::string_view text) { file->write(text); });
+      file->commit();
     });
   });
   module.def("listen_for_columns", [](bool listens) { listeners += listens ? 1 : -1; });

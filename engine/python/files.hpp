@@ -2,6 +2,9 @@
 #pragma once
 
 #include <serrate/dataset.hpp>
+#include <set>
+
+#include "python/work.hpp"
 
 namespace serrate::python {
 
@@ -14,6 +17,21 @@ std::shared_ptr<const ColumnSource> reporting(std::shared_ptr<const ColumnSource
 /// In Python each is a tuple of its path and its folders.
 std::vector<DatasetFile> to_dataset_files(const nb::list& files);
 nb::list from_dataset_files(const std::vector<DatasetFile>& files);
+
+/// The files of a serrate._remote Store, whose names stand where paths would. Any thread may use it.
+class RemoteFiles {
+ public:
+  /// Needs the GIL.
+  explicit RemoteFiles(nb::handle store);
+
+  bool has(const std::string& name) const { return names_.contains(name); }
+  /// In that format, if one is given. It and its reads call Python, so of the pool's tasks only `nesting` ones may.
+  OpenedFile open(const std::string& name, std::optional<FileFormat> format, const Backend& backend = {}) const;
+
+ private:
+  std::shared_ptr<PyObject> store_;
+  std::set<std::string> names_;
+};
 
 void define_table_writing(nb::module_& module);
 

@@ -48,9 +48,9 @@ class Fold {
 class Stream {
  public:
   Stream(const std::string& text, const std::string& name, const std::vector<DatasetFile>& files,
-         const std::map<std::string, Array>& others, std::optional<std::int64_t> part_rows)
-      : open_([backend = Backend()](const std::string& path) {
-          OpenedFile file = open_any_file(path, backend);
+         const RemoteFiles& remote, const std::map<std::string, Array>& others, std::optional<std::int64_t> part_rows)
+      : open_([remote, backend = Backend()](const std::string& path) {
+          OpenedFile file = remote.has(path) ? remote.open(path, std::nullopt, backend) : open_any_file(path, backend);
           if (auto* source = std::get_if<0>(&file)) *source = reporting(*source);
           return file;
         }),
@@ -150,11 +150,12 @@ void define_stream(nb::module_& module) {
   using Numbers = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t>;
   nb::class_<Stream>(module, "Stream", nb::is_final())
       .def("__init__",
-           [](Stream* self, nb::handle source, nb::handle input, const nb::list& files, const nb::dict& given,
-              std::optional<std::int64_t> part_rows) {
+           [](Stream* self, nb::handle source, nb::handle input, const nb::list& files, nb::handle store,
+              const nb::dict& given, std::optional<std::int64_t> part_rows) {
              load_arrow();
              work([&, text = to_text(source), name = to_text(input), paths = to_dataset_files(files),
-                   others = to_arrays(given)] { new (self) Stream(text, name, paths, others, part_rows); });
+                   remote = RemoteFiles(store),
+                   others = to_arrays(given)] { new (self) Stream(text, name, paths, remote, others, part_rows); });
            })
       .def("parts",
            [](const Stream& self) {

@@ -285,6 +285,8 @@ void release_with_gil(void (*release)(void*), void* object) noexcept {
   if (!this_thread.is_working) Py_AddPendingCall(run_releases, nullptr);
 }
 
+void release_pending() { run_releases(nullptr); }
+
 std::shared_ptr<PyObject> share(nb::object object) {
   return {object.release().ptr(), [](PyObject* held) {
             release_with_gil([](void* spent) { Py_DecRef(static_cast<PyObject*>(spent)); }, held);

@@ -53,6 +53,9 @@ nb::object call_patiently(nb::handle function);
 /// the interpreter has ended.
 void release_with_gil(void (*release)(void*), void* object) noexcept;
 
+/// Makes the releases that wait, for callbacks that come often during one long call. Needs the GIL.
+void release_pending();
+
 /// A reference that any thread may drop.
 std::shared_ptr<PyObject> share(nb::object object);
 

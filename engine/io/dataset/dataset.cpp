@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "io/arrow/window.hpp"
 #include "io/dataset/join_rows.hpp"
 #include "io/dataset/partitions.hpp"
 #include "io/dataset/whole.hpp"
@@ -35,6 +36,21 @@ Stamp stamp_of(const std::string& path) {
   return {fmt::format("{} {}.{:09} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                       status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
           status.st_size};
+}
+
+// Of a source that is not on a disk.
+int64_t stored_bytes(const ColumnSource& source) {
+  ArrowData table;
+  source.schema(&table.schema);
+  int64_t bytes = 0;
+  int64_t leaf = 0;
+  for (std::vector<const ArrowSchema*> nodes{&table.schema}; !nodes.empty();) {
+    const ArrowSchema* node = nodes.back();
+    nodes.pop_back();
+    nodes.insert(nodes.end(), node->children, node->children + node->n_children);
+    if (node->n_children == 0 && node != &table.schema) bytes += source.cost(leaf++);
+  }
+  return bytes;
 }
 
 [[noreturn]] void fail_changed(const std::string& path) {
@@ -133,12 +149,13 @@ Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std:
     dataset.rows_ = (Length(dataset.rows_) + rows.length()).get();
 
     const std::vector<int64_t> groups = file.index() == 0 ? std::get<0>(file)->groups() : std::vector{rows.length()};
+    const int64_t size = version.empty() && file.index() == 0 ? stored_bytes(*std::get<0>(file)) : bytes;
     const int64_t enough =
-        part_rows.value_or(std::clamp<int64_t>(rows.length() / (bytes / kPartFileBytes + 1), 1, kPartRows));
+        part_rows.value_or(std::clamp<int64_t>(rows.length() / (size / kPartFileBytes + 1), 1, kPartRows));
     Part part{.path = path, .version = version, .partition = partitions[k]};
-    for (const int64_t size : groups) {
+    for (const int64_t group_rows : groups) {
       ++part.last_group;
-      part.rows += size;
+      part.rows += group_rows;
       if (part.rows < enough && (part.rows == 0 || part.last_group < std::ssize(groups))) continue;
       dataset.parts_.push_back(part);
       part = {path, version, part.last_group, part.last_group, part.first_row + part.rows, 0, partitions[k]};

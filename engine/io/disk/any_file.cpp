@@ -41,7 +41,7 @@ std::string hold_in_memory(std::string_view bytes) {
   return fmt::format("/proc/self/fd/{}", descriptor);
 }
 
-std::shared_ptr<const ColumnSource> open_columns(FileFormat format, const std::string& path) {
+std::shared_ptr<const ColumnSource> open_path(FileFormat format, const std::string& path) {
   return format == FileFormat::parquet ? open_parquet(path) : open_arrow_ipc(path);
 }
 
@@ -49,7 +49,7 @@ std::shared_ptr<const ColumnSource> open_columns(FileFormat format, const std::s
 
 OpenedFile open_any_file(const std::string& path, const Backend& backend, std::int64_t* json_bytes) {
   const FileFormat format = input_format(path);
-  if (format == FileFormat::parquet || format == FileFormat::arrow) return open_columns(format, path);
+  if (format == FileFormat::parquet || format == FileFormat::arrow) return open_path(format, path);
   // Before a large file is read in vain.
   if (const std::string start = is_regular(path) ? read_text(path, kTellingBytes) : "";
       format_by_start(start) == FileFormat::json) {
@@ -57,11 +57,23 @@ OpenedFile open_any_file(const std::string& path, const Backend& backend, std::i
   }
   const std::string text = read_text(path);
   if (const FileFormat found = format_by_start(text); found != FileFormat::json) {
-    return open_columns(found, is_regular(path) ? path : hold_in_memory(text));
+    return open_path(found, is_regular(path) ? path : hold_in_memory(text));
   }
   if (json_bytes != nullptr) *json_bytes = std::ssize(text);
   const auto by_line = format == FileFormat::json_lines ? std::optional(true) : std::nullopt;
   return from_json(text, {by_line, path == "-" ? "standard input" : path, backend});
+}
+
+OpenedFile open_input_file(const files::InputFile& input, std::optional<FileFormat> format, const Backend& backend) {
+  if (format) return open_columns(*format, input);
+  const std::string start = input.read(0, std::min<std::int64_t>(input.size(), kTellingBytes));
+  const FileFormat named = format_by_extension(input.name()).value_or(FileFormat::json);
+  for (const FileFormat told : {format_by_start(start), named}) {
+    if (told == FileFormat::parquet || told == FileFormat::arrow) return open_columns(told, input);
+  }
+  refuse_what_is_not_json(start, input.name());
+  const auto by_line = named == FileFormat::json_lines ? std::optional(true) : std::nullopt;
+  return from_json(input.read(0, input.size()), {by_line, input.name(), backend});
 }
 
 }  // namespace serrate

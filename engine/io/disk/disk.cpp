@@ -16,6 +16,7 @@
 
 #include "base/cancellation.hpp"
 #include "io/dataset/file_kind.hpp"
+#include "io/disk/remote_file.hpp"
 
 namespace serrate::files {
 namespace {
@@ -36,12 +37,6 @@ Result checked(Result result) {
 void require_regular(const struct stat& status) {
   if (S_ISDIR(status.st_mode)) throw std::runtime_error("it is a folder, not a file");
   if (!S_ISREG(status.st_mode)) throw std::runtime_error("it is a pipe or a device, not a regular file");
-}
-
-bool has_bytes_at(const Descriptor& file, std::int64_t position, std::string_view expected) {
-  std::string found(expected.size(), '\0');
-  checked(::pread(file.number(), found.data(), found.size(), position));
-  return found == expected;
 }
 
 /// The file that writing to `path` replaces, which for a symbolic link is its target.
@@ -71,40 +66,59 @@ void replace_partial_file(const char* from, const char* to) {
 
 Descriptor::~Descriptor() { ::close(number_); }
 
-int Descriptor::duplicate() const { return checked(::fcntl(number_, F_DUPFD_CLOEXEC, 0)); }
-
 InputFile::InputFile(const std::filesystem::path& path)
     : name_(path.string()), path_(path.empty() ? path : std::filesystem::absolute(path)), version_(current_version()) {}
 
+InputFile::InputFile(std::shared_ptr<RemoteFile> remote)
+    : name_(remote->name()), version_{.size = remote->size()}, remote_(std::move(remote)) {}
+
 const InputFile& InputFile::require_format(std::string_view magic, std::string_view format) const {
   if (size() == 0) throw std::runtime_error("the file is empty");
-  const Descriptor file = open();
-  if (!has_bytes_at(file, 0, magic)) {
+  const auto width = std::ssize(magic);
+  if (read(0, std::min(width, size())) != magic) {
     const std::string start = read(0, std::min<std::int64_t>(size(), kTellingBytes));
     const std::string_view kind = start[0] == '[' || start[0] == '{' ? "JSON; read it with from_json or as .json"
                                   : start.starts_with("\x1F\x8B")    ? "compressed with gzip; unpack it"
                                                                      : kind_of_file(start).value_or("");
     throw std::runtime_error("it is not " + std::string(format) + (kind.empty() ? "" : ": it is ") + std::string(kind));
   }
-  const auto width = static_cast<std::int64_t>(magic.size());
-  if (size() < 2 * width || !has_bytes_at(file, size() - width, magic)) {
+  if (size() < 2 * width || read(size() - width, width) != magic) {
     throw std::runtime_error("it begins as " + std::string(format) + " but has no footer; it may be truncated");
   }
   return *this;
 }
 
-Descriptor InputFile::open() const { return Descriptor(checked(::open(path_.c_str(), O_RDONLY | O_CLOEXEC))); }
+std::int64_t InputFile::read_into(std::int64_t position, std::span<char> out) const {
+  if (position < 0) throw std::runtime_error("it refers to bytes before its start");
+  const std::int64_t count = std::clamp<std::int64_t>(size() - position, 0, std::ssize(out));
+  if (remote_) {
+    remote_->read(position, out.first(count));
+    return count;
+  }
+  const Descriptor file(checked(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)));
+  std::int64_t done = 0;
+  while (done < count) {
+    check_cancelled();
+    const ssize_t piece =
+        ::pread(file.number(), out.data() + done, std::min(count - done, kPieceBytes), position + done);
+    if (piece < 0 && errno == EINTR) continue;
+    if (checked(piece) == 0) break;
+    done += piece;
+  }
+  return done;
+}
 
 std::string InputFile::read(std::int64_t position, std::int64_t count) const {
   const auto fail = [] { throw std::runtime_error("it refers to bytes beyond its end"); };
   if (position < 0 || count < 0 || count > size() - position) fail();
   std::string bytes(count, '\0');
-  if (checked(::pread(open().number(), bytes.data(), bytes.size(), position)) != count) fail();
+  if (read_into(position, bytes) != count) fail();
   return bytes;
 }
 
 void InputFile::check_unchanged() const {
-  if (current_version() != version_) throw std::runtime_error("the file changed after it was opened; open it again");
+  if (!remote_ && current_version() != version_)
+    throw std::runtime_error("the file changed after it was opened; open it again");
 }
 
 InputFile::Version InputFile::current_version() const {

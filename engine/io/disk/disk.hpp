@@ -2,12 +2,16 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 /// Files on disk, whatever their format. System calls that fail throw std::runtime_error with the reason alone; the
 /// caller adds the path.
 namespace serrate::files {
+
+class RemoteFile;
 
 /// Owns an open file descriptor.
 class Descriptor {
@@ -19,9 +23,6 @@ class Descriptor {
 
   int number() const { return number_; }
 
-  /// A second descriptor for the same file, which the caller closes.
-  int duplicate() const;
-
  private:
   int number_;
 };
@@ -31,6 +32,7 @@ class InputFile {
  public:
   /// Requires a regular file.
   explicit InputFile(const std::filesystem::path& path);
+  explicit InputFile(std::shared_ptr<RemoteFile> remote);
 
   /// This file, if it begins and ends with `magic`. `format` names that kind of file in the error.
   const InputFile& require_format(std::string_view magic, std::string_view format) const;
@@ -38,13 +40,17 @@ class InputFile {
   /// The path as it was given.
   const std::string& name() const { return name_; }
   std::int64_t size() const { return version_.size; }
+  /// Null for a file on a disk.
+  RemoteFile* remote() const { return remote_.get(); }
 
-  Descriptor open() const;
+  /// Fills as much of `out` as the file has bytes for, and returns how much that is.
+  std::int64_t read_into(std::int64_t position, std::span<char> out) const;
 
   /// Throws unless the file has all these bytes.
   std::string read(std::int64_t position, std::int64_t count) const;
 
-  /// Throws unless the path still names the same file, with the same size and modification time.
+  /// Throws unless the path still names the same file, with the same size and modification time. A remote file
+  /// is checked as its bytes are fetched.
   void check_unchanged() const;
 
  private:
@@ -61,6 +67,7 @@ class InputFile {
   std::string name_;
   std::filesystem::path path_;
   Version version_;
+  std::shared_ptr<RemoteFile> remote_;
 };
 
 /// A temporary file beside its destination, which commit() renames. Until then it has no name, so that nothing is left

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "io/arrow/library/formats.hpp"
+#include "io/disk/any_file.hpp"
 #include "io/disk/naming_path.hpp"
 
 namespace serrate {
@@ -61,6 +62,11 @@ std::shared_ptr<ColumnSource> open_parquet(const std::filesystem::path& path) {
 
 std::shared_ptr<ColumnSource> open_arrow_ipc(const std::filesystem::path& path) {
   return formats("read", path).open_arrow_ipc(input_file(path));
+}
+
+std::shared_ptr<const ColumnSource> open_columns(FileFormat format, const files::InputFile& input) {
+  const files::Formats& loaded = formats("read", input.name());
+  return format == FileFormat::parquet ? loaded.open_parquet(input) : loaded.open_arrow_ipc(input);
 }
 
 std::unique_ptr<TableWriter> create_parquet(const std::filesystem::path& path) { return create_parquet_with(path, {}); }

@@ -20,6 +20,7 @@ namespace serrate::files {
 namespace {
 
 constexpr std::string_view magic = "ARROW1";
+constexpr int kBatchesFetchedAtOnce = 8;
 
 /// The footer, which all parts of a file share.
 struct IpcFile {
@@ -43,9 +44,12 @@ struct IpcFile {
   /// For each of these columns, its part of each batch from `first` up to `last`.
   std::vector<arrow::ArrayVector> read_columns(const std::vector<int>& wanted, int first, int last) const {
     std::vector<arrow::ArrayVector> columns(wanted.size(), arrow::ArrayVector(last - first));
-    // Only unpacking is worth threads. Each needs a reader of its own.
-    const int shares = batches.is_compressed ? std::min(last - first, ThreadCount::current()) : 1;
-    for_each_in_parallel(shares, [&](int share) {
+    // Only fetching and unpacking are worth threads. Each needs a reader of its own.
+    const bool is_remote = input.remote() != nullptr;
+    const int shares = std::min(last - first, is_remote               ? kBatchesFetchedAtOnce
+                                              : batches.is_compressed ? ThreadCount::current()
+                                                                      : 1);
+    const auto read_share = [&](int share) {
       const auto reader = open_reader(wanted);
       for (int number = first + share; number < last; number += shares) {
         const auto batch = reader->ReadRecordBatch(number);
@@ -53,7 +57,8 @@ struct IpcFile {
         check(batch.status());
         for (int k = 0; k < std::ssize(columns); ++k) columns[k][number - first] = (*batch)->column(k);
       }
-    });
+    };
+    Tasks(shares, read_share, is_remote ? TaskKind::nesting : TaskKind::needed).finish();
     return columns;
   }
 

@@ -4,6 +4,8 @@
 #include <functional>
 #include <stdexcept>
 
+#include "io/disk/remote_file.hpp"
+
 namespace serrate::files {
 namespace {
 
@@ -96,10 +98,15 @@ struct Flatbuffer {
 
 /// One of the messages that a footer lists.
 struct Block {
-  Block(const InputFile& file, const Flatbuffer& footer, int64_t blocks, int64_t index) {
+  static ByteRange header(const Flatbuffer& footer, int64_t blocks, int64_t index) {
     const int64_t entry = blocks + 4 + kBlockSize * index;
-    metadata = file.read(footer.at<int64_t>(entry), footer.at<int32_t>(entry + 8));
-    body = footer.at<int64_t>(entry) + std::ssize(metadata);
+    return {footer.at<int64_t>(entry), footer.at<int32_t>(entry + 8)};
+  }
+
+  Block(const InputFile& file, const Flatbuffer& footer, int64_t blocks, int64_t index) {
+    const auto [position, count] = header(footer, blocks, index);
+    metadata = file.read(position, count);
+    body = position + count;
   }
 
   std::string metadata;
@@ -164,6 +171,12 @@ bool make_types_plain(std::string& message) {
 BatchList list_batches(const InputFile& file, const std::string& footer) {
   const Flatbuffer buffer{footer};
   const int64_t blocks = buffer.child(buffer.follow(0), kFooterBatches);
+  if (RemoteFile* remote = file.remote()) {
+    std::vector<ByteRange> headers;
+    for (int64_t index = 0; index < buffer.count(blocks); ++index)
+      headers.push_back(Block::header(buffer, blocks, index));
+    remote->keep(std::move(headers));
+  }
   BatchList list;
   for (int64_t index = 0; index < buffer.count(blocks); ++index) {
     const Block block(file, buffer, blocks, index);

@@ -10,6 +10,7 @@
 #include "io/arrow/library/formats.hpp"
 #include "io/arrow/library/leaves.hpp"
 #include "io/parquet/decoding.hpp"
+#include "io/parquet/fetching.hpp"
 #include "io/parquet/file.hpp"
 
 namespace serrate::files {
@@ -18,7 +19,10 @@ namespace {
 class ParquetSource final : public ColumnSource {
  public:
   ParquetSource(std::shared_ptr<const ParquetFile> file, GroupRange groups)
-      : file_(std::move(file)), groups_(std::move(groups)), decoder_(*file_, groups_) {}
+      : file_(std::move(file)), groups_(std::move(groups)), decoder_(*file_, groups_) {
+    if (file_->input.remote() == nullptr) return;
+    fetcher_.emplace(*file_, groups_, [this](std::span<const std::int64_t> leaves) { decoder_.begin(leaves); });
+  }
 
   std::string name() const override { return file_->input.name(); }
   std::int64_t rows() const override { return groups_.rows; }
@@ -49,7 +53,7 @@ class ParquetSource final : public ColumnSource {
 
   void read_ahead(std::span<const std::int64_t> leaves) const override {
     const ThreadCount scope(threads_);
-    decoder_.begin(leaves);
+    fetcher_ ? fetcher_->start(leaves) : decoder_.begin(leaves);
   }
 
   void read(std::int64_t leaf, ArrowSchema* schema, ArrowArray* array) const override {
@@ -60,7 +64,9 @@ class ParquetSource final : public ColumnSource {
                                  file_->footer->schema()->Column(static_cast<int>(leaf))->path()->ToDotString() +
                                  " is encrypted; decrypt it with pyarrow.parquet.encryption");
       }
+      const RemoteFile::Held fetched = fetcher_ ? fetcher_->wait_for(leaf) : nullptr;
       auto joined = decoder_.read(leaf);
+      if (fetcher_) fetcher_->release(leaf);
       if (joined->num_rows() != rows())
         throw std::runtime_error("a column and the footer disagree on the number of rows");
       return joined;
@@ -84,6 +90,8 @@ class ParquetSource final : public ColumnSource {
   std::shared_ptr<const ParquetFile> file_;
   GroupRange groups_;
   mutable std::atomic<int> threads_ = 0;
+  // For a remote file. It outlives the tasks of the decoder, which read its bytes.
+  mutable std::optional<ChunkFetcher> fetcher_;
   mutable LeafDecoder decoder_;
 };
 
@@ -92,6 +100,7 @@ class ParquetSource final : public ColumnSource {
 std::shared_ptr<ColumnSource> open_parquet(const InputFile& input) {
   return trying_to("read", input.name(), [&] {
     const auto file = std::make_shared<const ParquetFile>(input);
+    if (RemoteFile* remote = input.remote()) remote->read_only_what_is_held();
     return std::make_shared<ParquetSource>(file, file->all_groups());
   });
 }

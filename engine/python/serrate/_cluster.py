@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from serrate import _core
 from serrate._backends import default_backend, findable
+from serrate._remote._store import Store
 
 # A file's path and version, the groups and rows of it, and the fields that its folders give.
 Part = tuple[str, str, tuple[int, int, int, int], dict[str, Any]]
@@ -31,6 +32,7 @@ class Job(NamedTuple):
     name: str
     # Files that have the type of the whole dataset.
     samples: list[tuple[str, str]]
+    store: Store
     others: dict[str, Any]
     backend: str | None
     # New for each run, since workers keep a job's plan and its files may have been rewritten.
@@ -87,7 +89,7 @@ def _prepare(pickled: bytes) -> _core.Stream:
     backend, arrays = pickle.loads(pickled)
     with default_backend(worker_backend(backend)):
         job = pickle.loads(arrays)
-        return _core.Stream(job.text, job.name, job.samples, job.others, None)
+        return _core.Stream(job.text, job.name, job.samples, job.store, job.others, None)
 
 
 def run_part(part: Part, pickled: bytes) -> bytes:

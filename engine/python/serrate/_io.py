@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
-from typing import IO, TYPE_CHECKING, Any, TypedDict, Unpack, overload
+from typing import IO, TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
 from serrate import _core
 from serrate._aliases import ArrayLike
@@ -15,16 +15,18 @@ from serrate._behaviors._context import Behavior
 from serrate._core import Array, Format, Record, operations
 from serrate._interchange._metadata import Metadata, as_rows, restore, table_metadata
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
+from serrate._remote._failures import public_name
+from serrate._remote._store import Options, Store, is_file_object, is_url, local_output
 
 if TYPE_CHECKING:
     import pyarrow.parquet
 
 PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+Source = PathLike | IO[bytes]
+Paths = Source | Iterable[Source]
 Columns = str | Sequence[str | Sequence[str]]
 PARQUET_FIXED = {
     **ARROW_LAYOUT,
-    "storage_options": None,
     "parquet_flavor": None,
     "parquet_version": "2.6",
     "parquet_coerce_timestamps": None,
@@ -35,14 +37,20 @@ PARQUET_FIXED = {
 ROWS_IN_GIVEN_GROUP = 1 << 20
 
 
-def list_files(given: Paths, only: Format | None = None) -> list[tuple[str, str]]:
-    """Each file's path, and the folders between it and the root of its dataset."""
-    if hasattr(given, "read"):
-        raise TypeError("a path is needed, not an open file")
-    paths = [given] if isinstance(given, str | bytes | os.PathLike) else list(given)
-    if not paths:
+def list_files(given: Paths, store: Store, only: Format | None = None) -> list[tuple[str, str]]:
+    """Each file's path or its name in the store, and the folders between it and the root of its dataset."""
+    is_one = isinstance(given, str | bytes | os.PathLike) or is_file_object(given)
+    sources: list[Any] = [given] if is_one else list(cast(Iterable[Source], given))
+    if not sources:
         raise ValueError("at least one path is needed")
-    return [file for path in paths for file in _core.list_files(os.fsdecode(path), only)]
+    files = []
+    for source in sources:
+        if not isinstance(source, os.PathLike) and is_file_object(source):
+            files.append((store.add_object(source), ""))
+        else:
+            path = os.fsdecode(source)
+            files += store.add_url(path, only) if is_url(path) else _core.list_files(path, only)
+    return files
 
 
 def _paths_matching(array: Array, pattern: str | Sequence[str]) -> list[tuple[str, ...]]:
@@ -83,20 +91,24 @@ def _select_columns(array: Array, patterns: Iterable[str | Sequence[str]]) -> Ar
 
 
 def _read_files(
-    path: Paths, kind: Format, columns: Columns | None, backend: str | None, **settings: object
+    path: Paths, store: Store, kind: Format, columns: Columns | None, backend: str | None, **settings: object
 ) -> tuple[Array, list[Metadata]]:
-    array, metadata = _core.read_files(list_files(path, kind), kind, settings, findable(backend))
+    array, metadata = _core.read_files(list_files(path, store, kind), store, kind, settings, findable(backend))
     if columns is not None:
         array = _select_columns(array, [columns] if isinstance(columns, str) else columns)
     return array, metadata
 
 
-@awkward_keywords("max_gap max_block footer_sample_size", storage_options=None, generate_bitmasks=False, highlevel=True)
+@awkward_keywords(generate_bitmasks=False, highlevel=True)
 def from_parquet(
     path: Paths,
     *,
     columns: Columns | None = None,
     row_groups: Iterable[int] | None = None,
+    storage_options: Options = None,
+    max_gap: int | None = None,
+    max_block: int | None = None,
+    footer_sample_size: int | None = None,
     backend: str | None = None,
     behavior: Behavior | None = None,
     attrs: Mapping[str, Any] | None = None,
@@ -109,6 +121,10 @@ def from_parquet(
     since only the columns that are used are read. `row_groups` picks groups of rows, which are numbered from 0 through
     all the files. `attrs` are added to those in the files.
 
+    A path may be a binary file object, or a URL whose fsspec file system gets `storage_options`. Byte ranges that lie
+    within `max_gap` of each other are fetched together, in blocks of up to `max_block`, and the footer is sought in
+    the last `footer_sample_size` bytes.
+
     >>> sr.to_parquet([{"run": 1, "pt": [20.5, 7.0]}, {"run": 2, "pt": []}], "events.parquet")
     >>> sr.from_parquet("events.parquet", columns="pt").to_list()
     [{'pt': [20.5, 7.0]}, {'pt': []}]
@@ -116,15 +132,17 @@ def from_parquet(
     groups = None if row_groups is None else sorted(row_groups) if isinstance(row_groups, Set) else list(row_groups)
     if groups and len(set(groups)) < len(groups):
         raise ValueError("from_parquet: row_groups names a group twice")
-    return restore(*_read_files(path, Format.parquet, columns, backend, row_groups=groups), attrs, behavior)
+    store = Store(storage_options, max_gap=max_gap, max_block=max_block, footer_sample_size=footer_sample_size)
+    return restore(*_read_files(path, store, Format.parquet, columns, backend, row_groups=groups), attrs, behavior)
 
 
 def _write_file(
     array: ArrayLike,
     kind: Format,
-    destination: PathLike,
+    destination: Source,
     compression: str | bool | None,
     more: Callable[[], ArrayLike | None] | None = None,
+    storage_options: Options = None,
     **settings: object,
 ) -> None:
     codec = "zstd" if compression is True else compression or "none"
@@ -132,7 +150,8 @@ def _write_file(
         raise TypeError(f"compression must name one codec for all columns, and cannot be {compression!r}")
     settings["compression"] = "uncompressed" if codec.lower() == "none" else codec.lower()
     settings["metadata"] = table_metadata(array)
-    _core.write_file(as_rows(array), more, kind, os.fsdecode(destination), settings)
+    with local_output(destination, storage_options) as path:
+        _core.write_file(as_rows(array), more, kind, path, settings)
 
 
 def _bytes_in(size: str) -> int:
@@ -143,7 +162,7 @@ def _bytes_in(size: str) -> int:
 
 def _write_parquet(
     array: ArrayLike,
-    destination: PathLike,
+    destination: Source,
     more: Callable[[], ArrayLike | None] | None,
     compression: str | bool | None = "zstd",
     row_group_size: int | str | None = None,
@@ -164,7 +183,7 @@ def _write_parquet(
 @awkward_keywords(ARROW_HINTS, **PARQUET_FIXED)
 def to_parquet(
     array: ArrayLike,
-    destination: PathLike,
+    destination: Source,
     *,
     list_to32: bool = False,
     string_to32: bool = False,
@@ -178,11 +197,13 @@ def to_parquet(
     parquet_dictionary_encoding: bool = True,
     parquet_byte_stream_split: bool = False,
     parquet_compliant_nested: bool = True,
+    storage_options: Options = None,
 ) -> None:
     """Writes a Parquet file, with the array's attrs. The file appears whole or not at all.
 
     `compression` is "zstd", "snappy", "gzip", "brotli", "lz4" or None. `row_group_size` is a number of rows, or a size
-    in memory such as "64 MiB". Each setting applies to all columns.
+    in memory such as "64 MiB". Each setting applies to all columns. The destination may be a binary file object, or a
+    URL whose fsspec file system gets `storage_options`.
 
     >>> sr.to_parquet([[1, 2], None], "lists.parquet", compression="snappy")
     >>> print(sr.from_parquet("lists.parquet").type)
@@ -193,7 +214,7 @@ def to_parquet(
 
 @awkward_keywords(ARROW_HINTS, **PARQUET_FIXED)
 def to_parquet_row_groups(
-    iterator: Iterable[ArrayLike], destination: PathLike, *, row_group_size: int | str | None = None, **settings: Any
+    iterator: Iterable[ArrayLike], destination: Source, *, row_group_size: int | str | None = None, **settings: Any
 ) -> "pyarrow.parquet.FileMetaData":
     """Writes arrays of one type to a Parquet file, holding one at a time, and returns its footer as pyarrow reads it.
 
@@ -213,8 +234,9 @@ def to_parquet_row_groups(
     if (first := next(arrays, None)) is None:
         raise ValueError("to_parquet_row_groups needs at least one array")
     size = ROWS_IN_GIVEN_GROUP if row_group_size is None else row_group_size
-    _write_parquet(first, destination, lambda: as_rows(next(arrays, None)), row_group_size=size, **settings)
-    return pyarrow.parquet.read_metadata(os.fsdecode(destination))
+    with local_output(destination, settings.pop("storage_options", None)) as path:
+        _write_parquet(first, path, lambda: as_rows(next(arrays, None)), row_group_size=size, **settings)
+        return pyarrow.parquet.read_metadata(path)
 
 
 @awkward_keywords("use_threads memory_map", generate_bitmasks=False, highlevel=True)
@@ -222,6 +244,7 @@ def from_feather(
     path: Paths,
     *,
     columns: Columns | None = None,
+    storage_options: Options = None,
     backend: str | None = None,
     behavior: Behavior | None = None,
     attrs: Mapping[str, Any] | None = None,
@@ -232,13 +255,13 @@ def from_feather(
     >>> sr.from_feather("events.arrow", columns="pt").to_list()
     [{'pt': [20.5, 7.0]}, {'pt': []}]
     """
-    return restore(*_read_files(path, Format.arrow, columns, backend), attrs, behavior)
+    return restore(*_read_files(path, Store(storage_options), Format.arrow, columns, backend), attrs, behavior)
 
 
 @awkward_keywords(ARROW_HINTS, feather_version=2, **ARROW_LAYOUT)
 def to_feather(
     array: ArrayLike,
-    destination: PathLike,
+    destination: Source,
     *,
     list_to32: bool = False,
     string_to32: bool = False,
@@ -246,6 +269,7 @@ def to_feather(
     compression: str | bool | None = "uncompressed",
     compression_level: int | None = None,
     chunksize: int | None = None,
+    storage_options: Options = None,
 ) -> None:
     """Writes an Arrow IPC file, which appears whole or not at all. Unlike Parquet, it can hold unions.
 
@@ -274,11 +298,12 @@ def from_json(
     posinf_string: str | None = None,
     neginf_string: str | None = None,
     complex_record_fields: Sequence[str] | None = None,
+    storage_options: Options = None,
     backend: str | None = None,
 ) -> Array:
-    r"""Parses JSON from a string, bytes, a pathlib.Path or an open file.
+    r"""Parses JSON from a string, bytes, a pathlib.Path, an open file or a URL, which takes `storage_options`.
 
-    By default the text is JSON Lines if its first line is a whole value and more lines follow. Text that is one
+    By default the text is JSON Lines if its first value is followed by another on a later line. Text that is one
     object gives a Record, and one number or string gives that.
 
     The type is inferred as in Awkward, unless a JSON Schema gives it. The `_string` keywords name strings that stand
@@ -295,15 +320,19 @@ def from_json(
         settings["schema"] = schema if isinstance(schema, str) else json.dumps(schema)
     settings["line_delimited"] = line_delimited
     name = "JSON"
-    if isinstance(source, os.PathLike):
-        name = os.fsdecode(source)
-        if line_delimited is None and name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and is_url(source)):
+        path = os.fsdecode(source)
+        name = public_name(path) if is_url(path) else path
+        if line_delimited is None and _core.format_by_extension(name) == Format.json_lines:
             settings["line_delimited"] = True
-        if os.path.isfile(name):
-            return _core.read_json(None, name, settings, findable(backend))
-        # The engine starts again after a signal, and what a pipe gave could not be read twice.
-        with open(name, "rb") as file:
-            source = file.read()
+        if is_url(path):
+            source = Store(storage_options).read_all(path)
+        elif os.path.isfile(path):
+            return _core.read_json(None, path, settings, findable(backend))
+        else:
+            # The engine starts again after a signal, and what a pipe gave could not be read twice.
+            with open(path, "rb") as file:
+                source = file.read()
     text = source if isinstance(source, str | bytes | bytearray) else source.read()
     data = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
     return _core.read_json(data, name, settings, findable(backend))
@@ -319,6 +348,7 @@ class _JsonSettings(TypedDict, total=False):
     complex_record_fields: Sequence[str] | None
     convert_bytes: Callable[[bytes], object] | None
     convert_other: Callable[[Any], object] | None
+    storage_options: Options
 
 
 @overload
@@ -338,8 +368,9 @@ def to_json(
     complex_record_fields: Sequence[str] | None = None,
     convert_bytes: Callable[[bytes], object] | None = None,
     convert_other: Callable[[Any], object] | None = None,
+    storage_options: Options = None,
 ) -> str | None:
-    """The array as JSON, or a line for each row: returned, or written to an open file or, whole, to a path.
+    """The array as JSON, or a line for each row: returned, or written to an open file or, whole, to a path or URL.
 
     `line_delimited` may be the text that ends a line. `num_readability_spaces` follow each comma and colon. The
     spellings are those of from_json. `convert_bytes` gives what to write for a bytestring, and `convert_other` for a
@@ -360,7 +391,8 @@ def to_json(
     if file is None:
         return _core.to_json(array, settings)
     if isinstance(file, str | os.PathLike):
-        _core.write_json(array, os.fsdecode(file), settings)
+        with local_output(file, storage_options) as path:
+            _core.write_json(array, path, settings)
     else:
         file.write(_core.to_json(array, settings))
     return None

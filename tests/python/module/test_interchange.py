@@ -403,8 +403,7 @@ def test_what_the_file_readers_do_not_take_is_named(tmp_path):
     feather.write_feather(table, path := tmp_path / "x.arrow")
     with pytest.raises(TypeError, match="a decimal"):
         sr.from_feather(path).d.to_list()
-    with pytest.raises(TypeError, match="not an open file"):
-        sr.from_feather(io.BytesIO(path.read_bytes()))
+    assert sr.from_feather(io.BytesIO(path.read_bytes())).type == sr.from_feather(path).type
     with pytest.raises(TypeError, match="by its name, not by 0"):
         sr.from_feather(path, columns=[0])
     with pa.ipc.new_stream(path, table.schema) as stream:

@@ -72,11 +72,12 @@ def test_a_converter_is_called_in_order():
 
 def test_a_file_is_written_in_less_memory_than_its_text(tmp_path):
     script = """
-        import os, resource, sys, numpy as np, serrate as sr
-        x = sr.from_numpy(np.arange(6_000_000) / 7)
+        import os, re, sys, numpy as np, serrate as sr
+        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        x = sr.from_numpy(np.random.default_rng(0).random(6_000_000))
         sr.to_json(x[:100_000], sys.argv[1])
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak()
         sr.to_json(x, sys.argv[1])
-        print(1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / os.path.getsize(sys.argv[1]))
+        print(1024 * (peak() - before) / os.path.getsize(sys.argv[1]))
     """
     assert float(run_python(script, tmp_path / "out.json").stdout) < 0.2

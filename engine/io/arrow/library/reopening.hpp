@@ -1,12 +1,11 @@
 #pragma once
 
 #include <arrow/buffer.h>
-#include <arrow/io/file.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/util/future.h>
 
 #include <algorithm>
 
-#include "base/cancellation.hpp"
 #include "io/arrow/library/failures.hpp"
 
 namespace serrate::files {
@@ -22,17 +21,8 @@ class Reopening final : public arrow::io::RandomAccessFile {
   arrow::Result<std::int64_t> GetSize() override { return file_.size(); }
 
   arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t bytes, void* out) override {
-    // A column of a row group comes in one call, and may be gigabytes.
-    constexpr std::int64_t kPieceBytes = 16 << 20;
-    const auto opened = check(arrow::io::ReadableFile::Open(file_.open().duplicate()));
-    std::int64_t count = 0;
-    std::int64_t piece = 0;
-    do {
-      check_cancelled();
-      const std::int64_t wanted = std::min(bytes - count, kPieceBytes);
-      ARROW_ASSIGN_OR_RAISE(piece, opened->ReadAt(position + count, wanted, static_cast<char*>(out) + count));
-      count += piece;
-    } while (piece == kPieceBytes);
+    if (bytes < 0) return arrow::Status::Invalid("it gives a negative size");
+    const std::int64_t count = file_.read_into(position, {static_cast<char*>(out), static_cast<std::size_t>(bytes)});
     const std::int64_t first = std::max(position, edit_position_);
     const std::int64_t last = std::min(position + count, edit_position_ + std::ssize(edit_));
     if (first < last) edit_.copy(static_cast<char*>(out) + (first - position), last - first, first - edit_position_);

@@ -1,12 +1,13 @@
 #include "layout/value_text.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <chrono>
 #include <cmath>
+#include <cstring>
 
 #include "base/cancellation.hpp"
 #include "base/text.hpp"
@@ -49,6 +50,17 @@ std::string datetime_text(int64_t ticks, const std::string& unit) {
     ticks = larger;
   }
   return date_text(ticks) + tail;
+}
+
+// With leading zeros. Each step halves the groups of digits, which lie side by side in one word.
+void write_eight_digits(char* out, std::uint64_t number) {
+  const std::uint64_t fours = number / 10'000 | number % 10'000 << 32;
+  const std::uint64_t hundreds = fours * 10486 >> 20 & 0x7F0000007F;
+  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+  const std::uint64_t tens = twos * 103 >> 10 & 0xF000F000F000F;
+  const std::uint64_t digits = (tens | (twos - 10 * tens) << 8) + 0x3030303030303030;
+  static_assert(std::endian::native == std::endian::little);
+  std::memcpy(out, &digits, sizeof digits);
 }
 
 void write_float(double value, std::string& text) {
@@ -110,18 +122,22 @@ void append_float(std::string& text, double value) {
   if (size < 1e-4 || size >= 1e16) return void(text += fmt::format("{}", value));
   // fmt takes longer to lay the digits out than to find them.
   const auto [significand, exponent] = fmt::detail::dragonbox::to_decimal(size);
-  // The digits end in the middle, with zeros on both sides.
-  std::array<char, 48> padded;
+  // The digits end in the middle, with zeros on both sides. Moves of a fixed size need no branch.
+  std::array<char, 96> padded;
   padded.fill('0');
   char* end = padded.data() + padded.size() / 2;
-  char* first = end - fmt::detail::count_digits(significand);
-  fmt::format_to(first, FMT_COMPILE("{}"), significand);
+  write_eight_digits(end - 8, significand % 100'000'000);
+  write_eight_digits(end - 16, significand / 100'000'000 % 100'000'000);
+  end[-17] = static_cast<char>('0' + significand / 10'000'000'000'000'000);
   char* point = end + exponent;
-  first = std::min(first, point - 1) - 1;
-  for (char* digit = first; digit < point - 1; ++digit) digit[0] = digit[1];
-  point[-1] = '.';
-  if (value < 0) *--first = '-';
-  text.append(first, std::max(end, point + 1) - first);
+  char* first = std::min(end - fmt::detail::count_digits(significand), point - 1);
+  std::array<char, 24> fraction;
+  std::copy_n(point, fraction.size(), fraction.data());
+  std::ranges::copy(fraction, point + 1);
+  *point = '.';
+  first[-1] = '-';
+  first -= value < 0 ? 1 : 0;
+  text.append(first, std::max(end, point + 1) + 1 - first);
 }
 
 std::string float_text(double value) {

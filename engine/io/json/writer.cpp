@@ -40,6 +40,12 @@ bool is_character(const Content& node) {
   return kind == "char" || kind == "byte";
 }
 
+// An option with nothing missing is written as its content.
+const HostContent& past_full_option(const HostContent& host) {
+  const bool is_full = host.like.option() != nullptr && is_plain(host.like) && host.children[0].length == host.length;
+  return is_full ? host.children[0] : host;
+}
+
 /// A node on the host, ready for any thread to write any of its items.
 struct Column {
   enum class Kind { boolean, integer, natural, float16, float32, float64, string, list, tuple, record, choice, other };
@@ -58,7 +64,8 @@ struct Column {
     return dtype.is_unsigned() ? Kind::natural : Kind::integer;
   }
 
-  Column(const HostContent& content, int spaces) : host(content), kind(kind_of(host.like)), items(host.length) {
+  Column(const HostContent& content, int spaces)
+      : host(past_full_option(content)), kind(kind_of(host.like)), items(host.length) {
     if (kind == Kind::other) {
       values = to_values(host);
       return;
@@ -73,7 +80,6 @@ struct Column {
     }
     if (kind == Kind::choice) {
       is_option = host.like.option() != nullptr;
-      if (is_option && children[0].host.length == host.length) return;
       ranks.reserve(host.length);
       std::array<int64_t, kMostBranches> seen{};
       for (int64_t i = 0; i < host.length; ++i) ranks.push_back(seen[host.items.as<std::uint8_t>()[i]]++);
@@ -92,8 +98,7 @@ struct Column {
   std::optional<int64_t> size;
   /// Of a record, each with its colon.
   std::vector<std::string> keys;
-  /// A choice is an option or a union. An item's rank is its index in the child that holds it; an option with
-  /// nothing missing has no ranks.
+  /// A choice is an option or a union. An item's rank is its index in the child that holds it.
   bool is_option = false;
   std::vector<int64_t> ranks;
   /// Of any other kind.
@@ -151,7 +156,6 @@ class Writer {
           write(column.children[k], index, depth + 1);
         });
       case Column::Kind::choice: {
-        if (column.ranks.empty()) return write(column.children[0], index, depth);
         const std::uint8_t flag = column.host.items.as<std::uint8_t>()[index];
         if (column.is_option && flag == 0) return write_text("null");
         return write(column.children[column.is_option ? 0 : flag], column.ranks[index], depth);

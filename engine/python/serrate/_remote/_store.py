@@ -3,7 +3,6 @@
 import io
 import os
 import re
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import PurePosixPath
@@ -79,18 +78,27 @@ class Store:
         self._options, self._settings = options, Settings(**given)
         # By the names that stand for them in the engine, and so in its messages.
         self.files: dict[str, RemoteFile] = {}
-        self._unopened: deque[str] = deque()
+        # In the order in which they are opened, once for an array and twice for a stream.
+        self._order: list[str] = []
+        self._ranks: dict[str, int] = {}
         self._opening: dict[str, Pending] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_options": None, "_unopened": deque(), "_opening": {}}
+        # A worker of a cluster gets parts in no order.
+        return self.__dict__ | {"_options": None, "_order": [], "_opening": {}}
 
     def open(self, name: str) -> tuple[RemoteFile, Pending]:
         """The file and its ends. Those of the next files are fetched meanwhile."""
-        while self._unopened and len(self._opening) < MOST_REQUESTS_AT_ONCE:
-            ahead = self._unopened.popleft()
-            self._opening[ahead] = self.files[ahead].open()
-        return self.files[name], self._opening.pop(name, None) or self.files[name].open()
+        rank, earlier = self._ranks[name], self._opening
+        ends = earlier.pop(name, None) or self.files[name].open()
+        # The parts of a stream may overtake each other.
+        behind = {other: earlier.get(other) for other in self._order[max(rank - MOST_REQUESTS_AT_ONCE, 0) : rank]}
+        ahead = {
+            other: earlier.get(other) or self.files[other].open()
+            for other in self._order[rank + 1 : rank + MOST_REQUESTS_AT_ONCE]
+        }
+        self._opening = {other: pending for other, pending in (behind | ahead).items() if pending is not None}
+        return self.files[name], ends
 
     def add_object(self, given: Any) -> str:
         """Returns its name. A file of the usual kinds can still be read after it is closed."""
@@ -161,7 +169,8 @@ class Store:
 
     def _add(self, file: RemoteFile) -> str:
         self.files[file.name] = file
-        self._unopened.append(file.name)
+        self._ranks[file.name] = len(self._order)
+        self._order.append(file.name)
         return file.name
 
 

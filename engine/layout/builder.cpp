@@ -10,6 +10,7 @@
 #include <serrate/sdk/types.hpp>
 
 #include "base/text.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -119,6 +120,7 @@ struct Builder::Branch {
   std::string variety;  // A time's dtype or a tuple's size.
   int64_t length = 0;
   Numbers numbers;
+  std::vector<std::string> decimals;
   std::vector<std::uint8_t> bytes;
   std::vector<int64_t> offsets{0};
   std::vector<Builder> children;
@@ -133,6 +135,7 @@ struct Builder::Branch {
     }
     if (kind == Kind::number || kind == Kind::time)
       return make_primitive(std::move(numbers).finish(device, send, variety));
+    if (kind == Kind::decimal) return parse_decimals(decimals, device, send);
     std::vector<Content> contents;
     for (Builder& child : children) contents.push_back(std::move(child).finish(device, send));
     if (kind == Kind::tuple) return make_record(device, length, std::move(contents), std::nullopt);
@@ -245,6 +248,7 @@ void Builder::add(const Value& value) {
   if (const auto* large = value.get_if<std::uint64_t>()) return add_unsigned(*large);
   if (const auto* real = value.get_if<double>()) return add_real(*real);
   if (const auto* number = value.get_if<std::complex<double>>()) return next(Kind::number).numbers.add_complex(*number);
+  if (value.is_decimal()) return next(Kind::decimal).decimals.push_back(value.get<std::string>());
   if (const auto* text = value.get_if<std::string>()) return add_string(*text);
   if (const auto* bytes = value.get_if<Value::Bytes>()) return add_string(bytes->data, false);
   if (const auto* time = value.get_if<Value::Time>()) return add_time(*time);

@@ -44,7 +44,7 @@ class Builder {
   Content finish(Device& device, Uploader send = upload) &&;
 
  private:
-  enum class Kind { boolean, number, time, string, bytes, list, tuple, record };
+  enum class Kind { boolean, number, decimal, time, string, bytes, list, tuple, record };
   struct Branch;
 
   Branch& next(Kind kind, const std::string& variety = {});

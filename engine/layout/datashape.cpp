@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "layout/form.hpp"
+#include "layout/logical/decimal.hpp"
 
 namespace serrate {
 namespace {
@@ -105,6 +106,7 @@ class Parser {
       }
       return list;
     }
+    if (name.starts_with("decimal") && peek() == '(') return decimal(name);
     if ((name == "char" || name == "byte") && peek() != '[') return character(name == "char");
     if (const auto dtype = dtype_with_unit(name)) {
       Datashape numbers{.kind = Kind::numbers, .dtype = *dtype};
@@ -121,6 +123,20 @@ class Parser {
     Datashape record = members(Kind::record, sees_field(), "]");
     record.parameters = Parameters("__record__", name).updated(record.parameters);
     return record;
+  }
+
+  Datashape decimal(const std::string& name) {
+    expect("(");
+    const std::int64_t precision = integer();
+    expect(",");
+    const std::int64_t scale = accept("-") ? -integer() : integer();
+    expect(")");
+    const std::string full = fmt::format("{}({}, {})", name, precision, scale);
+    const auto type = DecimalType::named(full);
+    if (!type) fail("there is no type " + quote(full));
+    Datashape bytes{Kind::list, {character(false)}, Parameters("__array__", "bytestring").updated({"__list__", full})};
+    bytes.size = type->bits / 8;
+    return bytes;
   }
 
   std::optional<Dtype> dtype_with_unit(const std::string& name) {

@@ -101,7 +101,8 @@ class FormReader {
 
   Content read(const Json& form, const Length& length) {
     if (form.is_string()) refuse("a node has no form_key");
-    Parameters parameters = parameters_from(form.value("parameters", Json()));
+    Parameters parameters =
+        parameters_from(form.value("parameters", Json())).updated(parameters_from(form.value("arrow", Json())));
     if (length.known().value_or(0) != 0 && !can_have_items(form)) {
       refuse(fmt::format("an EmptyArray would need items for a length of {}", length.get()));
     }

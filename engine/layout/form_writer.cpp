@@ -5,6 +5,7 @@
 
 #include "layout/form.hpp"
 #include "layout/host_content.hpp"
+#include "layout/logical/labels.hpp"
 
 namespace serrate {
 namespace {
@@ -43,9 +44,11 @@ class FormWriter {
     const std::string key = fmt::format("node{}", nodes_++);
     std::vector<std::string> children;
     for (const HostContent& child : host.children) children.push_back(write(child));
-    return fmt::format(R"({{"class": {}, "parameters": {}, "form_key": "{}"}})",
+    // Awkward ignores the key "arrow".
+    const std::string labels = labels_json(host.like.parameters());
+    return fmt::format(R"({{"class": {}, "parameters": {}, "form_key": "{}"{}}})",
                        describe(host, key, fmt::format("{}", fmt::join(children, ", "))),
-                       host.like.parameters().to_json(), key);
+                       host.like.parameters().to_json(), key, labels.empty() ? "" : R"(, "arrow": )" + labels);
   }
 
  private:

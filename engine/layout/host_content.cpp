@@ -8,6 +8,7 @@
 #include <serrate/sdk/types.hpp>
 
 #include "base/cancellation.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -97,12 +98,16 @@ Value::List lists_to_values(const HostContent& host) {
   const bool is_text = kind == "char" || host.like.parameters().text("__array__") == "string";
   const bool is_bytes = child.like.primitive() != nullptr && child.items.dtype == SERRATE_UINT8;
   const bool is_string = host.like.is_string() || (is_bytes && (is_text || kind == "byte"));
+  const auto decimal = decimal_type(host.like);
   Value::List items = is_string ? Value::List() : to_values(child);
   Value::List values;
   values.reserve(host.length);
   for (int64_t i = 0; i < host.length; ++i) {
     check_cancelled();
-    if (is_string) {
+    if (decimal) {
+      const std::string_view bytes(child.items.as<char>() + offset(i), decimal->bits / 8);
+      values.push_back(Value::decimal(decimal_text(bytes, decimal->scale)));
+    } else if (is_string) {
       const char* bytes = child.items.as<char>();
       std::string text(bytes + offset(i), bytes + offset(i + 1));
       values.push_back(is_text ? Value(std::move(text)) : Value(Value::Bytes{std::move(text)}));

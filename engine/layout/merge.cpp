@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "layout/time.hpp"
 #include "runtime/graph/expression.hpp"
@@ -249,6 +250,7 @@ Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits,
 bool are_of_one_kind(const Content& a, const Content& b) {
   const Content x = without_option(a), y = without_option(b);
   if (x.dimension() != nullptr && y.dimension() != nullptr) return true;
+  if (decimal_type(x) && decimal_type(y)) return true;
   if (!x.parameters().same_kind(y.parameters())) return are_mergeable(x, y, false);
   if (x.record() != nullptr && y.record() != nullptr) {
     return x.record()->is_tuple == y.record()->is_tuple &&

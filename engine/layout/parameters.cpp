@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include "layout/logical/labels.hpp"
 
 namespace serrate {
 
@@ -24,7 +25,9 @@ std::string Parameters::text(const std::string& key) const {
 
 std::string Parameters::to_json() const {
   std::string text;
-  for (const auto& [key, value] : entries_) text += (text.empty() ? "" : ", ") + ascii_json(key) + ": " + value;
+  for (const auto& [key, value] : entries_) {
+    if (!key.starts_with(kLabelPrefix)) text += (text.empty() ? "" : ", ") + ascii_json(key) + ": " + value;
+  }
   return "{" + text + "}";
 }
 
@@ -53,7 +56,12 @@ Parameters Parameters::updated(const Parameters& other) const {
 }
 
 bool Parameters::operator==(const Parameters& other) const {
-  return entries_.size() == other.entries_.size() && shared_with(other).entries_.size() == entries_.size();
+  const auto is_within = [](const Parameters& some, const Parameters& all) {
+    return std::ranges::all_of(some.entries_, [&all](const auto& entry) {
+      return entry.first.starts_with(kLabelPrefix) || all.json(entry.first) == entry.second;
+    });
+  };
+  return is_within(*this, other) && is_within(other, *this);
 }
 
 bool Parameters::same_kind(const Parameters& other) const {

@@ -5,6 +5,8 @@
 #include <array>
 
 #include "layout/content.hpp"
+#include "layout/logical/decimal.hpp"
+#include "layout/logical/labels.hpp"
 
 namespace serrate {
 namespace {
@@ -28,7 +30,7 @@ bool is_reserved(const std::string& name) {
 
 // `parameters={...}`, or nothing.
 std::string describe(const Parameters& parameters) {
-  return parameters.empty() ? "" : "parameters=" + parameters.to_json();
+  return parameters == Parameters() ? "" : "parameters=" + parameters.to_json();
 }
 
 std::string with_comma(const std::string& a, const std::string& b) {
@@ -44,7 +46,7 @@ std::string record_type(const Content& content) {
     if (!record.is_tuple) fields += (is_identifier(name) ? name : ascii_json(name)) + ": ";
     fields += type_of(record.fields[k]);
   }
-  Parameters others = content.parameters();
+  Parameters others = without_labels(content.parameters());
   if (const std::string name = others.text("__record__"); is_identifier(name) && !is_reserved(name)) {
     others.set("__record__", "null");
     return fmt::format("{}[{}]", name, with_comma(fields, describe(others)));
@@ -57,6 +59,7 @@ std::string record_type(const Content& content) {
 std::string list_type(const Content& content, const std::string& parameters) {
   const List& list = *content.list();
   const auto& size = list.lists->size();
+  if (const auto decimal = decimal_type(content)) return decimal->name();
   if (content.is_string()) {
     const std::string name = content.parameters().text("__array__") == "string" ? "string" : "bytes";
     return size ? fmt::format("{}[{}]", name, *size) : name;

@@ -22,7 +22,13 @@ Value& Value::operator=(const Value&) = default;
 Value& Value::operator=(Value&&) noexcept = default;
 Value::~Value() = default;
 
-bool Value::operator==(const Value& other) const { return data_ == other.data_; }
+Value Value::decimal(std::string digits) {
+  Value value(std::move(digits));
+  value.is_decimal_ = true;
+  return value;
+}
+
+bool Value::operator==(const Value& other) const { return data_ == other.data_ && is_decimal_ == other.is_decimal_; }
 bool Value::Tuple::operator==(const Tuple& other) const { return items == other.items; }
 
 }  // namespace serrate

@@ -94,6 +94,8 @@ void write_json(const Value& value, std::string& text) {
     write_float(*real, text);
   } else if (const auto* number = value.get_if<std::complex<double>>()) {
     write_json(Value::Record{{"real", number->real()}, {"imag", number->imag()}}, text);
+  } else if (value.is_decimal()) {
+    text += value.get<std::string>();
   } else if (const auto* string = value.get_if<std::string>()) {
     append_quoted(text, *string);
   } else if (const auto* bytes = value.get_if<Value::Bytes>()) {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "layout/builder.hpp"
 #include "layout/form.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/graph/expression.hpp"
@@ -117,7 +118,10 @@ Array Call::result(const Content& content) const {
 }
 
 void Call::fail(ErrorKind kind, const std::string& message) const {
-  throw Error(kind, fmt::format("{}: {}", name_, message));
+  const bool is_about_decimals = kind == ErrorKind::type && message.find("decimal") != std::string::npos &&
+                                 std::ranges::any_of(contents_, holds_decimals);
+  const char* advice = is_about_decimals ? R"(; values_astype(x, "float64") converts decimals to floats)" : "";
+  throw Error(kind, fmt::format("{}: {}{}", name_, message, advice));
 }
 
 Parameters record_parameters(const Call& call, const RecordOptions& options, std::size_t count) {

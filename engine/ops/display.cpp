@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "layout/host_content.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "layout/value_text.hpp"
 #include "ops/call.hpp"
@@ -86,6 +87,9 @@ std::string item_text(const Content& content, int64_t index, int width) {
     });
   }
   const List* list = content.list();
+  if (decimal_type(content)) {
+    return list->content.primitive()->data.is_loaded() ? number_text(value_at(content, index)) : kNotLoaded;
+  }
   const auto start = list != nullptr ? peek(list->lists->starts(), index) : std::nullopt;
   const auto stop = start ? peek(list->lists->stops(), index) : std::nullopt;
   if (!start || !stop) return kNotLoaded;

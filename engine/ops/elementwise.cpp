@@ -9,6 +9,7 @@
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -18,9 +19,11 @@ namespace {
 
 using std::int64_t;
 
-// Replaces the numbers, but not the bytes of strings.
-Array map_numbers(const Call& call, const std::function<Content(const Primitive&)>& function) {
-  return call.result(rewrite(call[0], [&function](const Content& content) {
+// Replaces the numbers, but not the bytes of strings. Decimals stay as they are, unless they have a function too.
+Array map_numbers(const Call& call, const std::function<Content(const Primitive&)>& function,
+                  const std::function<Content(const Content&)>& on_decimals = {}) {
+  return call.result(rewrite(call[0], [&](const Content& content) {
+    if (on_decimals && decimal_type(content)) return on_decimals(content);
     if (content.is_string()) return content;
     return content.primitive() != nullptr ? function(*content.primitive()) : Content();
   }));
@@ -31,8 +34,8 @@ Array broadcast_numbers(const Call& call, const std::function<Primitive(const st
   const auto action = [&](const Contents& inputs, const Place&) -> Contents {
     std::vector<Term> terms;
     for (const Content& input : inputs) {
-      if (input.primitive() == nullptr) return {};
-      terms.push_back({*input.primitive(), call.literal_number(terms.size())});
+      if (input.primitive() == nullptr && !decimal_type(input)) return {};
+      terms.push_back({*with_floats_for_decimals(input).primitive(), call.literal_number(terms.size())});
     }
     return {make_primitive(function(terms))};
   };
@@ -153,7 +156,7 @@ Array isclose(const Array& a, const Array& b, const CloseOptions& options) {
 
 Array round(const Array& x, int64_t decimals) {
   const Call call("round", x);
-  return map_numbers(call, [&](const Primitive& numbers) {
+  const auto on_numbers = [&](const Primitive& numbers) {
     if (numbers.dtype.is_time()) call.fail(ErrorKind::type, "it does not apply to " + numbers.dtype.name());
     if (!numbers.dtype.is_integer()) {
       const Primitive real = convert(numbers, float_for(numbers.dtype));
@@ -162,7 +165,8 @@ Array round(const Array& x, int64_t decimals) {
     return make_primitive(map_parts(numbers, [decimals](const Buffer& part) {
       return decimals >= 0 ? part : round_integers(part, -std::max<int64_t>(decimals, -100));
     }));
-  });
+  };
+  return map_numbers(call, on_numbers, [decimals](const Content& exact) { return round_decimals(exact, decimals); });
 }
 
 Array clip(const Array& x, const std::optional<Array>& min, const std::optional<Array>& max) {
@@ -177,11 +181,13 @@ Array real(const Array& x) {
 }
 
 Array imag(const Array& x) {
-  return map_numbers(Call("imag", x), [](const Primitive& numbers) {
+  const auto on_numbers = [](const Primitive& numbers) {
     const Buffer& data = numbers.data;
     return numbers.imaginary ? make_numbers(numbers.imaginary)
                              : make_primitive({numbers.dtype, filled(data.device(), data.dtype(), 0, data.length())});
-  });
+  };
+  return map_numbers(Call("imag", x), on_numbers,
+                     [&](const Content& decimals) { return on_numbers(decimals_as(decimals, SERRATE_FLOAT64)); });
 }
 
 Array nan_to_num(const Array& x, const NanOptions& options) {

@@ -6,10 +6,12 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "layout/logical/labels.hpp"
 #include "layout/take.hpp"
 #include "layout/value_text.hpp"
 #include "ops/table/operation.hpp"
 #include "ops/traverse.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -33,7 +35,8 @@ Content filled_strings(const Content& like, const std::string& text) {
   const Buffer bytes = upload_literal(device, host_items(std::vector<char>(text.begin(), text.end()), SERRATE_UINT8));
   const ListsPtr lists =
       Lists::scattered(filled(device, 0, like.length()), filled(device, bytes.length(), like.length()));
-  return make_string(lists, bytes, like.parameters().text("__array__") == "string").with_parameters(like.parameters());
+  return make_string(lists, bytes, like.parameters().text("__array__") == "string")
+      .with_parameters(without_labels(like.parameters()));
 }
 
 // As NumPy reads a string into numbers: any but the empty one is true.
@@ -73,6 +76,11 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
   if (!value.is_scalar()) call.fail(ErrorKind::type, "the fill value must be a scalar");
   const std::optional<Dtype> wanted = options.dtype ? std::optional(Dtype::named(*options.dtype)) : std::nullopt;
   return call.result(rewrite(call[0], [&](const Content& content) {
+    if (const auto type = decimal_type(content); type && !wanted) {
+      const Content number = exact_type(call[1]) ? call[1] : literal_as_decimal(value.to_list(), call.device());
+      if (!number) call.fail(ErrorKind::type, type->name() + " cannot be filled with " + to_json(value.to_list()));
+      return repeat_item(convert_decimals(number, *type, {.depth = 0}), content.length());
+    }
     if (content.is_string() && !wanted) {
       return filled_strings(content, name == "zeros_like" ? "" : text_of_value(value.to_list()));
     }
@@ -80,12 +88,14 @@ Array fill(std::string_view name, const Array& x, const Array& value, const Fill
     const bool is_typed = old != nullptr || content.is_string();
     if (!is_typed && !(content.unknown() != nullptr && wanted && options.including_unknown)) return Content();
     const Dtype dtype = wanted ? *wanted : old->dtype;
-    const Content number =
-        call[1].is_string() ? number_from_text(call, text_of_value(value.to_list()), dtype) : call[1];
+    const Content number = decimal_type(call[1]) ? make_primitive(decimals_as(call[1], dtype))
+                           : call[1].is_string() ? number_from_text(call, text_of_value(value.to_list()), dtype)
+                                                 : call[1];
     if (number.primitive() == nullptr) call.fail(ErrorKind::type, "numbers cannot be filled with " + type_of(number));
     const Content fitting = make_primitive(convert_exactly(*number.primitive(), dtype, {.depth = 0}));
-    return make_primitive(*repeat_item(fitting, content.length()).primitive(),
-                          old != nullptr ? content.parameters() : Parameters());
+    return make_primitive(
+        *repeat_item(fitting, content.length()).primitive(),
+        old != nullptr ? relabelled(content.parameters(), dtype, content.parameters()) : Parameters());
   }));
 }
 
@@ -95,11 +105,14 @@ Array values_astype(const Array& x, const std::string& to, bool including_unknow
   const Call call("values_astype", x);
   const Dtype dtype = Dtype::named(to);
   return call.result(rewrite(in_unit(call[0], dtype, {}), [&](const Content& content) {
+    if (decimal_type(content)) return make_primitive(decimals_as(content, dtype));
     if (content.is_string() || (content.unknown() != nullptr && !including_unknown)) return content;
     const auto numbers = as_numbers(content, dtype);
     // As in NumPy, a time keeps its unit if the dtype names none.
     if (numbers && dtype.is_time() && dtype.unit.empty() && numbers->dtype.family == dtype.family) return content;
-    return numbers ? make_primitive(convert(*numbers, dtype), content.parameters()) : Content();
+    if (!numbers) return Content();
+    const Parameters& given = content.parameters();
+    return make_primitive(convert(*numbers, dtype), numbers->dtype == dtype ? given : relabelled(given, dtype, given));
   }));
 }
 

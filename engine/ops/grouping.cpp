@@ -2,6 +2,7 @@
 
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
+#include "ops/types/decimal.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -148,6 +149,7 @@ Array map_along(const Call& call, const Content& content, Axis axis, const Group
 }
 
 Primitive require_numbers(const Call& call, const Content& items, const Dtype& if_unknown) {
+  if (decimal_type(items)) return decimals_as(items, SERRATE_FLOAT64);
   const Union* node = items.as_union();
   const auto numbers = as_numbers(node != nullptr ? unite(node->tags, node->branches, true) : items, if_unknown);
   if (!numbers) call.fail(ErrorKind::type, "it needs numbers, not " + type_of(items));

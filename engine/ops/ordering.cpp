@@ -2,6 +2,7 @@
 
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -94,6 +95,8 @@ void Keys::add(const Call& call, const Content& items, const Buffer& live) {
   if (const Buffer valid = validity(items)) {
     push(~valid, true);
     add(call, without_option(items), both(live, valid));
+  } else if (decimal_type(items)) {
+    for (const Buffer& key : decimal_keys(items)) push(key, false);
   } else if (items.is_string()) {
     push(string_ranks(*blank(make_list(items.list()->lists->irregular(), items.list()->content), live).list()), false);
   } else if (const Record* record = items.record()) {

@@ -1,7 +1,9 @@
 // Sums, products, extremes and counts.
+#include "layout/logical/labels.hpp"
 #include "layout/take.hpp"
 #include "ops/grouping.hpp"
 #include "ops/table/options.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "ops/ufunc/ufunc.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -19,6 +21,27 @@ struct Kind {
   serrate_dtype if_unknown = SERRATE_FLOAT64;
 };
 
+// Null for the reducers that take decimals as floats.
+Content reduce_decimals(const Call& call, const Reduction& how, const Groups& groups, const Content& items) {
+  const std::string_view name = call.name();
+  if (name == "sum") {
+    return sum_decimals(items, [&groups](const Buffer& terms) { return groups.reduce(SERRATE_REDUCE_SUM, terms); });
+  }
+  if (!name.ends_with("min") && !name.ends_with("max")) return {};
+  if (call.size() > 1 || !(how.mask_identity || how.gives_positions)) {
+    call.fail(ErrorKind::type, "initial and mask_identity=False do not apply to " + type_of(items));
+  }
+  const bool largest = name.ends_with("max");
+  const std::vector<Buffer> keys = decimal_keys(items);
+  Groups rivals = groups;
+  for (const Buffer& key : std::span(keys).first(keys.size() - 1)) {
+    const Buffer best = rivals.reduce(largest ? SERRATE_REDUCE_MAX : SERRATE_REDUCE_MIN, key);
+    rivals = rivals.only(equal(key, groups.lists->spread(best)));
+  }
+  const Buffer rank = rivals.reduce(largest ? SERRATE_REDUCE_ARGMAX : SERRATE_REDUCE_ARGMIN, keys.back());
+  return how.gives_positions ? make_numbers(groups.position_of(rank)) : take(items, groups.lists->starts() + rank);
+}
+
 Array reduce_numbers(const Kind& kind, const Array& x, const ReduceOptions& options, const NumberReducer& reducer) {
   const Call call(kind.name, options.initial ? std::vector{x, *options.initial} : std::vector{x});
   if (options.initial && kind.name != "min" && kind.name != "max") {
@@ -27,7 +50,9 @@ Array reduce_numbers(const Kind& kind, const Array& x, const ReduceOptions& opti
   const Reduction how{options.axis, options.keepdims, options.mask_identity.value_or(kind.masks_by_default),
                       kind.gives_positions};
   return reduce_along(call, call.array(), how, [&](const Groups& groups, const Content& items) {
-    return make_primitive(reducer(call, groups, require_numbers(call, items, kind.if_unknown)));
+    if (Content exact = decimal_type(items) ? reduce_decimals(call, how, groups, items) : Content()) return exact;
+    const Primitive result = reducer(call, groups, require_numbers(call, items, kind.if_unknown));
+    return make_primitive(result, relabelled({}, result.dtype, items.parameters()));
   });
 }
 
@@ -193,6 +218,11 @@ Array cumsum(const Array& x, Axis axis) {
   const Call call("cumsum", x);
   return map_along(call, call.array(), axis, [&call](const Groups& groups, const Content& items) {
     const Buffer valid = validity(items);
+    if (decimal_type(without_option(items))) {
+      return make_option(valid, sum_decimals(without_option(items), [&](const Buffer& terms) {
+                           return prefix_sums(valid ? choose(valid, terms, 0) : terms, groups.lists->kernel_offsets());
+                         }));
+    }
     const Primitive numbers = accumulating(call, require_numbers(call, without_option(items)), true);
     const auto running = [&](const Buffer& part) {
       if (!part) return Buffer();

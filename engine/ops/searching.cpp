@@ -5,6 +5,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/ordering.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -51,6 +52,12 @@ Content look_up(const Call& call, const List& table, const ListsPtr& needle_list
   }
   Content haystack = table.content;
   Content items = content;
+  if (holds_decimals(haystack) || holds_decimals(items)) {
+    const Contents exact = exact_parts({{haystack, {.depth = 0}}, {items, {.depth = 0, .live = place.live}}});
+    const bool is_exact = are_mergeable(exact[0], exact[1], true);
+    haystack = is_exact ? exact[0] : with_floats_for_decimals(haystack);
+    items = is_exact ? exact[1] : with_floats_for_decimals(items);
+  }
   if (items.primitive() != nullptr && haystack.primitive() != nullptr) {
     if (items.primitive()->dtype.is_time()) {
       const Contents times = exact_parts({{haystack, {.depth = 0}}, {items, {.depth = 0, .live = place.live}}});

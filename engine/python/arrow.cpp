@@ -6,6 +6,7 @@
 #include <serrate/io.hpp>
 
 #include "base/text.hpp"
+#include "io/arrow/export.hpp"
 #include "io/arrow/notes.hpp"
 #include "io/dataset/join_rows.hpp"
 #include "ops/call.hpp"
@@ -124,13 +125,19 @@ void copy_schema(const std::shared_ptr<ArrowSchema>& root, const ArrowSchema& so
     std::shared_ptr<ArrowSchema> root;
     std::vector<Owner<ArrowSchema>> children;
     std::vector<ArrowSchema*> pointers;
+    Owner<ArrowSchema> dictionary;
   };
   auto parts = std::make_unique<Parts>(Parts{root});
   for (std::int64_t k = 0; k < source.n_children; ++k) {
     parts->pointers.push_back(parts->children.emplace_back(make_empty<ArrowSchema>()).get());
     copy_schema(root, *source.children[k], *parts->pointers.back());
   }
+  if (source.dictionary != nullptr) {
+    parts->dictionary = make_empty<ArrowSchema>();
+    copy_schema(root, *source.dictionary, *parts->dictionary);
+  }
   out = source;
+  out.dictionary = parts->dictionary.get();
   out.children = parts->pointers.data();
   out.private_data = parts.release();
   out.release = [](ArrowSchema* self) {
@@ -207,7 +214,8 @@ void define_arrow(nb::module_& module) {
     auto schema = make_empty<ArrowSchema>();
     auto data = make_empty<ArrowArray>();
     work([&, array = to_array(x), options = arrow_options(given)] {
-      to_arrow(array, schema.get(), data.get(), as_table, options);
+      if (as_table) return TableExporter(Destination::arrow, options).next(array, schema.get(), data.get());
+      to_arrow(array, schema.get(), data.get(), false, options);
     });
     if (as_stream) return export_stream(std::move(schema), std::move(data));
     return nb::make_tuple(capsule_for<ArrowSchema>(std::move(schema)), capsule_for<ArrowArray>(std::move(data)));

@@ -1,6 +1,7 @@
 // What behaviors need of the engine: the names in a type, and traversals that call a Python function.
 #include <algorithm>
 
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
@@ -13,7 +14,7 @@ namespace serrate::python {
 namespace {
 
 std::string own_name(const Content& content) {
-  if (content.parameters().empty()) return {};
+  if (content.parameters().empty() || decimal_type(content)) return {};
   const std::string record = content.parameters().text("__record__");
   return record.empty() ? content.parameters().text("__list__") : record;
 }
@@ -32,6 +33,7 @@ bool is_special(nb::handle object) {
 // What an overload is looked up by: a name, a dtype, "string", "bytes" or "unknown". Empty for the other nodes.
 std::string kind_of(const Content& content) {
   if (content.primitive() != nullptr) return content.primitive()->dtype.name();
+  if (decimal_type(content)) return type_of(content);
   if (content.is_string()) return content.parameters().text("__array__") == "string" ? "string" : "bytes";
   return content.unknown() != nullptr ? "unknown" : "";
 }

@@ -94,6 +94,7 @@ Value value_of(nb::handle object, int depth) {
   const nb::object plain = pair[0];
   const nb::object dtype = pair[1];
   if (dtype.is_none()) return value_of(plain, depth + 1);
+  if (to_text(dtype) == "decimal") return Value::decimal(to_text(plain));
   return Value::Time{nb::cast<std::int64_t>(plain), to_text(dtype)};
 }
 
@@ -140,6 +141,7 @@ Object object_of(nb::handle object, int depth) {
   if (const Array* array = held_array(operand)) return {work([held = *array] { return following(held); })};
   if (pair[1].is_none()) return object_of(operand, depth + 1);
   const std::string dtype = to_text(pair[1]);
+  if (dtype == "decimal") return {Array(Value::decimal(to_text(operand)))};
   const Array literal = value_of(operand, depth);
   return {work([&] { return following(values_astype(literal, dtype)); })};
 }
@@ -241,6 +243,10 @@ nb::object from_value(const Value& value) {
   if (const auto* list = value.get_if<Value::List>()) return sequence_from(*list, false, from_value);
   if (const auto* flag = value.get_if<bool>()) return nb::bool_(*flag);
   if (const auto* large = value.get_if<std::uint64_t>()) return checked(PyLong_FromUnsignedLongLong(*large));
+  if (value.is_decimal()) {
+    static const nb::handle decimal = nb::object(nb::module_::import_("decimal").attr("Decimal")).release();
+    return decimal(value.get<std::string>());
+  }
   if (const auto* text = value.get_if<std::string>()) return from_text(*text);
   if (const auto* bytes = value.get_if<Value::Bytes>())
     return checked(PyBytes_FromStringAndSize(bytes->data.data(), std::ssize(bytes->data)));

@@ -44,16 +44,14 @@ void write_file(nb::handle x, nb::handle more, FileFormat format, nb::handle nam
   const WriteOptions options = write_options(given, format);
   const ArrowOptions layout = arrow_options(given);
   const bool has_more = !more.is_none();
-  const auto add = [&](const Array& array, TableWriter& writer) {
+  const auto add = [&](const Array& array, TableExporter& exporter, TableWriter& writer) {
     Call(format == FileFormat::arrow ? "to_feather" : "to_parquet", array).array();
-    // All batches have one schema, which must allow for the arrays still to come.
-    const bool allows_missing_rows = has_more || has_missing_table_rows(array);
     std::int64_t row = 0;
     do {
       const std::int64_t count = std::min(rows_at_once(options), array.length() - row);
       ArrowSchema schema{};
       ArrowArray table{};
-      export_table(array[Range{row, row + count}], allows_missing_rows, &schema, &table, layout);
+      exporter.next(array[Range{row, row + count}], &schema, &table);
       writer.write(&schema, &table);
       check_cancelled();
       row += count;
@@ -74,10 +72,13 @@ void write_file(nb::handle x, nb::handle more, FileFormat format, nb::handle nam
       throw Error(ErrorKind::io, "cannot write " + quote(path) +
                                      ": a signal or a lack of memory stopped it, and an iterator cannot start again");
     }
-    const auto writer =
-        format == FileFormat::arrow ? create_arrow_ipc_with(path, options) : create_parquet_with(path, options);
-    for (std::optional<Array> array = first; array; array = next()) add(*array, *writer);
-    writer->commit();
+    TableExporter exporter(format == FileFormat::arrow ? Destination::arrow : Destination::parquet, layout, !has_more);
+    until_written([&] {
+      const auto writer =
+          format == FileFormat::arrow ? create_arrow_ipc_with(path, options) : create_parquet_with(path, options);
+      for (std::optional<Array> array = first; array; array = next()) add(*array, exporter, *writer);
+      writer->commit();
+    });
   };
   work([&] { with_all_memory(write); });
 }

@@ -14,16 +14,12 @@ inline void write_result(const Result& result, RowWriter& writer) {
   writer.finish_rows();
 }
 
-/// `for_each_part(consume)` must give each part's rows to `consume`, in order. It may be called twice. The caller then
+/// `for_each_part(consume)` must give each part's rows to `consume`, in order. It may be called again. The caller then
 /// calls finish_rows().
 template <class ForEachPart>
 void add_parts(const ForEachPart& for_each_part, RowWriter& writer) {
   const auto add = [&writer](const Result& part) { writer.add_rows(std::get<Array>(part.value)); };
-  try {
-    for_each_part(add);
-  } catch (const StartAgain&) {
-    for_each_part(add);
-  }
+  until_written([&] { for_each_part(add); });
 }
 
 }  // namespace serrate

@@ -66,15 +66,12 @@ def test_dictionaries_maps_and_timestamps(serrate, tmp_path, writer):
         assert serrate.value("x.map.key[:3], x.map.value[0]", x=path) == [[["a", "b"], None, []], [1, None]]
 
 
-def test_a_type_that_serrate_lacks_is_an_error_only_when_used(serrate, tmp_path):
+def test_decimals_are_printed_with_their_digits(serrate, tmp_path):
     path = tmp_path / "prices.parquet"
-    price = decimal.Decimal("1.5")
-    pq.write_table(pa.table({"price": [price, None], "parts": [[{"n": 1, "price": price}], []], "n": [4, 5]}), path)
-    for mode in ([], ["--materialize"]):
-        assert serrate.value("x[x.n > 3].n, x.parts.n, num(x.parts)", *mode, x=path) == [[4, 5], [[1], []], [1, 0]]
-    for query in ("x.price", "sum(x.parts.price)", "x"):
-        message = serrate.error("query", "-e", query, f"x={path}", "--format", "json")
-        assert re.search(r'column "(parts\.)?price" of .*prices.parquet has a type that Serrate lacks', message)
+    price = decimal.Decimal("12345678901234567890.10")
+    pq.write_table(pa.table({"price": [price, None], "parts": [[{"n": 1, "price": price}], []]}), path)
+    text = serrate.output("query", "-e", "x.price, sum(x.parts.price * 2)", f"x={path}", "--format", "json")
+    assert text.strip() == f"[[{price}, null], {price * 2}]"
 
 
 def test_a_repeated_name_spares_the_other_columns(serrate, tmp_path):

@@ -66,7 +66,7 @@ def test_optional_rows_keep_their_type_wherever_the_first_missing_one_is(serrate
         serrate.query(query, *flags, "--output", path, x=folder)
         assert serrate.query("x", "--digest", x=path) == serrate.query(query, "--digest", x=folder)
         columns = (pq.read_table if suffix == "parquet" else feather.read_table)(path).column_names
-        assert columns == ([""] if "mask" in query else ["id", "hits"])
+        assert columns == ["id", "hits"]
 
 
 def test_a_glob_takes_its_matches_in_order(serrate, folder, tmp_path):

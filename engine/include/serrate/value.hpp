@@ -60,6 +60,10 @@ class Value {
   Value& operator=(Value&& other) noexcept;
   ~Value();
 
+  /// An exact decimal number, such as "-30.50". Its alternative is std::string, and is_decimal() tells it from text.
+  static Value decimal(std::string digits);
+  bool is_decimal() const { return is_decimal_; }
+
   /// The alternative T, or null.
   template <class T>
   const T* get_if() const {
@@ -77,12 +81,13 @@ class Value {
 
  private:
   explicit Value(Variant data);
-  Variant data_;
+  [[no_unique_address]] Variant data_;  // So that the flag lies in its padding.
+  bool is_decimal_ = false;
 };
 
 /// One JSON value. Floats stay floats and round-trip; those that are not finite are "nan", "inf" and "-inf". Tuples are
 /// lists, bytes are lists of integers, a complex number is {"real", "imag"}, and a time is ISO 8601 text for a
-/// datetime, a count of its unit for a timedelta, or "NaT".
+/// datetime, a count of its unit for a timedelta, or "NaT". A decimal is a number with all its digits.
 std::string to_json(const Value& value);
 
 }  // namespace serrate

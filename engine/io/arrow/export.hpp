@@ -1,16 +1,39 @@
-// to_arrow() as a table, in two steps, for a file whose batches must all have one schema.
+// to_arrow() for the batches of a file, which must all have one schema.
 #pragma once
 
 #include <serrate/io.hpp>
 
 namespace serrate {
 
-/// Whether the rows are records of which some are missing. A table's own rows cannot be.
-bool has_missing_table_rows(const Array& array);
+/// Parquet cannot hold all that Arrow's memory and its IPC files can.
+enum class Destination { arrow, parquet };
 
-/// With `allows_missing_rows`, optional records go in one column named "". Without, none may be missing, and their
-/// fields are the columns.
-void export_table(const Array& array, bool allows_missing_rows, ArrowSchema* schema, ArrowArray* out,
-                  const ArrowOptions& options = {});
+/// Thrown if a batch needs a wider schema than the earlier ones got, as for the first missing row. The file must be
+/// begun anew, and all batches given to the same exporter again.
+struct StartAgain {};
+
+template <class Write>
+void until_written(const Write& write) {
+  while (true) {
+    try {
+      return write();
+    } catch (const StartAgain&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+}
+
+class TableExporter {
+ public:
+  /// Unless the batches `can_come_again`, the first gets the widest schema that its type may need.
+  TableExporter(Destination destination, ArrowOptions options, bool can_come_again = true);
+  ~TableExporter();
+
+  /// The next rows, as a table.
+  void next(const Array& rows, ArrowSchema* schema, ArrowArray* array);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace serrate

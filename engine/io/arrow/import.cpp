@@ -10,13 +10,16 @@
 
 #include "base/text.hpp"
 #include "io/arrow/leaf_cache.hpp"
+#include "io/arrow/missing_rows.hpp"
 #include "io/arrow/notes.hpp"
+#include "io/arrow/type_labels.hpp"
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "layout/validate.hpp"
 #include "ops/traverse.hpp"
 #include "runtime/device/backend_name.hpp"
 #include "runtime/graph/expression.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate {
 namespace {
@@ -33,18 +36,13 @@ int64_t count_leaves(const ArrowSchema& schema, int depth = 0) {
   return std::max<int64_t>(leaves, 1);
 }
 
-// As in Awkward, a time of day is a datetime on the first day of 1970.
-std::string describe_format(std::string_view format) {
-  static constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
-      {"d:", "a decimal"}, {"ti", "an interval"}, {"+v", "a list view"}, {"+r", "run-end encoding"}};
-  for (const auto& [start, kind] : kKinds) {
-    if (format.starts_with(start)) return fmt::format("{}, Arrow's format {}", kind, quote(format));
-  }
-  return "Arrow's format " + quote(format);
-}
+// The values of a larger dictionary are not worth remembering unless it is ordered.
+constexpr int64_t kMostCategories = 1024;
 
+// As in Awkward, a time of day is a datetime on the first day of 1970.
 std::optional<Dtype> dtype_of(std::string_view format) {
   if (format == "b") return Dtype(SERRATE_BOOL);
+  if (format == "tiM") return Dtype(SERRATE_INT64, Dtype::Family::timedelta, "M");
   const auto storage = arrow_storage(format);
   if (!storage || format[0] != 't') return storage;
   const std::string unit =
@@ -63,20 +61,25 @@ struct Field {
   int64_t last_leaf = 0;
   /// Whether a leaf's array holds only the way to that leaf here.
   bool is_pruned = false;
+  /// Whether it lies in a dictionary or an extension type, which are written with the offsets that they had.
+  bool keeps_offsets = false;
 
   std::string_view format() const { return schema.format; }
+  /// Unions and runs have their nulls in their children, and come from a source with all of those.
+  bool has_bitmap() const { return !format().starts_with("+u") && format() != "+r"; }
   /// What messages call one of its buffers.
   std::string buffer_name(const char* role) const { return name.empty() ? role : name + "-" + role; }
 
   std::vector<Field> children() const {
     std::vector<Field> fields;
-    const bool prunes = is_pruned && !format().starts_with("+u");
+    const bool prunes = is_pruned && has_bitmap();
     int64_t leaf = first_leaf;
     for (int64_t k = 0; k < schema.n_children; ++k) {
       const ArrowSchema& child = *schema.children[k];
       const std::string part =
           format() != "+s" ? "" : (name.empty() ? "" : ".") + std::string(child.name ? child.name : "");
-      fields.push_back({child, notes.child(k), name + part, path, first_leaf, last_leaf, prunes});
+      fields.push_back({child, notes.child(k), name + part, path, first_leaf, last_leaf, prunes,
+                        keeps_offsets || is_extension(schema)});
       fields.back().path.push_back(prunes ? 0 : k);
       if (!prunes) continue;
       fields.back().first_leaf = leaf;
@@ -93,6 +96,7 @@ class Importer {
   Importer(Device& device, std::shared_ptr<const ArrowData> data) : device_(device), data_(std::move(data)) {}
   Importer(Device& device, const std::shared_ptr<const ColumnSource>& source, int64_t leaves)
       : device_(device),
+        source_(source),
         cache_(std::make_shared<LeafCache>(source, leaves)),
         name_(printable(source->name())),
         has_empty_missing_lists_(source->has_empty_missing_lists()) {}
@@ -102,7 +106,7 @@ class Importer {
     Buffer valid;
     if (field.format() == "n") {
       valid = bools(device_, false, length);
-    } else if (nullable && !field.format().starts_with("+u")) {
+    } else if (nullable && field.has_bitmap()) {
       valid = unpack_bits(buffer(field, "mask", SERRATE_UINT8, bytes_for(length), &Window::validity), length, true);
     }
     Content content =
@@ -110,6 +114,10 @@ class Importer {
     if (content.unknown() != nullptr && !content.unknown()->refusal.empty()) return content;
     if (!field.notes.parameters.empty() && field.schema.dictionary == nullptr) {
       content = content.with_parameters(content.parameters().updated(field.notes.parameters));
+    }
+    content = labelled(content, labels_of(field.schema, field.keeps_offsets || is_extension(field.schema)));
+    if (valid && content.primitive() != nullptr && content.primitive()->dtype.is_time()) {
+      content = with_nat(field, content, valid);
     }
     if (has_empty_missing_lists_ && field.schema.dictionary == nullptr) assume_blank(content, valid);
     if (field.notes.size >= 0 && content.list() != nullptr && !content.list()->lists->size()) {
@@ -122,34 +130,104 @@ class Importer {
   static bool is_nullable(const Field& field) { return (field.schema.flags & ARROW_FLAG_NULLABLE) != 0; }
   Content read_child(const Field& child, const Length& length) const { return read(child, length, is_nullable(child)); }
 
+  static Content labelled(const Content& content, const Parameters& labels) {
+    if (labels.empty() || content.unknown() != nullptr) return content;
+    if (const Option* option = content.option()) {
+      return make_option(option->valid, labelled(option->content, labels), content.parameters());
+    }
+    // The entries of a map have its label too, so that other records in their place do not pass for them.
+    const bool is_map = labels.text(kFormatLabel) == "+m" && content.list() != nullptr;
+    return (is_map ? with_children(content, {labelled(content.children()[0], {kFormatLabel, "+m"})}) : content)
+        .with_parameters(content.parameters().updated(labels));
+  }
+
+  // Turns the nulls that stand for NaT back into it, and takes them out of `valid`.
+  Content with_nat(const Field& field, const Content& times, Buffer& valid) const {
+    using Nat = Notes::Nat;
+    const Nat how = field.notes.nat;
+    // An array of pyarrow's has lost its notes, but its memory can be looked at.
+    if (field.schema.dictionary != nullptr ||
+        (how == Nat::none && !(data_ && window(data_, name_, field.path).has_nulls()))) {
+      return times;
+    }
+    Buffer is_nat = ~valid;
+    if (how == Nat::none || how == Nat::marked) is_nat = is_nat & equal(read_stored(field, times.length()), kNatMark);
+    if (how == Nat::none && !first_true(is_nat)) return times;
+    valid = valid | is_nat;
+    if (how == Nat::null || (how == Nat::none && field.path.empty() && !first_true(~valid))) valid = {};
+    return make_primitive({times.primitive()->dtype, choose(is_nat, kNotATime, times.primitive()->data)},
+                          times.parameters());
+  }
+
+  Buffer read_stored(const Field& field, const Length& length) const {
+    const serrate_dtype storage = arrow_storage(field.format()).value_or(SERRATE_INT64);
+    return buffer(field, "data", storage, length, [storage](const Window& w) { return w.values(storage); });
+  }
+
+  Buffer read_bytes(const Field& field, const Length& count) const {
+    return buffer(field, "bytes", SERRATE_UINT8, count, &Window::bytes);
+  }
+
+  Content read_intervals(const Field& field, const Length& length) const {
+    const int64_t width = arrow_width(field.format()).value_or(0);
+    const Buffer bytes = read_bytes(field, length * width);
+    const auto part = [&](int first, int size) {
+      Buffer number = filled(device_, 0, length);
+      for (int k = 0; k < size; ++k) {
+        number = number | convert(gather(bytes, iota(device_, length) * width + (first + k)), SERRATE_INT64) << 8 * k;
+      }
+      return make_numbers(convert(number, size == 4 ? SERRATE_INT32 : SERRATE_INT64));
+    };
+    using Names = std::vector<std::string>;
+    if (width == 8) return make_record(device_, length, {part(0, 4), part(4, 4)}, Names{"days", "milliseconds"});
+    return make_record(device_, length, {part(0, 4), part(4, 4), part(8, 8)}, Names{"months", "days", "nanoseconds"});
+  }
+
+  Content read_views(const Field& field, const Length& length) const {
+    const Buffer starts =
+        buffer(field, "starts", SERRATE_INT64, length, [](const Window& w) { return w.values(SERRATE_INT64); });
+    const Buffer sizes = buffer(field, "sizes", SERRATE_INT64, length, &Window::sizes);
+    const CheckedLists checked = check_ranges(starts, starts + sizes, field.buffer_name("starts"));
+    return make_list(checked.lists, take(read_child(field.children()[0], checked.content_length), checked.items));
+  }
+
+  Content read_runs(const Field& field, const Length& length) const {
+    const Buffer runs = buffer(field, "runs", SERRATE_INT64, length, &Window::runs);
+    const Field values = field.children()[1];
+    return take(read_child(values, reach_into(values, runs, {})), runs);
+  }
+
   Content read_values(const Field& field, const Length& length) const {
     const std::string_view format = field.format();
     const auto size = arrow_fixed_size(format);
     if (format == "n") return make_unknown(device_, length);
     if (format == "+s") return read_struct(field, length);
     if (format.starts_with("+u")) return read_union(field, length);
+    if (format == "+r" && field.schema.n_children == 2) return read_runs(field, length);
+    if ((format == "+vl" || format == "+vL") && field.schema.n_children == 1) return read_views(field, length);
+    if (format == "tiD" || format == "tin") return read_intervals(field, length);
+    if (const auto type = arrow_decimal(format)) {
+      return make_decimals(*type, read_bytes(field, length * (type->bits / 8)), length);
+    }
     const bool is_list = (format == "+l" || format == "+L" || format == "+m" || (size && format[0] == '+')) &&
                          field.schema.n_children == 1;
     const bool is_text = format == "u" || format == "U" || format == "vu";
     if (is_list || is_text || format == "z" || format == "Z" || format == "vz" || (size && format[0] == 'w')) {
       const ListsPtr lists = size ? Lists::regular(device_, *size, length) : read_offsets(field, length);
       if (is_list) return make_list(lists, read_child(field.children()[0], lists->total()));
-      return make_string(lists, buffer(field, "bytes", SERRATE_UINT8, lists->total(), &Window::bytes), is_text);
+      return make_string(lists, read_bytes(field, lists->total()), is_text);
     }
     const std::optional<Dtype> dtype = format.starts_with('+') ? std::nullopt : dtype_of(format);
     if (!dtype) {
       return make_unknown(device_, length,
-                          fmt::format("column {} of {} has a type that Serrate lacks: {}", quote(field.name), name_,
-                                      describe_format(format)));
+                          fmt::format("column {} of {} has a type that Serrate lacks: Arrow's format {}",
+                                      quote(field.name), name_, quote(format)));
     }
     if (dtype->is_bool()) {
       return make_numbers(
           unpack_bits(buffer(field, "data", SERRATE_UINT8, bytes_for(length), &Window::bits), length, true));
     }
-    const serrate_dtype storage = arrow_storage(format).value_or(dtype->storage);
-    const Buffer data =
-        buffer(field, "data", storage, length, [storage](const Window& w) { return w.values(storage); });
-    const Primitive numbers{*dtype, convert(data, dtype->storage)};
+    const Primitive numbers{*dtype, convert(read_stored(field, length), dtype->storage)};
     const Dtype noted = field.notes.dtype.empty() ? *dtype : Dtype::named(field.notes.dtype);
     return make_primitive(noted.is_time() && dtype->storage == SERRATE_INT64 ? convert(numbers, noted) : numbers);
   }
@@ -232,12 +310,50 @@ class Importer {
 
   Content read_dictionary(const Field& field, const Length& length, const Buffer& valid) const {
     const serrate_dtype dtype = index_dtype(field);
-    const Buffer given = buffer(field, "index", dtype, length, [dtype](const Window& w) { return w.values(dtype); });
+    // A file's type is decided before its values are read.
+    const auto indexes = [dtype, allows_nulls = valid || data_, name = name_, column = field.name](const Window& w) {
+      if (allows_nulls || !w.dictionary().has_nulls()) return w.values(dtype);
+      throw Error(ErrorKind::value,
+                  fmt::format("column {} of {} is not nullable, but its dictionary has a null", quote(column), name));
+    };
+    const Buffer given = buffer(field, "index", dtype, length, indexes);
     const Buffer index = check_index(given, valid, field.buffer_name("index"));
     Field values{*field.schema.dictionary, field.notes.child(0), field.name, field.path,
                  field.first_leaf,         field.last_leaf};
     values.path.push_back(kDictionary);
-    return take_live(read(values, reach_into(values, index, valid), valid && is_nullable(values)), index, valid);
+    values.keeps_offsets = true;
+    const Length reach = reach_into(values, index, valid);
+    const bool may_have_nulls = data_ ? window(data_, name_, values.path).has_nulls() : valid && is_nullable(values);
+    Content items = read(values, reach, may_have_nulls);
+    if (const std::string known = categories(field, values); !known.empty()) {
+      items = labelled(items, {kCategoriesLabel, known});
+    }
+    return take_live(items, index, valid);
+  }
+
+  // The label of a dictionary's values, or nothing. A file's are read now, and so only if their order has a meaning.
+  std::string categories(const Field& field, const Field& values) const {
+    const bool is_ordered = (field.schema.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
+    const bool is_flat =
+        arrow_width(values.format()) || (values.schema.n_children == 0 && arrow_storage(values.format()));
+    if (!is_flat || values.schema.dictionary != nullptr || (!is_ordered && !data_)) return {};
+    std::shared_ptr<const ArrowData> data = data_;
+    if (!data) {
+      // All batches of an IPC file have the same dictionary.
+      const std::shared_ptr<const ColumnSource> part = source_->groups().size() > 1 ? source_->part(0, 1) : nullptr;
+      const auto leaf = std::make_shared<ArrowData>();
+      (part ? part : source_)->read(field.first_leaf, &leaf->schema, &leaf->array);
+      data = leaf;
+    }
+    const Window all = window(data, name_, values.path);
+    return is_ordered || all.length() <= kMostCategories ? pack_texts(all.texts()) : "";
+  }
+
+  static Window window(const std::shared_ptr<const ArrowData>& data, const std::string& name,
+                       const std::vector<int64_t>& path) {
+    Window window(data, name);
+    for (const int64_t child : path) window = child == kDictionary ? window.dictionary() : window.child(child);
+    return window;
   }
 
   // How many of the target's items the index needs, which it must have.
@@ -256,9 +372,7 @@ class Importer {
   Source source(const Field& field, const char* role, serrate_dtype dtype, Extract extract) const {
     const auto generate = [data = data_, cache = cache_, name = name_, path = field.path, first = field.first_leaf,
                            last = field.last_leaf, extract = std::move(extract)](const Demand& demand) {
-      Window window(data ? data : cache->any_of(first, last, demand), name);
-      for (const int64_t child : path) window = child == kDictionary ? window.dictionary() : window.child(child);
-      return extract(window);
+      return extract(window(data ? data : cache->any_of(first, last, demand), name, path));
     };
     const bool is_one_leaf = cache_ && field.last_leaf - field.first_leaf == 1;
     return {field.buffer_name(role), dtype, generate, is_one_leaf ? cache_->key(field.first_leaf) : nullptr};
@@ -273,32 +387,18 @@ class Importer {
 
   Device& device_;
   std::shared_ptr<const ArrowData> data_;
+  std::shared_ptr<const ColumnSource> source_;
   std::shared_ptr<LeafCache> cache_;
   std::string name_ = "the Arrow array";
   bool has_empty_missing_lists_ = false;
 };
 
-Content with_optional_rows(const Content& table, const std::vector<std::string>& optional_fields) {
-  Buffer valid;
-  Contents fields;
-  for (const Content& field : table.children()) {
-    const std::string& name = table.record()->names[fields.size()];
-    const bool is_own = std::count(optional_fields.begin(), optional_fields.end(), name) != 0;
-    if (!is_own && !valid) valid = validity(field);
-    fields.push_back(is_own ? field : without_option(field));
-  }
-  return make_option(valid ? valid : bools(table.device(), true, table.length()),
-                     with_fields(table, table.length(), fields));
-}
-
 // A table with one nameless column stands for that column.
 Array without_table(const Content& content, const Notes& notes) {
   const Record* record = content.record();
-  if (record != nullptr && notes.optional_fields) return wrap(with_optional_rows(content, *notes.optional_fields));
-  if (record != nullptr && notes.has_optional_rows) {
-    return wrap(make_option(bools(content.device(), true, content.length()), content, notes.option_parameters));
-  }
-  return wrap(record != nullptr && record->names == std::vector<std::string>{""} ? record->fields[0] : content);
+  if (record == nullptr || record->fields.empty()) return wrap(content);
+  const Content rows = with_missing_rows(content, notes);
+  return wrap(rows.is(content) && record->names == std::vector<std::string>{""} ? record->fields[0] : rows);
 }
 
 }  // namespace

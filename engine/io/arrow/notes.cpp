@@ -3,6 +3,8 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include "layout/form.hpp"
 
 namespace serrate {
@@ -12,6 +14,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kOurKey = "serrate";
+
+constexpr std::array<std::string_view, 4> kNatNames = {"", "null", "optional", "marked"};
 
 Json parse(std::string_view text) {
   return Json::parse(text, [](int depth, Json::parse_event_t, const Json&) { return depth <= 4 * kMostNesting; });
@@ -25,6 +29,13 @@ Notes from_json(const Json& node) {
               node.value("dtype", ""),
               node.value("size", std::int64_t{-1})};
   notes.has_optional_rows = node.value("has_optional_rows", Json()) == true;
+  if (node.contains("row_witnesses")) {
+    notes.row_witnesses = node["row_witnesses"].get<std::vector<std::string>>();
+    notes.optional_fields = node.value("optiontype_fields", std::vector<std::string>());
+    notes.has_row_marker = node.value("has_row_marker", Json()) == true;
+  }
+  const auto nat = std::ranges::find(kNatNames, node.value("nat", ""));
+  if (nat != kNatNames.end()) notes.nat = static_cast<Notes::Nat>(nat - kNatNames.begin());
   if (const auto children = node.find("subfield_metadata"); children != node.end()) {
     for (const Json& child : *children) notes.children.push_back(from_json(child));
   }
@@ -38,6 +49,12 @@ Json to_json(const Notes& notes) {
   if (notes.is_tuple) node["record_is_tuple"] = true;
   if (notes.is_plain_unknown) node["is_nonnullable_nulltype"] = true;
   if (notes.has_optional_rows) node["has_optional_rows"] = true;
+  if (notes.row_witnesses && notes.optional_fields) {
+    node["row_witnesses"] = *notes.row_witnesses;
+    node["optiontype_fields"] = *notes.optional_fields;
+  }
+  if (notes.has_row_marker) node["has_row_marker"] = true;
+  if (notes.nat != Notes::Nat::none) node["nat"] = kNatNames[static_cast<std::size_t>(notes.nat)];
   if (!notes.dtype.empty()) node["dtype"] = notes.dtype;
   if (notes.size >= 0) node["size"] = notes.size;
   for (const Notes& child : notes.children) node["subfield_metadata"].push_back(to_json(child));
@@ -73,7 +90,7 @@ Notes from_awkward(const ArrowSchema& schema, std::string_view columns, std::str
 
 // Other programs keep a table's metadata when they change its columns.
 bool describes(const Notes& notes, const ArrowSchema& schema) {
-  return notes.children.empty() || std::ssize(notes.children) == schema.n_children;
+  return notes.children.empty() || std::ssize(notes.children) == (schema.dictionary != nullptr ? 1 : schema.n_children);
 }
 
 }  // namespace
@@ -121,14 +138,18 @@ Notes read_notes(const ArrowSchema& schema) {
   }
 }
 
-std::string write_notes(const Notes& notes, const std::vector<std::pair<std::string, std::string>>& others) {
+std::pair<std::string, std::string> write_notes(const Notes& notes) {
+  return {std::string(kOurKey), to_json(notes).dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
+
+std::string write_metadata(const std::vector<std::pair<std::string, std::string>>& entries) {
   const auto number = [](std::size_t size) {
     const auto value = static_cast<std::int32_t>(size);
     return std::string(reinterpret_cast<const char*>(&value), sizeof value);
   };
   const auto text = [&number](std::string_view bytes) { return number(bytes.size()).append(bytes); };
-  std::string metadata = number(1 + others.size()) + text(kOurKey) + text(to_json(notes).dump());
-  for (const auto& [key, value] : others) metadata += text(key) + text(value);
+  std::string metadata = entries.empty() ? "" : number(entries.size());
+  for (const auto& [key, value] : entries) metadata += text(key) + text(value);
   return metadata;
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
+#include "io/arrow/type_labels.hpp"
 
 namespace serrate {
 namespace {
@@ -42,7 +43,8 @@ std::optional<serrate_dtype> arrow_storage(std::string_view format) {
       {"e", SERRATE_FLOAT16}, {"f", SERRATE_FLOAT32}, {"g", SERRATE_FLOAT64}, {"tdD", SERRATE_INT32},
       {"tts", SERRATE_INT32}, {"ttm", SERRATE_INT32}, {"u", SERRATE_INT32},   {"z", SERRATE_INT32},
       {"+l", SERRATE_INT32},  {"+m", SERRATE_INT32},  {"U", SERRATE_INT64},   {"Z", SERRATE_INT64},
-      {"+L", SERRATE_INT64},  {"vu", SERRATE_INT64},  {"vz", SERRATE_INT64}};
+      {"+L", SERRATE_INT64},  {"vu", SERRATE_INT64},  {"vz", SERRATE_INT64},  {"+vl", SERRATE_INT32},
+      {"+vL", SERRATE_INT64}, {"tiM", SERRATE_INT32}};
   for (const auto& [name, dtype] : kFormats) {
     if (name == format) return dtype;
   }
@@ -55,6 +57,14 @@ std::optional<int64_t> arrow_fixed_size(std::string_view format) {
   int64_t size = -1;
   if (format.starts_with("w:")) std::from_chars(format.data() + 2, format.data() + format.size(), size);
   return size < 0 ? std::nullopt : std::optional(size);
+}
+
+std::optional<int64_t> arrow_width(std::string_view format) {
+  if (const auto decimal = arrow_decimal(format)) return decimal->bits / 8;
+  if (format == "tiD" || format == "tin") return format == "tiD" ? 8 : 16;
+  if (format.starts_with('w')) return arrow_fixed_size(format);
+  const auto storage = format.find_first_of("+uUzZv") == 0 ? std::nullopt : arrow_storage(format);
+  return storage ? std::optional<int64_t>(sdk::item_size(*storage)) : std::nullopt;
 }
 
 Window::Window(const std::shared_ptr<const ArrowData>& data, std::string name)
@@ -81,7 +91,7 @@ void Window::refuse(const std::string& problem) const {
 }
 
 std::pair<int64_t, int64_t> Window::reach() const {
-  if (const auto size = arrow_fixed_size(format()))
+  if (const auto size = format().starts_with('+') ? arrow_fixed_size(format()) : arrow_width(format()))
     return {(Length(start_) * *size).get(), (Length(length_) * *size).get()};
   if (length_ == 0) return {0, 0};
   const HostItems all = items(1, arrow_storage(format()).value_or(SERRATE_INT64), start_, length_ + 1);
@@ -95,7 +105,7 @@ Window Window::child(int64_t index) const {
   if (index >= schema_->n_children || index >= array_->n_children) refuse("a child is missing");
   const ArrowArray* array = array_->children[index];
   std::pair range{start_, length_};
-  if (format().starts_with("+ud")) {
+  if (format().starts_with("+ud") || format().starts_with("+v") || format() == "+r") {
     range = {0, array == nullptr ? 0 : array->length};
   } else if (format() != "+s" && !format().starts_with("+us")) {
     range = reach();
@@ -129,8 +139,12 @@ HostItems Window::bitmap(int buffer) const {
   return host_items(std::move(shifted), SERRATE_UINT8);
 }
 
+bool Window::has_nulls() const {
+  return array_->null_count != 0 && array_->n_buffers > 0 && array_->buffers[0] != nullptr;
+}
+
 HostItems Window::validity() const {
-  if (array_->null_count != 0 && array_->n_buffers > 0 && array_->buffers[0] != nullptr) return bitmap(0);
+  if (has_nulls()) return bitmap(0);
   return host_items(std::vector<std::uint8_t>((length_ + 7) / 8, 0xff), SERRATE_UINT8);
 }
 
@@ -168,7 +182,7 @@ HostItems Window::offsets(serrate_dtype dtype) const {
 HostItems Window::bytes() const {
   if (format()[0] != 'v') {
     const auto [first, count] = reach();
-    return items(format()[0] == 'w' ? 1 : 2, SERRATE_UINT8, first, count);
+    return items(arrow_width(format()) ? 1 : 2, SERRATE_UINT8, first, count);
   }
   std::vector<char> joined;
   for (int64_t row = 0; row < length_; ++row) {
@@ -176,6 +190,36 @@ HostItems Window::bytes() const {
     joined.insert(joined.end(), text.begin(), text.end());
   }
   return host_items(std::move(joined), SERRATE_UINT8);
+}
+
+std::vector<std::string> Window::texts() const {
+  const auto width = arrow_width(format());
+  const HostItems ends = width ? HostItems() : offsets(SERRATE_INT64);
+  const auto start = [&](int64_t row) { return width ? row * *width : integer_at(ends, row) - integer_at(ends, 0); };
+  const HostItems all = bytes();
+  const HostItems valid = validity();
+  std::vector<std::string> texts;
+  for (int64_t row = 0; row < length_; ++row) {
+    if (start(row + 1) < start(row) || start(row + 1) > all.length) refuse("its offsets are out of order");
+    if ((valid.as<std::uint8_t>()[row / 8] >> row % 8 & 1) == 0) continue;
+    texts.emplace_back(all.as<char>() + start(row), all.as<char>() + start(row + 1));
+  }
+  return texts;
+}
+
+HostItems Window::sizes() const {
+  return widened(items(2, arrow_storage(format()).value_or(SERRATE_INT64), start_, length_), SERRATE_INT64);
+}
+
+HostItems Window::runs() const {
+  const HostItems ends = child(0).values(SERRATE_INT64);
+  std::vector<int64_t> runs(length_);
+  for (int64_t row = 0, run = 0; row < length_; ++row) {
+    while (run < ends.length && integer_at(ends, run) <= start_ + row) ++run;
+    if (run == ends.length) refuse("its runs end before its rows");
+    runs[row] = run;
+  }
+  return host_items(std::move(runs), SERRATE_INT64);
 }
 
 HostItems Window::type_ids() const { return items(0, SERRATE_INT8, start_, length_); }

@@ -28,6 +28,9 @@ std::optional<serrate_dtype> arrow_storage(std::string_view format);
 /// The N of the formats "w:N" and "+w:N".
 std::optional<std::int64_t> arrow_fixed_size(std::string_view format);
 
+/// The bytes in one item, if the format gives all the same number.
+std::optional<std::int64_t> arrow_width(std::string_view format);
+
 /// Every function throws if the structs contradict each other.
 class Window {
  public:
@@ -36,7 +39,10 @@ class Window {
 
   std::int64_t length() const { return length_; }
 
-  /// What these rows reach of a child: for a list, from its first offset to its last.
+  bool has_nulls() const;
+
+  /// What these rows reach of a child: for a list, from its first offset to its last. All of it, where they have
+  /// indexes into it.
   Window child(std::int64_t index) const;
   Window dictionary() const;
 
@@ -47,8 +53,14 @@ class Window {
   HostItems values(serrate_dtype dtype) const;
   /// One more than there are rows, converted to `dtype`. They need not start at 0.
   HostItems offsets(serrate_dtype dtype) const;
-  /// The bytes of these rows' strings.
+  /// The bytes of these rows' strings, or of their items of one width.
   HostItems bytes() const;
+  /// The same for each row that is not null.
+  std::vector<std::string> texts() const;
+  /// Of list views, whose offsets are their values(). As INT64.
+  HostItems sizes() const;
+  /// Of run-end encoding: for each row, its run. As INT64.
+  HostItems runs() const;
   HostItems type_ids() const;
   /// Of a dense union.
   HostItems union_offsets() const;

@@ -9,6 +9,7 @@
 #include "layout/take.hpp"
 #include "layout/validate.hpp"
 #include "ops/call.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -42,7 +43,20 @@ std::pair<Primitive, Buffer> widened(const Primitive& numbers, const Dtype& dtyp
   return {wide, !dtype.is_integer() && numbers.dtype.bytes() == 8 ? rounds_as_float(numbers) : Buffer()};
 }
 
+void widen_decimals(std::vector<Content>& pieces) {
+  std::optional<DecimalType> common;
+  for (const Content& piece : pieces) {
+    if (const auto type = decimal_type(without_option(piece))) common = common_decimal(common.value_or(*type), *type);
+  }
+  for (Content& piece : pieces) {
+    if (!common || !decimal_type(without_option(piece))) continue;
+    const Buffer valid = validity(piece);
+    piece = make_option(valid, convert_decimals(without_option(piece), *common, {.live = valid}), piece.parameters());
+  }
+}
+
 void widen_numbers(std::vector<Content>& pieces, const std::string& field, MixedSigns signs) {
+  widen_decimals(pieces);
   std::vector<Dtype> dtypes;
   for (const Content& piece : pieces) {
     if (const Content values = without_option(piece); values.primitive()) dtypes.push_back(values.primitive()->dtype);

@@ -3,37 +3,32 @@
 #include <serrate/dataset.hpp>
 #include <utility>
 
-#include "io/arrow/export.hpp"
-
 namespace serrate {
 namespace {
 
 class TableRows final : public RowWriter {
  public:
-  explicit TableRows(std::function<std::unique_ptr<TableWriter>()> create) : create_(std::move(create)) {}
+  TableRows(Destination destination, std::function<std::unique_ptr<TableWriter>()> create)
+      : exporter_(destination, {}), create_(std::move(create)) {}
 
   void add_rows(const Array& rows) override {
-    const bool has_begun = std::exchange(has_begun_, true);
-    if (!allows_missing_rows_ && has_missing_table_rows(rows)) {
-      allows_missing_rows_ = true;
-      if (has_begun) {
-        writer_ = create_();
-        throw StartAgain();
-      }
-    }
     ArrowSchema schema{};
     ArrowArray table{};
-    export_table(rows, allows_missing_rows_, &schema, &table);
+    try {
+      exporter_.next(rows, &schema, &table);
+    } catch (const StartAgain&) {
+      writer_ = create_();
+      throw;
+    }
     writer_->write(&schema, &table);
   }
 
   void finish_rows() override { writer_->commit(); }
 
  private:
+  TableExporter exporter_;
   std::function<std::unique_ptr<TableWriter>()> create_;
   std::unique_ptr<TableWriter> writer_ = create_();
-  bool has_begun_ = false;
-  bool allows_missing_rows_ = false;
 };
 
 }  // namespace
@@ -49,8 +44,10 @@ bool can_write(const std::string& path) {
 
 std::unique_ptr<RowWriter> file_writer(const std::string& path) {
   const FileFormat format = format_by_extension(path).value_or(FileFormat::json);
-  if (format == FileFormat::parquet) return std::make_unique<TableRows>([path] { return create_parquet(path); });
-  if (format == FileFormat::arrow) return std::make_unique<TableRows>([path] { return create_arrow_ipc(path); });
+  if (format == FileFormat::parquet)
+    return std::make_unique<TableRows>(Destination::parquet, [path] { return create_parquet(path); });
+  if (format == FileFormat::arrow)
+    return std::make_unique<TableRows>(Destination::arrow, [path] { return create_arrow_ipc(path); });
   return json_writer(create_text_file(path), format == FileFormat::json_lines);
 }
 

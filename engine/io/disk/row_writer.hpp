@@ -3,17 +3,15 @@
 
 #include <serrate/array.hpp>
 #include <serrate/arrow_files.hpp>
+#include "io/arrow/export.hpp"
 
 namespace serrate {
-
-/// Thrown by add_rows(), at most once, if these rows need another layout than the earlier ones. All must come again.
-struct StartAgain {};
 
 class RowWriter {
  public:
   virtual ~RowWriter() = default;
 
-  /// The next rows of an array.
+  /// The next rows of an array. After StartAgain, all must come again.
   virtual void add_rows(const Array& rows) = 0;
   /// After at least one call of add_rows().
   virtual void finish_rows() = 0;

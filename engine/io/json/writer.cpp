@@ -13,6 +13,7 @@
 #include "base/tasks.hpp"
 #include "base/text.hpp"
 #include "layout/host_content.hpp"
+#include "layout/logical/labels.hpp"
 #include "layout/value_text.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/backend_name.hpp"
@@ -29,7 +30,7 @@ constexpr int64_t kTaskItems = 1 << 15;
 
 // Whether the node's parameters leave its items as the plain values that its buffers hold.
 bool is_plain(const Content& node) {
-  return std::ranges::all_of(node.parameters().entries(), [](const auto& entry) {
+  return std::ranges::all_of(without_labels(node.parameters()).entries(), [](const auto& entry) {
     return entry.first == "__record__" || entry.first == "__doc__" || entry.first == "__categorical__" ||
            (entry.first == "__array__" && entry.second == "\"string\"");
   });

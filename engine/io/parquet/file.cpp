@@ -4,7 +4,15 @@
 #include <arrow/util/base64.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include <arrow/type_traits.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+#include <parquet/encoding.h>
+#include <set>
+#include <span>
 #include "io/arrow/library/reopening.hpp"
+#include "io/arrow/type_labels.hpp"
 #include "io/ipc/metadata.hpp"
 
 namespace serrate::files {
@@ -21,6 +29,114 @@ parquet::ReaderProperties file_properties() {
   return properties;
 }
 
+/// INT96 has no statistics, so this reads the column.
+bool has_times_beyond_nanoseconds(parquet::ParquetFileReader& file, int column) {
+  // Nanoseconds reach from 1677-09-21 to 2262-04-11.
+  constexpr std::int64_t kMostDays = INT64_MAX / parquet::kNanosecondsPerDay;
+  constexpr int kBatch = 4096;
+  std::vector<parquet::Int96> times(kBatch);
+  std::vector<std::int16_t> levels(2 * kBatch);
+  for (int group = 0; group < file.metadata()->num_row_groups(); ++group) {
+    const auto reader = std::static_pointer_cast<parquet::Int96Reader>(file.RowGroup(group)->Column(column));
+    for (std::int64_t count = 0; reader->ReadBatch(kBatch, &levels[0], &levels[kBatch], times.data(), &count) > 0;) {
+      for (const parquet::Int96& time : std::span(times).first(count)) {
+        const std::int64_t day = std::int64_t{time.value[2]} - parquet::kJulianToUnixEpochDays;
+        if (day >= -kMostDays && day < kMostDays) continue;
+        const auto ticks =
+            __int128_t{day} * parquet::kNanosecondsPerDay + (std::uint64_t{time.value[1]} << 32) + time.value[0];
+        // Some writers store zeros for a missing time.
+        if (time.value[2] != 0 && (ticks <= INT64_MIN || ticks > INT64_MAX)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool needs_microseconds(parquet::ParquetFileReader& file) {
+  for (int column = 0; column < file.metadata()->num_columns(); ++column) {
+    if (file.metadata()->schema()->Column(column)->physical_type() != parquet::Type::INT96) continue;
+    try {
+      if (has_times_beyond_nanoseconds(file, column)) return true;
+    } catch (const parquet::ParquetException&) {
+      continue;  // A damaged column fails when it is used, and the others still work.
+    }
+  }
+  return false;
+}
+
+/// The values in a column's dictionary pages, in their order.
+std::vector<std::string> dictionary_values(parquet::ParquetFileReader& file, int column) {
+  // Most writers put the whole dictionary in every row group.
+  constexpr int kMostGroups = 64;
+  std::vector<std::string> values;
+  std::set<std::string> seen;
+  for (int group = 0; group < std::min(file.metadata()->num_row_groups(), kMostGroups); ++group) {
+    const auto pages = file.RowGroup(group)->GetColumnPageReader(column);
+    const auto page = std::dynamic_pointer_cast<parquet::DictionaryPage>(pages->NextPage());
+    if (!page) continue;
+    const auto decoder = parquet::MakeTypedDecoder<parquet::ByteArrayType>(parquet::Encoding::PLAIN);
+    decoder->SetData(page->num_values(), page->data(), page->size());
+    for (parquet::ByteArray value; decoder->Decode(&value, 1) == 1;) {
+      if (seen.emplace(std::string_view(value)).second) values.emplace_back(std::string_view(value));
+    }
+  }
+  return values;
+}
+
+/// Columns that were stored as dictionaries are read as their values. This puts the labels that say so in the metadata
+/// of their fields. `stored` is the same field as its writer had it, and `column` counts the leaves.
+std::shared_ptr<arrow::Field> with_dictionary_labels(const std::shared_ptr<arrow::Field>& field,
+                                                     const arrow::Field& stored, parquet::ParquetFileReader& file,
+                                                     int& column) {
+  const auto type = storage_of(field->type());
+  const auto original = storage_of(stored.type());
+  if (type->num_fields() > 0) {
+    arrow::FieldVector children = type->fields();
+    for (int k = 0; k < type->num_fields(); ++k) {
+      const auto& twin = k < original->num_fields() ? original->field(k) : children[k];
+      children[k] = with_dictionary_labels(children[k], *twin, file, column);
+    }
+    if (children == type->fields()) return field;
+    switch (field->type()->id()) {
+      case arrow::Type::STRUCT:
+        return field->WithType(arrow::struct_(children));
+      case arrow::Type::MAP:
+        return field->WithType(std::make_shared<arrow::MapType>(children[0]));
+      case arrow::Type::FIXED_SIZE_LIST:
+        return field->WithType(
+            arrow::fixed_size_list(children[0], static_cast<arrow::FixedSizeListType&>(*type).list_size()));
+      case arrow::Type::LIST:
+      case arrow::Type::LARGE_LIST:
+        return field->WithType(arrow::large_list(children[0]));
+      default:
+        return field;
+    }
+  }
+  const int leaf = column++;
+  if (original->id() != arrow::Type::DICTIONARY || !arrow::is_base_binary_like(type->id())) return field;
+  const auto& dictionary = static_cast<const arrow::DictionaryType&>(*original);
+  const arrow::Type::type index = dictionary.index_type()->id();
+  const auto labels = std::make_shared<arrow::KeyValueMetadata>();
+  labels->Append(kDictionaryLabel, dictionary.ordered() ? "ordered" : "unordered");
+  labels->Append(kIndexLabel, std::string(1, std::string_view("CcSsIiLl").at(index - arrow::Type::UINT8)));
+  if (arrow::is_binary_like(dictionary.value_type()->id()))
+    labels->Append(kFormatLabel, arrow::is_string(type->id()) ? "u" : "z");
+  try {
+    if (dictionary.ordered()) labels->Append(kCategoriesLabel, pack_texts(dictionary_values(file, leaf)));
+  } catch (const parquet::ParquetException&) {
+    return field;  // A damaged column fails when it is used.
+  }
+  return field->WithMergedMetadata(labels);
+}
+
+bool has_extensions(const parquet::SchemaDescriptor& columns) {
+  for (int column = 0; column < columns.num_columns(); ++column) {
+    const parquet::LogicalType& type = *columns.Column(column)->logical_type();
+    if (type.is_UUID() || type.is_JSON()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 ParquetFile::ParquetFile(const InputFile& file)
@@ -30,22 +146,26 @@ GroupRange ParquetFile::all_groups() const {
   std::vector<std::int64_t> sizes(footer->num_row_groups());
   for (int group = 0; group < std::ssize(sizes); ++group) sizes[group] = footer->RowGroup(group)->num_rows();
   GroupRange groups(std::move(sizes));
-  if (groups.rows != footer->num_rows()) throw std::runtime_error("its footer's row counts disagree");
+  // Some old writers leave the total at 0.
+  if (groups.rows != footer->num_rows() && footer->num_rows() != 0)
+    throw std::runtime_error("its footer's row counts disagree");
   return groups;
 }
 
-void ParquetFile::build_reader() {
+void ParquetFile::build_reader(bool knows_extensions) {
   parquet::ArrowReaderProperties properties(/*use_threads=*/false);
   // Buffering ahead hides a network's latency, and keeps state that tasks cannot share.
   properties.set_pre_buffer(false);
   properties.set_list_type(arrow::Type::LARGE_LIST);
   properties.set_binary_type(arrow::Type::LARGE_BINARY);
+  properties.set_arrow_extensions_enabled(knows_extensions);
+  if (has_far_times) properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(std::make_shared<Reopening>(input), file_properties(), footer));
   reader = check(builder.properties(properties)->Build());
 }
 
-void ParquetFile::use_stored_schema(arrow::KeyValueMetadata& notes) {
+void ParquetFile::use_stored_schema(arrow::KeyValueMetadata& notes, parquet::ParquetFileReader& file) {
   const auto build_with = [&](const std::string& stored) {
     check(notes.Set(stored_schema_key, arrow::util::base64_encode(stored)));
     build_reader();
@@ -54,17 +174,26 @@ void ParquetFile::use_stored_schema(arrow::KeyValueMetadata& notes) {
   lacking = disguise_wide_integers(stored, Envelope::message);
   build_with(stored);
   check(reader->GetSchema(&schema));
+  if (const auto& origin = reader->manifest().origin_schema; origin && origin->num_fields() == schema->num_fields()) {
+    arrow::FieldVector fields = schema->fields();
+    for (int k = 0, column = 0; k < origin->num_fields(); ++k) {
+      fields[k] = with_dictionary_labels(fields[k], *origin->field(k), file, column);
+    }
+    schema = arrow::schema(std::move(fields), schema->metadata());
+  }
   // Arrow can read neither a fixed-size list that is missing, nor one leaf of an extension type. cut_leaf() restores
   // the lists' size.
   if (make_types_plain(stored)) build_with(stored);
 }
 
 std::shared_ptr<arrow::Schema> ParquetFile::open() {
-  footer = parquet::ParquetFileReader::Open(std::make_shared<Reopening>(input), file_properties())->metadata();
+  const auto file = parquet::ParquetFileReader::Open(std::make_shared<Reopening>(input), file_properties());
+  footer = file->metadata();
+  has_far_times = needs_microseconds(*file);
   const auto notes = std::const_pointer_cast<arrow::KeyValueMetadata>(footer->key_value_metadata());
   if (notes && notes->Contains(stored_schema_key)) {
     try {
-      use_stored_schema(*notes);
+      use_stored_schema(*notes, *file);
       return schema;
     } catch (const Error&) {
       throw;
@@ -73,8 +202,11 @@ std::shared_ptr<arrow::Schema> ParquetFile::open() {
       check(notes->Delete(stored_schema_key));
     }
   }
-  build_reader();
+  // The schema tells of extension types, and the reader gives their storage.
+  const bool knows_extensions = has_extensions(*footer->schema());
+  build_reader(knows_extensions);
   check(reader->GetSchema(&schema));
+  if (knows_extensions) build_reader();
   return schema;
 }
 

@@ -18,11 +18,13 @@ struct ParquetFile {
   std::unique_ptr<parquet::arrow::FileReader> reader;
   std::shared_ptr<arrow::Schema> schema;
   std::vector<LackingType> lacking;
+  /// Whether INT96 times are read in microseconds, since nanoseconds cannot hold them all.
+  bool has_far_times = false;
   Leaves leaves;
 
  private:
-  void build_reader();
-  void use_stored_schema(arrow::KeyValueMetadata& notes);
+  void build_reader(bool knows_extensions = false);
+  void use_stored_schema(arrow::KeyValueMetadata& notes, parquet::ParquetFileReader& file);
   std::shared_ptr<arrow::Schema> open();
 };
 

@@ -6,6 +6,7 @@
 #include <serrate/sdk/boundary.hpp>
 #include <serrate/sdk/histogram.hpp>
 
+#include "layout/logical/decimal.hpp"
 #include "layout/value_text.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
@@ -42,7 +43,8 @@ Samples collect(const Call& call) {
     return {reals(without_option(items)), {}, validity(items)};
   }
   const auto pair = [&](const Contents& inputs, const Place&) -> Contents {
-    if (inputs[0].primitive() == nullptr || inputs[1].primitive() == nullptr) return {};
+    const auto is_numbers = [](const Content& input) { return input.primitive() != nullptr || decimal_type(input); };
+    if (!std::ranges::all_of(inputs, is_numbers)) return {};
     const Contents columns{make_numbers(convert(reals(inputs[0]), SERRATE_FLOAT64)),
                            make_numbers(convert(reals(inputs[1]), SERRATE_FLOAT64))};
     return {make_record(call.device(), inputs[0].length(), columns, std::nullopt)};

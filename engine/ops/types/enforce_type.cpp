@@ -10,6 +10,7 @@
 #include "layout/take.hpp"
 #include "ops/table/operation.hpp"
 #include "ops/traverse.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -108,6 +109,14 @@ class Enforcer {
     }
     if (type.as_union() != nullptr) return to_union(content, type, place);
     if (content.as_union() != nullptr) return from_union(content, type, place);
+    if (const auto wanted = decimal_type(type)) {
+      if (!exact_type(content)) refuse(content, type);
+      return convert_decimals(content, *wanted, place);
+    }
+    if (decimal_type(content)) {
+      if (type.primitive() == nullptr) refuse(content, type);
+      return make_primitive(decimals_as(content, type.primitive()->dtype), type.parameters());
+    }
     if (content.list() != nullptr && type.list() != nullptr) return to_list(content, type, place);
     if (content.record() != nullptr && type.record() != nullptr) return to_record(content, type, place);
     if (content.primitive() == nullptr || type.primitive() == nullptr) refuse(content, type);

@@ -10,6 +10,7 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "layout/time.hpp"
+#include "ops/types/decimal.hpp"
 #include "runtime/graph/expression.hpp"
 
 namespace serrate {
@@ -50,6 +51,11 @@ class Merging {
   explicit Merging(bool joins_units) : joins_units_(joins_units) {}
 
   void add(const Content& content, const std::string& path = {}) {
+    if (const auto type = joins_units_ ? exact_type(content) : std::nullopt) {
+      DecimalType& common = exact_.try_emplace(path, *type).first->second;
+      common = common_decimal(common, *type);
+      if (content.is_string()) decimal_paths_.insert(path);
+    }
     if (const Primitive* numbers = content.primitive()) {
       const Dtype& dtype = numbers->dtype;
       const auto [entry, is_new] = common_.emplace(key(path, dtype), dtype);
@@ -72,6 +78,7 @@ class Merging {
 
   Content prepared(const Content& content, const Place& place, const std::string& path = {}) const {
     if (!is_at_risk(content, path)) return content;
+    if (becomes_decimal(content, path)) return convert_decimals(content, exact_.at(path), place);
     const Primitive* numbers = content.primitive();
     if (numbers == nullptr) {
       return map_children(
@@ -96,7 +103,13 @@ class Merging {
     return {path, dtype.is_time() ? dtype.family : Family::real};
   }
 
+  bool becomes_decimal(const Content& content, const std::string& path) const {
+    return decimal_paths_.contains(path) && exact_type(content);
+  }
+
   bool is_at_risk(const Content& content, const std::string& path) const {
+    if (becomes_decimal(content, path)) return true;
+    if (content.is_string()) return false;
     if (const Primitive* numbers = content.primitive()) {
       const Dtype& own = numbers->dtype;
       if (!own.is_time() && !is_wide_integer(own)) return false;
@@ -112,6 +125,9 @@ class Merging {
 
   bool joins_units_;
   std::map<Key, Dtype> common_;
+  /// What holds the integers and decimals at each path, and the paths that have decimals.
+  std::map<std::string, DecimalType> exact_;
+  std::set<std::string> decimal_paths_;
 };
 
 }  // namespace
@@ -149,13 +165,19 @@ Contents exact_parts(const std::vector<MergePart>& parts, bool joins_units) {
   Contents contents;
   for (const MergePart& part : parts) contents.push_back(part.content);
   if (is_plainly_exact(parts)) return contents;
-  const auto natural_number = [](const MergePart& part) {
+  const auto is_decimal = [](const Content& part) { return decimal_type(without_option(part)).has_value(); };
+  const bool has_decimals = std::ranges::any_of(contents, is_decimal);
+  for (std::size_t k = 0; has_decimals && k < parts.size(); ++k) {
+    const Content number = parts[k].literal ? literal_as_decimal(*parts[k].literal, contents[k].device()) : Content();
+    if (number) contents[k] = repeat_item(number, contents[k].length());
+  }
+  const auto natural_number = [has_decimals](const MergePart& part) {
     const auto* integer = part.literal != nullptr ? part.literal->get_if<std::int64_t>() : nullptr;
-    return integer != nullptr && *integer >= 0 && part.content.primitive() != nullptr;
+    return !has_decimals && integer != nullptr && *integer >= 0 && part.content.primitive() != nullptr;
   };
   Merging merging(joins_units);
-  for (const MergePart& part : parts) {
-    if (!natural_number(part)) merging.add(part.content);
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    if (!natural_number(parts[k])) merging.add(contents[k]);
   }
   const bool is_unsigned = merging.is_all_uint64();
   for (std::size_t k = 0; k < parts.size(); ++k) {

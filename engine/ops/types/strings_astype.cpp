@@ -11,6 +11,7 @@
 
 #include "base/cancellation.hpp"
 #include "base/text.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/take.hpp"
 #include "ops/table/operation.hpp"
 #include "ops/traverse.hpp"
@@ -222,6 +223,7 @@ Array strings_astype(const Array& x, const std::string& to) {
     call.fail(ErrorKind::type, "datetime64 needs a unit, as in datetime64[s]");
   }
   ChildFunction each = [&](const Content& content, const Place& place) {
+    if (decimal_type(content)) return content;
     return content.is_string() ? parse(call, content, dtype, place) : map_children(content, place, each);
   };
   return call.result(each(call[0], {}));

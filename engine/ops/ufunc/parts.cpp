@@ -3,6 +3,7 @@
 
 #include "layout/take.hpp"
 #include "ops/table/operation.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/ufunc/composite.hpp"
 #include "ops/ufunc/ufunc.hpp"
 
@@ -36,7 +37,7 @@ std::vector<Array> divmod(const Array& x1, const Array& x2) {
 
 Array angle(const Array& x, bool deg) {
   const Call call("angle", x);
-  return call.result(rewrite(call[0], [&](const Content& content) {
+  return call.result(rewrite(with_floats_for_decimals(call[0]), [&](const Content& content) {
     if (content.is_string()) return content;
     const Primitive* numbers = content.primitive();
     if (numbers == nullptr) return Content();

@@ -4,8 +4,10 @@
 
 #include <cmath>
 
+#include "layout/logical/labels.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
+#include "ops/types/decimal.hpp"
 #include "ops/ufunc/complex.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -189,11 +191,29 @@ Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands) {
     const Content& typed = call.is_scalar(0) ? b : a;
     Parameters parameters = typed.parameters().shared_with((call.is_scalar(last) ? typed : b).parameters());
     if (!parameters.empty()) parameters.set("__categorical__", "null");
+    if (!a.parameters().empty() || !b.parameters().empty()) {
+      // A datetime plus a span keeps its zone, and two datetimes keep the one that they share.
+      const auto is_date = [](const Content& x) { return x.primitive()->dtype.family == Dtype::Family::datetime; };
+      parameters = relabelled(parameters, result.dtype,
+                              is_date(a) == is_date(b) ? parameters : (is_date(a) ? a : b).parameters());
+    }
     return make_primitive({result.dtype, result.data, result.imaginary}, std::move(parameters));
   };
   const auto action = [&](const Contents& inputs, const Place& place) -> Contents {
     const Content& a = inputs[0];
     const Content& b = inputs[last];
+    if (decimal_type(a) || decimal_type(b)) {
+      const auto is_number = [](const Content& x) { return x.primitive() != nullptr || decimal_type(x); };
+      if (!is_number(a) || !is_number(b)) return {};
+      // A Python integer has only as many digits as it is written with.
+      const auto operand = [&](std::size_t k) {
+        const Value* literal = exact_type(inputs[k]) ? call.literal_number(k) : nullptr;
+        const Content number = literal != nullptr ? literal_as_decimal(*literal, call.device()) : Content();
+        return number ? repeat_item(number, inputs[k].length()) : inputs[k];
+      };
+      if (Content exact = decimal_ufunc(call, ufunc.name, operand(0), operand(last), place)) return {exact};
+      return {on_numbers(with_floats_for_decimals(a), with_floats_for_decimals(b), place)};
+    }
     const bool is_equality = ufunc.name == "equal" || ufunc.name == "not_equal";
     if (is_equality && (a.is_string() || b.is_string())) {
       Buffer same;

@@ -11,16 +11,20 @@ from serrate import _core
 
 @dataclass(frozen=True)
 class Outline:
-    # What lies under the lists, options and unions: dtypes, "string", "bytes", "record" or "unknown".
+    # What lies under the lists, options and unions: dtypes, decimal types, "string", "bytes", "record" or "unknown".
     items: tuple[str, ...]
     # Whether there is a list of variable length or a union.
     is_ragged: bool
     has_option: bool
 
     @cached_property
+    def has_decimals(self) -> bool:
+        return any(name.startswith("decimal") for name in self.items)
+
+    @cached_property
     def dtypes(self) -> list[np.dtype[Any]]:
         """Those of the items, or none unless all are numbers or times."""
-        is_numeric = {"string", "bytes", "record", "unknown"}.isdisjoint(self.items)
+        is_numeric = {"string", "bytes", "record", "unknown"}.isdisjoint(self.items) and not self.has_decimals
         return [np.dtype(name) for name in self.items] if is_numeric else []
 
     @cached_property

@@ -38,6 +38,7 @@ _Behavior = Mapping[Any, Any] | None
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _UNIT = r"\[((?a:\s)*[0-9]+)?([YMWDhms]|[mu\u03bcnpfa]s)\]"
 _PRIMITIVE = re.compile(rf"bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)|(datetime|timedelta)64({_UNIT})?")
+_DECIMAL = re.compile(r"decimal(32|64|128|256)\(\d+, -?\d+\)")
 _KEYWORDS = ("unknown", "string", "bytes", "option", "tuple", "struct", "union", "categorical")
 # The parameters that make a different type.
 _NOMINAL = ("__array__", "__list__", "__record__", "__categorical__")
@@ -181,6 +182,8 @@ class _Lists(Type):
 
     def _text(self, indent: str, compact: bool, behavior: _Behavior) -> str:
         size = vars(self).get("size")
+        if self.parameter("__array__") == "bytestring" and _DECIMAL.fullmatch(str(self.parameter("__list__"))):
+            return str(self.parameter("__list__"))
         if name := self._own_name("__list__", behavior) or _STRINGS.get(str(self.parameter("__array__"))):
             return str(name) if size is None else f"{name}[{size}]"
         text = f"{'var' if size is None else size} * {self.content._str(indent, compact, behavior)}"

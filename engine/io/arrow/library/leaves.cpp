@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <span>
 
+#include <arrow/compute/cast.h>
 #include "io/arrow/library/failures.hpp"
 #include "io/arrow/library/join.hpp"
 
@@ -37,6 +38,19 @@ void widen_offsets(arrow::ArrayData& data) {
     std::copy_n(data.buffers[1]->data_as<std::int32_t>(), count, wide->mutable_data_as<std::int64_t>());
   }
   data.buffers[1] = std::move(wide);
+}
+
+/// Joining chunks joins their dictionaries, which together may be too many for the indexes, and have no one order.
+void widen_indexes(arrow::ArrayData& data) {
+  const auto type = std::static_pointer_cast<arrow::DictionaryType>(data.type);
+  auto index = type->index_type();
+  if (index->byte_width() < 4) {
+    const auto narrow = arrow::ArrayData::Make(index, data.length, data.buffers, data.null_count, data.offset);
+    const Data wide = check(arrow::compute::Cast(narrow, index = arrow::int32())).array();
+    data.buffers = wide->buffers;
+    data.offset = wide->offset;
+  }
+  data.type = arrow::dictionary(index, type->value_type());
 }
 
 /// Turns lists that have `size` items each, or none where they or their parents are missing, into fixed-size ones.
@@ -103,6 +117,9 @@ Data prune(const Data& whole, const arrow::DataType& wanted, std::span<const int
       break;
     case arrow::Type::LARGE_LIST_VIEW:
       data->type = arrow::large_list_view(keep_child());
+      break;
+    case arrow::Type::DICTIONARY:
+      widen_indexes(*data);
       break;
     case arrow::Type::STRING:
     case arrow::Type::BINARY:

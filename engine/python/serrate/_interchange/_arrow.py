@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,8 @@ from serrate._methods import method
 
 if TYPE_CHECKING:
     import pyarrow
+
+_UNCOUNTABLE = re.compile(r"(datetime|timedelta)64\[\d*[pfa]s]|timedelta64\[\d*[YM]]")
 
 
 class _Capsules:
@@ -135,8 +138,12 @@ def to_arrow(
     """
     import pyarrow as pa
 
+    # Files and tables keep such a unit in their metadata, which a pyarrow.Array lacks.
+    rows = _core.Array(as_rows(array))
+    if found := _UNCOUNTABLE.search(rows.typestr):
+        raise TypeError(f"Arrow has no type for {found[0]}; choose another dtype with values_astype")
     settings = {"list_to32": list_to32, "string_to32": string_to32, "bytestring_to32": bytestring_to32}
-    plain = pa.array(_Capsules(_core.to_arrow(as_rows(array), False, False, settings)))
+    plain = pa.array(_Capsules(_core.to_arrow(rows, False, False, settings)))
     has_nulls = plain.null_count > 0 or pa.types.is_null(plain.type)
     if not extensionarray or (metadata := extension_metadata(array, has_nulls)) is None:
         return plain
@@ -166,15 +173,28 @@ def to_arrow_table(
     return pa.table(pa.record_batch(_Capsules(capsules)))
 
 
-# The protocol lets a producer ignore the schema that is requested, but `pyarrow.array(x, type=...)` relies on it.
+def _as_requested(array: Array, schema: object) -> "pyarrow.Array | None":
+    """The array in the type of a schema's capsule. Without pyarrow the request is ignored, as the protocol allows."""
+    if schema is None or importlib.util.find_spec("pyarrow") is None:
+        return None
+    import pyarrow as pa
+
+    wanted = pa.field(_Capsules(schema)).type
+    given = pa.array(_Capsules(_core.to_arrow(array, False, False, {})))
+    if pa.types.is_dictionary(wanted) and not pa.types.is_dictionary(given.type):
+        given = given.cast(wanted.value_type).dictionary_encode()
+    return given.cast(wanted)
+
+
 @method("__arrow_c_array__", Array)
 def _arrow_c_array(self: Array, requested_schema: object = None) -> Any:
-    capsules = _core.to_arrow(self, False, False, {})
-    if requested_schema is None or "pyarrow" not in sys.modules:
-        return capsules
-    return sys.modules["pyarrow"].array(_Capsules(capsules)).__arrow_c_array__(requested_schema)
+    if (cast := _as_requested(self, requested_schema)) is not None:
+        return cast.__arrow_c_array__()
+    return _core.to_arrow(self, False, False, {})
 
 
 @method("__arrow_c_stream__", Array)
 def _arrow_c_stream(self: Array, requested_schema: object = None) -> Any:
+    if (cast := _as_requested(self, requested_schema)) is not None:
+        return sys.modules["pyarrow"].chunked_array([cast]).__arrow_c_stream__()
     return _core.to_arrow(self, False, True, {})

@@ -117,7 +117,8 @@ def _values(pandas: Any, items: Array, may_gain_gaps: bool) -> Any:
         return np.full(len(items), np.nan)
     if not isinstance(kind, NumpyType):
         # Awkward writes a missing string as "nan".
-        text = {"string": "nan", "bytestring": b"nan"}.get(kind.parameter("__array__"))
+        spellings = {} if kind.startswith("decimal") else {"string": "nan", "bytestring": b"nan"}
+        text = spellings.get(kind.parameter("__array__"))
         return pandas.Series(
             [text if item is None else item for item in items.to_list()], dtype=str if text == "nan" else object
         )

@@ -1,6 +1,7 @@
 """What serrate._core asks about objects that are not of Python's own types."""
 
 import datetime
+import decimal
 import numbers
 import operator
 from collections.abc import Iterable, Mapping
@@ -31,7 +32,9 @@ def import_array(data: Any, backend: str | None, copy: bool | None) -> Any:
 
 
 def plain(value: Any) -> tuple[Any, str | None]:
-    """One step towards Python's own types. A time comes as its ticks and its dtype."""
+    """One step towards Python's own types. A time comes as its ticks and its dtype, and a decimal as its digits."""
+    if isinstance(value, decimal.Decimal):
+        return str(value), "decimal"
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return (None if value is np.ma.masked else value[()]), None
     if library_of(value) == "pandas" and not isinstance(value, Iterable):

@@ -73,6 +73,8 @@ def _plain(items: Array, form: dict[str, Any], buffers: Any) -> NDArray[Any]:
         return buffers[form["form_key"] + "-data"]  # type: ignore[no-any-return]
     if form["class"] == "EmptyArray":
         return np.empty(0)
+    if form["parameters"].get("__list__", "").startswith("decimal"):
+        return np.array([number for number in items.to_list() if number is not None], object)
     if (kind := form["parameters"].get("__array__")) in ("string", "bytestring"):
         return np.array([text for text in items.to_list() if text is not None], "U" if kind == "string" else "S")
     raise ValueError(f"NumPy has no array for items of type {items.type.partition(' * ')[2]}")
@@ -82,13 +84,13 @@ def _hidden_value(dtype: np.dtype[Any]) -> Any:
     """What stands under a mask. It is not zero, which a function that ignores the mask would take for data."""
     if dtype.kind in "iu":
         return np.iinfo(dtype).max
-    return {"f": np.nan, "c": np.nan, "m": "NaT", "M": "NaT", "b": False}.get(dtype.kind, "")
+    return {"f": np.nan, "c": np.nan, "m": "NaT", "M": "NaT", "b": False, "O": None}.get(dtype.kind, "")
 
 
 def to_numpy(array: ArrayLike, *, allow_missing: bool = True) -> NDArray[Any]:
     """A rectangular array as NumPy's: masked if its type has an option, and structured if it has records.
 
-    Plain numbers come read-only, and share a host backend's memory.
+    Plain numbers come read-only, and share a host backend's memory. Decimals come as decimal.Decimal objects.
 
     >>> sr.to_numpy(sr.pad_none([[1, 2, 3], [4]], 2, clip=True)).filled(0)
     array([[1, 2],

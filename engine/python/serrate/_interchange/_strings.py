@@ -16,6 +16,17 @@ def _is_text(strings: Array) -> bool:
     return "bytes" not in outline_of(strings).items
 
 
+def _plain(array: Array) -> Any:
+    """As a pyarrow.Array, with any strings in the one layout that all functions take."""
+    import pyarrow as pa
+
+    given = to_arrow(array, extensionarray=False)
+    if outline_of(array).items not in (("string",), ("bytes",)):
+        return given
+    kind = pa.large_string() if _is_text(array) else pa.large_binary()
+    return given.cast(kind if array.ndim == 1 else pa.large_list(kind))
+
+
 def compute(function: str, strings: Array, *arguments: Any, missing: bool = False, **options: Any) -> Array:
     """Calls a function of pyarrow.compute. "utf8_" becomes "ascii_" or "binary_" for bytes. Any `arguments` that are
     arrays go item by item with the strings. The result keeps an option only with `missing`."""
@@ -23,7 +34,7 @@ def compute(function: str, strings: Array, *arguments: Any, missing: bool = Fals
     import pyarrow.compute as pc
 
     require_host(strings, "A string function")
-    given = to_arrow(strings, extensionarray=False)
+    given = _plain(strings)
     if function == "binary_join":
         given = given.cast(pa.large_list(pa.large_string() if _is_text(strings) else pa.large_binary()))
     as_text = False
@@ -35,7 +46,7 @@ def compute(function: str, strings: Array, *arguments: Any, missing: bool = Fals
         as_text, given = True, given.view(pa.large_string())
 
     def operand(value: Any) -> Any:
-        return to_arrow(value, extensionarray=False) if isinstance(value, Array) else value
+        return _plain(value) if isinstance(value, Array) else value
 
     result = getattr(pc, function)(given, *map(operand, arguments), **options)
     if as_text and pa.types.is_large_string(result.type):

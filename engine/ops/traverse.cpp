@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/types/exact.hpp"
@@ -18,7 +19,7 @@ using std::int64_t;
 
 Content descend_to_lists(const Call& call, const Content& whole, const Content& content, int64_t axis,
                          const Place& place, const ChildFunction& action) {
-  if (content.list() != nullptr && resolve_axis(content, axis, place.depth) == place.depth) {
+  if (content.list() != nullptr && resolve_axis(content, axis, place.depth) == place.depth && !decimal_type(content)) {
     return action(content, place);
   }
   require_supported(content);

@@ -50,7 +50,8 @@ void narrow_offsets(Column& column, const ArrowOptions& options) {
 
 bool can_encode(const Column& column) { return has_offsets(column) || arrow_width(column.format).value_or(0) > 0; }
 
-Column encode_dictionary(const Column& column, const std::vector<std::string>& known) {
+Column encode_dictionary(const Column& column, const Buffer& live, const std::vector<std::string>& known,
+                         std::set<std::string>* seen) {
   std::unordered_map<std::string_view, int64_t> positions;
   std::vector<char> bytes;
   std::vector<int64_t> ends{0};
@@ -59,6 +60,7 @@ Column encode_dictionary(const Column& column, const std::vector<std::string>& k
     if (is_new) {
       bytes.insert(bytes.end(), value.begin(), value.end());
       ends.push_back(std::ssize(bytes));
+      if (seen != nullptr) seen->emplace(value);
     }
     return entry->second;
   };
@@ -66,16 +68,19 @@ Column encode_dictionary(const Column& column, const std::vector<std::string>& k
   for (const std::string& value : known) {
     if (width == 0 || std::ssize(value) == width) position_of(value);
   }
-  const auto* valid = column.buffers[0].as<std::uint8_t>();
+  const HostItems is_live = live ? read(live) : HostItems();
   const auto* offsets = column.buffers[1].as<int64_t>();
   const char* items = column.buffers.back().as<char>();
   std::vector<int64_t> indexes(column.length);
   for (int64_t i = 0; i < column.length; ++i) {
     check_cancelled();
-    if (valid != nullptr && (valid[i / 8] >> i % 8 & 1) == 0) continue;
+    if (live && is_live.as<std::uint8_t>()[i] == 0) continue;
     indexes[i] = position_of(width > 0 ? std::string_view(items + i * width, width)
                                        : std::string_view(items + offsets[i], items + offsets[i + 1]));
   }
+  // An index under a missing parent must point at something too.
+  const std::string zeros(width, '\0');
+  if (positions.empty() && column.length > column.null_count) position_of(zeros);
   Column values{.format = column.format, .flags = ARROW_FLAG_NULLABLE, .length = std::ssize(positions)};
   if (width == 0) values.buffers.push_back(host_items(std::move(ends), SERRATE_INT64));
   values.buffers.push_back(host_items(std::move(bytes), SERRATE_UINT8));

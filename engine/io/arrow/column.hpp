@@ -2,6 +2,7 @@
 #pragma once
 
 #include <serrate/io.hpp>
+#include <set>
 
 #include "runtime/graph/buffer.hpp"
 
@@ -34,8 +35,10 @@ void narrow_offsets(Column& column, const ArrowOptions& options);
 /// Whether encode_dictionary() takes it: strings, or items of whole bytes.
 bool can_encode(const Column& column);
 
-/// Indexes of 64 bits into a dictionary that has the `known` values, and then the others as they first appear.
-Column encode_dictionary(const Column& column, const std::vector<std::string>& known);
+/// Indexes of 64 bits into a dictionary that has the `known` values, and then the other live ones as they first appear.
+/// They are also added to `seen`, unless that is null.
+Column encode_dictionary(const Column& column, const Buffer& live, const std::vector<std::string>& known,
+                         std::set<std::string>* seen);
 
 /// Gives the indexes an integer format that holds them all.
 void narrow_indexes(Column& column, const std::string& format);

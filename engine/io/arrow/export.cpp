@@ -35,9 +35,8 @@ struct History {
   bool has_nat = false;
   bool has_far_times = false;
   bool has_many_categories = false;
-  /// The latest label of them, and a bound on how many the file has.
-  std::string categories;
-  int64_t category_count = 0;
+  /// Until there are too many for narrow indexes.
+  std::set<std::string> categories;
   std::vector<History> children;
 };
 
@@ -276,21 +275,17 @@ class Exporter {
     History& history = items.history;
     // From Parquet, Arrow reads only strings as dictionaries.
     if (!can_encode(column) || history.has_nat || (is_parquet_ && column.format != "U" && column.format != "Z")) return;
-    const std::string categories = items.content.parameters().text(kCategoriesLabel);
-    const std::vector<std::string> known = unpack_texts(categories);
-    column = encode_dictionary(column, known);
-    // Without the values in their order, "ordered" would be false.
-    if (categories.empty() && column.dictionary[0].length > 0 && !expects_any_) {
-      history.shared->set(kDictionaryLabel, ascii_json("unordered"));
-    }
-    if (items.label(kDictionaryLabel) == "ordered") column.flags |= ARROW_FLAG_DICTIONARY_ORDERED;
-    const bool repeats = std::exchange(history.categories, categories) == categories;
-    history.category_count += column.dictionary[0].length - (repeats ? std::ssize(known) : 0);
+    const std::string categories = items.label(kCategoriesLabel);
     std::string format = items.label(kIndexLabel);
-    const bool is_index = format.size() == 1 && std::string_view("cCsSiIlL").find(format) != std::string_view::npos;
-    const int64_t width = is_index ? arrow_width(format).value_or(0) : 0;
-    history.has_many_categories |= expects_any_ || history.category_count > (width == 1 ? INT8_MAX : INT16_MAX);
-    narrow_indexes(column, width == 0 || (width < 4 && history.has_many_categories) ? "i" : format);
+    if (format.size() != 1 || format.find_first_of("cCsSiIlL") != 0) format = "i";
+    const int64_t width = arrow_width(format).value_or(0);
+    const bool is_narrow = width < 4 && !expects_any_ && !history.has_many_categories;
+    column = encode_dictionary(column, items.live, unpack_texts(categories), is_narrow ? &history.categories : nullptr);
+    history.has_many_categories = !is_narrow || std::ssize(history.categories) > (width == 1 ? INT8_MAX : INT16_MAX);
+    narrow_indexes(column, width < 4 && history.has_many_categories ? "i" : format);
+    // Without the values in their order, "ordered" would be false.
+    if (items.label(kDictionaryLabel) == "ordered" && !categories.empty())
+      column.flags |= ARROW_FLAG_DICTIONARY_ORDERED;
     items.notes.children = {items.notes};
   }
 

@@ -148,6 +148,11 @@ def test_an_ordered_categorical_of_pandas_keeps_its_order(tmp_path, kind):
         pd.testing.assert_frame_equal(copied(tmp_path, kind, x[:2]).to_pandas(), frame[:2])
 
 
+def test_a_missing_parent_adds_nothing_to_a_dictionary():
+    rows = sr.zip({"c": sr.from_arrow(COLUMNS["ordered"])})
+    assert sr.to_arrow(sr.mask(rows, [True, False, True, True])).field("c").dictionary == SIZES
+
+
 def test_dictionaries_of_different_orders_give_an_unordered_one():
     other = pa.DictionaryArray.from_arrays(pa.array([0], pa.int8()), SIZES[::-1], ordered=True)
     result = sr.to_arrow(sr.concatenate([sr.from_arrow(COLUMNS["ordered"]), sr.from_arrow(other)]))

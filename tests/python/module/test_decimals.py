@@ -164,6 +164,7 @@ def test_python_numpy_and_pandas_get_decimal_objects():
     assert sr.to_dataframe(x)["values"].tolist() == PRICES
     assert np.asarray(sr.drop_none(x), float).tolist() == [12.5, 0.1, -30.05]
     assert (np.sum(x), np.max(x)) == (Decimal("-17.45"), Decimal("12.50"))
+    assert np.histogram(sr.drop_none(x), 2)[0].tolist() == [1, 2]
     assert sr.to_json(x) == "[12.50, null, 0.10, -30.05]"
     assert "12.50" in repr(x)
 
@@ -195,6 +196,14 @@ def test_a_query_streams_decimals(tmp_path):
 def test_what_is_not_supported_says_how_to_convert(call):
     with pytest.raises(TypeError, match="values_astype"):
         call(prices())
+
+
+def test_the_bytes_of_a_decimal_are_no_dimension():
+    x = sr.drop_none(prices())
+    with pytest.raises(ValueError, match="axis 1 does not exist"):
+        sr.num(x)
+    with pytest.raises(IndexError, match="too many dimensions"):
+        x[:, 0]
 
 
 def test_an_overflow_names_its_row():

@@ -251,6 +251,8 @@ def _defaults(function: Function) -> dict[str, Any]:
 
 @method("__array_function__", Array, Record)
 def _array_function(self: Array, function: Function, types: object, arguments: tuple[Any, ...], options: Any) -> Any:
+    if function is np.histogram and arguments and arguments[0] is self and outline_of(self).has_decimals:
+        arguments = (operations["values_astype"](self, "float64"), *arguments[1:])
     if (ours := FUNCTIONS.get(function)) is None:
         return on_rectangles(function, arguments, options)
     theirs, known = _defaults(function), _defaults(ours)

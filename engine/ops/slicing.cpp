@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "layout/logical/decimal.hpp"
 #include "layout/stored/rows.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
@@ -150,6 +151,7 @@ Content apply_ragged(const Content& content, const Content& index, Entries rest,
     const Buffer& valid = option->valid;
     return make_option(valid, apply_ragged(blank(content, valid), option->content, rest, place.only(valid)));
   }
+  if (decimal_type(content)) refuse_depth(content);
   if (content.list() == nullptr) {
     if (content.children().empty() && content.record() == nullptr) refuse_depth(content);
     return map_children(content, place, [&](const Content& child, const Place& below) {
@@ -224,6 +226,7 @@ Content apply(const Content& content, Entries entries, const Buffer& step, const
   if (std::holds_alternative<NewAxis>(entry))
     return make_regular(apply(content, rest, step, place), 1, content.length());
 
+  if (decimal_type(content)) refuse_depth(content);
   const List* list = content.list();
   if (list == nullptr) {
     if (content.children().empty() && content.record() == nullptr) refuse_depth(content);

@@ -124,6 +124,13 @@ def test_labels_are_no_part_of_the_type_or_the_values(name):
     assert sr.to_awkward(x).type == sr.to_awkward(plain).type
 
 
+@pytest.mark.parametrize("name", COLUMNS)
+def test_any_type_takes_attrs(name):
+    x = sr.from_arrow(COLUMNS[name], attrs={"run": 1})
+    result = sr.from_arrow(sr.to_arrow(x))
+    assert (result.attrs, sr.digest(result)) == (x.attrs, sr.digest(x))
+
+
 @formats
 def test_an_extension_type_that_nobody_registered_survives(tmp_path, kind):
     metadata = {b"ARROW:extension:name": b"geo.ring", b"ARROW:extension:metadata": b"\xff\x00{}"}

@@ -147,6 +147,8 @@ def to_arrow(
     has_nulls = plain.null_count > 0 or pa.types.is_null(plain.type)
     if not extensionarray or (metadata := extension_metadata(array, has_nulls)) is None:
         return plain
+    # An array has room for one extension type.
+    plain = plain.storage if isinstance(plain, pa.ExtensionArray) else plain
     labelled = _labelled(plain.type, metadata).wrap_array(plain)
     if importlib.util.find_spec("awkward") is None:
         return labelled

@@ -119,7 +119,9 @@ class Importer {
     if (valid && content.primitive() != nullptr && content.primitive()->dtype.is_time()) {
       content = with_nat(field, content, valid);
     }
-    if (has_empty_missing_lists_ && field.schema.dictionary == nullptr) assume_blank(content, valid);
+    // With nothing missing, lists need no emptying and so stay packed.
+    const bool is_full = data_ && valid && content.has_lists() && !window(data_, name_, field.path).has_nulls();
+    if ((has_empty_missing_lists_ || is_full) && field.schema.dictionary == nullptr) assume_blank(content, valid);
     if (field.notes.size >= 0 && content.list() != nullptr && !content.list()->lists->size()) {
       content = restore_size(content, field.notes.size, valid);
     }

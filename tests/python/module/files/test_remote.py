@@ -291,7 +291,7 @@ def call():
 
 
 def run_stalled(tmp_path, call, script):
-    return run_python(STALLING + textwrap.dedent(script), Path(__file__).parents[1], tmp_path, CALLS[call]).stdout
+    return run_python(STALLING + textwrap.dedent(script), Path(__file__).parents[2], tmp_path, CALLS[call]).stdout
 
 
 @pytest.mark.usefixtures("server")

@@ -6,12 +6,18 @@ set_target_properties(serrate_arrow_files PROPERTIES EXPORT_NAME arrow_files VIS
 target_link_libraries(serrate_arrow_files PUBLIC serrate PRIVATE "$<BUILD_INTERFACE:serrate_internals>" ${CMAKE_DL_LIBS})
 target_link_options(serrate_arrow_files PRIVATE "${exports}")
 
-file(GLOB sources CONFIGURE_DEPENDS arrow/library/*.cpp ipc/*.cpp parquet/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS arrow/library/*.cpp ipc/*.cpp parquet/*.cpp parquet/pages/*.cpp)
 add_library(serrate_arrow_formats SHARED ${sources})
+list(FILTER sources INCLUDE REGEX "/parquet/pages/")
 if(NOT SERRATE_SANITIZE)
-  # Its loops over levels must be vectorised.
-  set_source_files_properties(parquet/pages.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+  # Their loops over levels must be vectorised.
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Arrow's library needs it too.
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -msse4.2)
 endif()
 set_target_properties(serrate_arrow_formats PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
-target_link_libraries(serrate_arrow_formats PRIVATE serrate_arrow serrate_arrow_files serrate_headers serrate::abi)
+target_link_libraries(serrate_arrow_formats PRIVATE serrate_arrow serrate_arrow_files serrate_headers serrate::abi
+                      serrate_libdeflate)
 install(TARGETS serrate_arrow_formats)

@@ -29,7 +29,9 @@ TITLES = {
     "cpp": "From C++",
     "starting": "Uploads and starting",
     "growth": "Ten times the data",
-    "overlap": "Overlapping the files",
+    "overlap": "Streamed and all at once",
+    "codec": "Reading, against the codec alone",
+    "peers": "Strings and writing",
 }
 # The libraries whose versions a part's figures depend on.
 PEERS = {
@@ -39,6 +41,8 @@ PEERS = {
     "cpu/cpp": ["awkward"],
     "gpu/awkward": ["awkward", "cuda-cccl", "cupy-cuda13x"],
     "gpu/operations": ["torch"],
+    "stream/codec": ["pyarrow"],
+    "stream/peers": ["polars", "pyarrow"],
 }
 
 
@@ -107,6 +111,18 @@ def cpu_parts(options: argparse.Namespace, threads: int) -> Parts:
     return parts
 
 
+def stream_parts(options: argparse.Namespace, threads: int, details: dict[str, str]) -> Parts:
+    import files
+    import streaming
+
+    codec = ctypes.CDLL(str(options.build / "lib" / "serrate_codec_alone.so"))
+    return {
+        "overlap": partial(streaming.overlap, backends=[name for name in ("cpu", "cuda") if name in details]),
+        "codec": partial(files.against_codec, threads=threads, codec=codec),
+        "peers": files.against_peers,
+    }
+
+
 def run(section: str, details: dict[str, str], options: argparse.Namespace) -> None:
     threads = int(re.findall(r"\d+", details["cpu"])[0])
     machine = f"{processor()} ({threads} cores, {os.environ['SERRATE_BENCH_VARIANT']})"
@@ -117,10 +133,11 @@ def run(section: str, details: dict[str, str], options: argparse.Namespace) -> N
     elif section == "cpu":
         key, title, parts = f"cpu-{threads}", f"CPU, {threads} cores", cpu_parts(options, threads)
     else:
-        import streaming
-
-        key, title = f"stream-{threads}", f"Streaming, {threads} cores"
-        parts = {"overlap": partial(streaming.overlap, backends=[name for name in ("cpu", "cuda") if name in details])}
+        key, title, parts = (
+            f"stream-{threads}",
+            f"Files and streaming, {threads} cores",
+            stream_parts(options, threads, details),
+        )
     if unknown := set(options.only) - set(parts):
         sys.exit(f"{section} has no part {', '.join(sorted(unknown))}; it has {', '.join(parts)}")
     for name in options.only or parts:

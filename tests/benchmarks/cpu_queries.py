@@ -26,7 +26,17 @@ from timing import (
     time_queries,
     turn,
 )
-from workloads import OPERATIONS, QUERIES, counts_of, draw_events, evaluator, query_text, short_lists, test_data
+from workloads import (
+    OPERATIONS,
+    QUERIES,
+    counts_of,
+    draw_events,
+    evaluator,
+    jittered_events,
+    query_text,
+    short_lists,
+    test_data,
+)
 
 EVENTS = workloads.EVENTS["cpu"]
 GROWN_QUERIES = ["q5", "q6", "q7", "q8", "dimuon"]
@@ -94,7 +104,7 @@ def queries(report: Report) -> None:
 def from_file(report: Report) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events.parquet")
-        ak.to_parquet(sr.to_awkward(draw_events(EVENTS, ALL_THREADS)), path, row_group_size=2**18, extensionarray=False)
+        ak.to_parquet(sr.to_awkward(jittered_events(EVENTS)), path, row_group_size=2**18, extensionarray=False)
 
         def in_serrate(name: str) -> Any:
             return evaluator(query_text(name), "serrate", {"events": sr.from_parquet(path)})()

@@ -1,50 +1,51 @@
-"""What a stream gains by decoding some parts while it uploads and computes others."""
+"""A query on a folder of files: streamed, all at once, and the reading of its columns alone."""
 
-import os
 import tempfile
-from functools import partial, reduce
-from operator import add
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import serrate as sr
 from report import Report, row
 from timing import Repeated, in_alternation, require, turn, wait_for_compiler
-from workloads import draw_events, query_text
+from workloads import jittered_events, query_text
 
 FILES = 32
 EVENTS_IN_FILE = 1 << 18
-NAMES = ["q5", "q7", "dimuon"]
+NAMES = ["q5", "q7", "q8"]
 
 
-def in_turn(text: str, files: list[Path], backend: str) -> Any:
-    return reduce(
-        add, (sr.materialize(sr.query(text, events=sr.from_parquet(file, backend=backend))) for file in files)
-    )
+def at_once(text: str, folder: str) -> Any:
+    return sr.query(text, events=sr.from_parquet(folder))
+
+
+def read_columns(columns: list[str], files: list[Path]) -> None:
+    sr.materialize(sr.from_parquet(files, columns=columns, backend="cpu"))
 
 
 def overlap(report: Report, backends: list[str]) -> None:
-    rows = []
+    seconds: dict[str, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{number}.parquet") for number in range(FILES)]
-        sr.to_parquet(draw_events(EVENTS_IN_FILE, "cpu"), files[0])
-        for file in files[1:]:
-            os.link(files[0], file)
-        for backend in backends:
-            apart, streamed = {}, {}
-            for name in NAMES:
-                text = query_text(name)
-                one = Repeated(partial(in_turn, text, files, backend), backend)
-                other = Repeated(partial(sr.stream, text, events=folder, backend=backend, progress=False), backend)
-                require(sr.digest(one()) == sr.digest(other()), f"{name} streamed and file by file")
-                wait_for_compiler()
-                apart[name], streamed[name] = in_alternation(turn(one), turn(other))
-                one.check()
-                other.check()
-            rows += [row(f"`{backend}`, file by file", apart, NAMES), row(f"`{backend}`, streamed", streamed, NAMES)]
+        for seed, file in enumerate(files):
+            sr.to_parquet(jittered_events(EVENTS_IN_FILE, seed), file)
+        for name in NAMES:
+            text = query_text(name)
+            cases = {}
+            for backend in backends:
+                stream = partial(sr.stream, text, events=folder, backend=backend, progress=False)
+                cases[f"`{backend}`, all at once"] = Repeated(partial(at_once, text, folder), backend)
+                cases[f"`{backend}`, streamed"] = Repeated(stream, backend)
+            require(len({sr.digest(case()) for case in cases.values()}) == 1, f"{name} streamed and all at once")
+            wait_for_compiler()
+            read = partial(read_columns, list(cases["`cpu`, all at once"].first.columns), files)
+            medians = in_alternation(turn(read), *map(turn, cases.values()))
+            for label, median in zip(["Reading its columns alone", *cases], medians, strict=True):
+                seconds.setdefault(label, {})[name] = median
+            for case in cases.values():
+                case.check()
     report.table(
-        f"{FILES} Parquet files of {EVENTS_IN_FILE:,} events, written by Serrate and in the page cache,"
-        " in milliseconds. File by file, each is decoded, uploaded and computed before the next is opened.",
+        f"{FILES} Parquet files of {EVENTS_IN_FILE:,} events, written by Serrate, in the page cache, in milliseconds.",
         NAMES,
-        rows,
+        [row(label, values, NAMES) for label, values in seconds.items()],
     )

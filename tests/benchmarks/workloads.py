@@ -79,6 +79,40 @@ def draw_events(count: int, backend: str) -> Any:
     return sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=count)]))
 
 
+def jittered_events(count: int, seed: int = 1) -> Any:
+    """For files. The momenta do not repeat and have NanoAOD's short mantissas, so they compress as real ones do."""
+    random = np.random.default_rng(seed)
+    source = sr.from_parquet(test_data() / "events" / "mixed.parquet", backend="cpu")
+    changes: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
+        "pt": lambda x: x * random.lognormal(0.1, 0.25, len(x)),
+        "eta": lambda x: x * 0.7 + random.normal(0, 0.2, len(x)),
+        "phi": lambda x: random.uniform(-np.pi, np.pi, len(x)),
+        "mass": lambda x: x * random.lognormal(0, 0.1, len(x)),
+        "btag": lambda x: random.beta(0.5, 1.2, len(x)),
+    }
+
+    def jitter(items: Any) -> Any:
+        columns = {name: sr.to_numpy(items[name]) for name in items.fields}
+        for name in (name for name in changes if name in columns):
+            columns[name] = (changes[name](columns[name]).astype(np.float32).view(np.uint32) & 0xFFFFF000).view(
+                np.float32
+            )
+        return sr.zip(columns)
+
+    def draw(name: str) -> Any:
+        return source[name][random.integers(len(source), size=count)]
+
+    # As many jets as in a sample of top quarks.
+    lists = {
+        "Muon": draw("Muon"),
+        "Electron": draw("Electron"),
+        "Jet": sr.concatenate([draw("Jet") for _ in range(3)], axis=1),
+    }
+    with sr.default_backend("cpu"):
+        fields = {name: sr.unflatten(jitter(sr.flatten(items)), sr.num(items)) for name, items in lists.items()}
+        return sr.materialize(sr.zip({"event": np.arange(count), "MET": jitter(draw("MET")), **fields}, depth_limit=1))
+
+
 def counts_of(result: Any) -> list[int]:
     """The bin counts of either library's histograms, end to end."""
     parts = result if isinstance(result, tuple) else (result,)

@@ -22,6 +22,7 @@ PACKAGES = {
 # The same for libraries that have only a header to tell their version.
 HEADERS = {
     "xxhash": ("0.8", "XXH_VERSION", {"MAJOR": 0, "MINOR": 7, "RELEASE": 4}),
+    "libdeflate": ("1.14", "LIBDEFLATE_VERSION", {"MAJOR": 1, "MINOR": 10}),
     "mpfr": ("4.2", "MPFR_VERSION", {"MAJOR": 4, "MINOR": 1, "PATCHLEVEL": 1}),
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <parquet/arrow/reader.h>
-
 #include <map>
 #include <mutex>
 #include <span>
@@ -10,6 +8,8 @@
 #include "io/parquet/file.hpp"
 
 namespace serrate::files {
+
+class PagedLeaf;
 
 /// Decodes leaves of some row groups of a Parquet file, with the groups and the leaves side by side. Any thread may
 /// use it.
@@ -27,24 +27,18 @@ class LeafDecoder {
   /// As join_leaf() gives it.
   std::shared_ptr<arrow::RecordBatch> read(std::int64_t leaf);
 
-  /// Consecutive row groups, which are one task.
-  using Run = std::vector<int>;
   class Job;
-  class Skeleton;
 
  private:
   std::shared_ptr<arrow::RecordBatch> try_reading(std::int64_t leaf);
   // With the mutex held.
   std::unique_ptr<Job> make_job(std::int64_t leaf, TaskKind kind);
-  std::vector<Run> plan_runs(int leaf) const;
 
-  parquet::arrow::FileReader& reader_;
-  const arrow::Schema& schema_;
-  const Leaves& leaves_;
+  const ParquetFile& file_;
   const GroupRange& groups_;
   std::mutex mutex_;
-  /// By the path to their leaves' parent.
-  std::map<LeafPath, std::shared_ptr<Skeleton>> skeletons_;
+  /// The leaves that build the skeletons, by the path to their parent.
+  std::map<LeafPath, std::shared_ptr<PagedLeaf>> skeletons_;
   std::map<std::int64_t, std::unique_ptr<Job>> begun_;
 };
 

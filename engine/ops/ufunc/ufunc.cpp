@@ -165,13 +165,20 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
 }
 
 Buffer equal_strings(const List& a, const List& b) {
-  const Buffer counts = a.lists->counts();
-  const Buffer same_length = equal(counts, b.lists->counts());
-  const ListsPtr pairs = Lists::from_counts(choose(same_length, counts, 0));
-  const auto bytes = [&pairs](const List& strings) {
-    return gather(strings.content.primitive()->data, pairs->spread(strings.lists->starts()) + pairs->ranks());
+  const auto differences = [&](const Buffer& in_a, const Buffer& in_b) {
+    return gather(a.content.primitive()->data, in_a) ^ gather(b.content.primitive()->data, in_b);
   };
-  return same_length & (reduce(SERRATE_REDUCE_MAX, bytes(a) ^ bytes(b), pairs->kernel_offsets()) <= 0);
+  // Their lengths and ends tell most strings apart, and only the rest are compared byte by byte.
+  const Buffer counts = a.lists->counts();
+  const Buffer ends =
+      differences(a.lists->starts(), b.lists->starts()) | differences(a.lists->stops() - 1, b.lists->stops() - 1);
+  const Buffer alike = true_positions(equal(counts, b.lists->counts()) & (equal(counts, 0) | equal(ends, 0)));
+  const ListsPtr pairs = Lists::from_counts(gather(counts, alike));
+  const auto positions = [&](const List& strings) {
+    return pairs->spread(gather(strings.lists->starts(), alike)) + pairs->ranks();
+  };
+  const Buffer same = reduce(SERRATE_REDUCE_MAX, differences(positions(a), positions(b)), pairs->offsets()) <= 0;
+  return scatter(filled(counts.device(), 0, counts.length()), alike, convert(same, SERRATE_INT64)) > 0;
 }
 
 Array apply_ufunc(std::string_view name, const std::vector<Array>& operands) {

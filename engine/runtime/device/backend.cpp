@@ -6,6 +6,7 @@
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
 
+#include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "runtime/device/backend_name.hpp"
 #include "runtime/device/device.hpp"
@@ -62,7 +63,10 @@ const std::string& Backend::name() const { return device_->name(); }
 void Backend::synchronize() const { device_->synchronize(); }
 Activity Backend::activity() const { return device_->activity(); }
 MemoryUse Backend::memory() const { return device_->memory(); }
-void Backend::trim() const { device_->trim(); }
+void Backend::trim() const {
+  device_->trim();
+  empty_host_pool();
+}
 
 std::vector<Backend> running_backends() {
   std::vector<Backend> running;
@@ -74,6 +78,7 @@ std::vector<Backend> running_backends() {
 }
 
 void empty_pools() {
+  empty_host_pool();
   for (const Running* entry = latest_running; entry != nullptr; entry = entry->earlier) entry->device->empty_pool();
 }
 

@@ -75,7 +75,7 @@ void share_out(Context& context, std::size_t bytes, const Work& work) {
 
 void upload(Context& context, void* to, const void* from, std::size_t bytes) {
   const bool pageable = is_pageable(from);
-  if (!pageable || bytes < kLeastStagedBytes) {
+  if (!pageable || bytes < kLeastStagedUploadBytes) {
     queue_copy(context, to, from, bytes, cudaMemcpyHostToDevice);
     // The driver has read pageable memory by now, but reads pinned memory in its own time.
     if (!pageable) context.synchronize();

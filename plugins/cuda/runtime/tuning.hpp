@@ -115,8 +115,10 @@ inline constexpr int kMergeThreads = 128;
 inline constexpr int kMostCopyThreads = 8;
 /// Long enough to hide the cost of starting a transfer, short enough to stay in a core's cache.
 inline constexpr std::size_t kStageBytes = std::size_t{1} << 20;
-/// Below this, starting threads costs more than the driver's own staging.
+/// Below this, starting threads costs more than the driver's own staging of a download.
 inline constexpr std::size_t kLeastStagedBytes = std::size_t{4} << 20;
+/// The driver stages one upload at a time, which would hold up the parts of a stream. Below this it takes microseconds.
+inline constexpr std::size_t kLeastStagedUploadBytes = std::size_t{64} << 10;
 /// Reads up to this size land in a pinned page, which spares the driver its staging.
 inline constexpr std::size_t kMailboxBytes = 4096;
 

@@ -168,10 +168,9 @@ Buffer equal_strings(const List& a, const List& b) {
   const auto differences = [&](const Buffer& in_a, const Buffer& in_b) {
     return gather(a.content.primitive()->data, in_a) ^ gather(b.content.primitive()->data, in_b);
   };
-  // Their lengths and ends tell most strings apart, and only the rest are compared byte by byte.
+  // Their lengths and last bytes tell most strings apart, and only the rest are compared byte by byte.
   const Buffer counts = a.lists->counts();
-  const Buffer ends =
-      differences(a.lists->starts(), b.lists->starts()) | differences(a.lists->stops() - 1, b.lists->stops() - 1);
+  const Buffer ends = differences(a.lists->stops() - 1, b.lists->stops() - 1);
   const Buffer alike = true_positions(equal(counts, b.lists->counts()) & (equal(counts, 0) | equal(ends, 0)));
   const ListsPtr pairs = Lists::from_counts(gather(counts, alike));
   const auto positions = [&](const List& strings) {

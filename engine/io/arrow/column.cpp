@@ -1,7 +1,6 @@
 #include "io/arrow/column.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_map>
 
 #include "base/cancellation.hpp"
@@ -14,6 +13,8 @@ namespace serrate {
 namespace {
 
 using std::int64_t;
+
+constexpr int64_t kRowsBetweenChecks = 1 << 16;
 
 bool has_offsets(const Column& column) { return column.format == "U" || column.format == "Z"; }
 
@@ -73,7 +74,7 @@ Column encode_dictionary(const Column& column, const Buffer& live, const std::ve
   const char* items = column.buffers.back().as<char>();
   std::vector<int64_t> indexes(column.length);
   for (int64_t i = 0; i < column.length; ++i) {
-    check_cancelled();
+    if (i % kRowsBetweenChecks == 0) check_cancelled();
     if (live && is_live.as<std::uint8_t>()[i] == 0) continue;
     indexes[i] = position_of(width > 0 ? std::string_view(items + i * width, width)
                                        : std::string_view(items + offsets[i], items + offsets[i + 1]));
@@ -92,11 +93,14 @@ Column encode_dictionary(const Column& column, const Buffer& live, const std::ve
 }
 
 void narrow_indexes(Column& column, const std::string& format) {
-  const int64_t width = arrow_width(format).value_or(sizeof(int64_t));
-  std::vector<char> bytes(column.length * width);
-  for (int64_t i = 0; i < column.length; ++i)
-    std::memcpy(&bytes[i * width], column.buffers[1].as<int64_t>() + i, width);
-  column.buffers[1] = host_items(std::move(bytes), SERRATE_UINT8);
+  const auto* wide = column.buffers[1].as<int64_t>();
+  const auto narrowed = [&]<class Index>(Index /*type*/) {
+    return host_items(std::vector<Index>(wide, wide + column.length), arrow_storage(format).value_or(SERRATE_INT64));
+  };
+  const int64_t width = arrow_width(format).value_or(0);
+  if (width == 1) column.buffers[1] = narrowed(std::uint8_t{});
+  if (width == 2) column.buffers[1] = narrowed(std::uint16_t{});
+  if (width == 4) column.buffers[1] = narrowed(std::uint32_t{});
   column.format = format;
 }
 

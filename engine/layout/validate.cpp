@@ -43,10 +43,12 @@ CheckedLists check_offsets(const Buffer& offsets, const std::string& name) {
     const Buffer wide = convert(offsets, SERRATE_INT64);
     const int64_t lists = offsets.length().get() - 1;
     const Buffer starts = slice(offsets, 0, lists);
-    refuse((slice(offsets, 1, lists) < starts) | (starts < 0), name, [&](int64_t list) {
+    const auto describe = [&](int64_t list) {
       return fmt::format("a list runs from {} to {}", value_at(offsets, list), value_at(offsets, list + 1));
-    });
-    return wide - value_at(offsets, 0);
+    };
+    const int64_t first = value_at(offsets, 0);
+    refuse(first < 0 ? starts < 0 : slice(offsets, 1, lists) < starts, name, describe);
+    return wide - first;
   });
   const Length total = settled(item(rebased, count), rebased);
   // Lists with no items may point anywhere.

@@ -107,7 +107,7 @@ class Importer {
     if (field.format() == "n") {
       valid = bools(device_, false, length);
     } else if (nullable && field.has_bitmap()) {
-      valid = unpack_bits(buffer(field, "mask", SERRATE_UINT8, bytes_for(length), &Window::validity), length, true);
+      valid = read_mask(field, length);
     }
     Content content =
         field.schema.dictionary != nullptr ? read_dictionary(field, length, valid) : read_values(field, length);
@@ -131,6 +131,18 @@ class Importer {
  private:
   static bool is_nullable(const Field& field) { return (field.schema.flags & ARROW_FLAG_NULLABLE) != 0; }
   Content read_child(const Field& child, const Length& length) const { return read(child, length, is_nullable(child)); }
+
+  // Most writers call every column nullable, and most columns miss nothing. Then no bits need unpacking.
+  Buffer read_mask(const Field& field, const Length& length) const {
+    const auto if_any_is_missing = [](const Window& w) { return w.has_nulls() ? w.validity() : HostItems(); };
+    const Buffer bits = generated(device_, source(field, "mask", SERRATE_UINT8, if_any_is_missing));
+    const auto unpack = [bits, length] {
+      return bits.length().get() == 0 ? bools(bits.device(), true, length) : unpack_bits(bits, length, true);
+    };
+    if (!data_) return defined_later(SERRATE_BOOL, length, {bits}, unpack);
+    materialize({&bits, 1});
+    return unpack();
+  }
 
   static Content labelled(const Content& content, const Parameters& labels) {
     if (labels.empty() || content.unknown() != nullptr) return content;

@@ -164,19 +164,22 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
   return {stored, convert(result, stored)};
 }
 
-Buffer equal_strings(const List& a, const List& b) {
-  const auto differences = [&](const Buffer& in_a, const Buffer& in_b) {
-    return gather(a.content.primitive()->data, in_a) ^ gather(b.content.primitive()->data, in_b);
+Buffer equal_strings(const List& a, const List& b, const std::string* literal) {
+  const auto bytes = [](const List& strings, const Buffer& at) {
+    return gather(strings.content.primitive()->data, at);
   };
   // Their lengths and last bytes tell most strings apart, and only the rest are compared byte by byte.
   const Buffer counts = a.lists->counts();
-  const Buffer ends = differences(a.lists->stops() - 1, b.lists->stops() - 1);
-  const Buffer alike = true_positions(equal(counts, b.lists->counts()) & (equal(counts, 0) | equal(ends, 0)));
+  const Buffer last = bytes(a, a.lists->stops() - 1);
+  const Buffer alike = true_positions(
+      literal != nullptr && !literal->empty()
+          ? equal(counts, std::ssize(*literal)) & equal(last, static_cast<std::uint8_t>(literal->back()))
+          : equal(counts, b.lists->counts()) & (equal(counts, 0) | equal(last, bytes(b, b.lists->stops() - 1))));
   const ListsPtr pairs = Lists::from_counts(gather(counts, alike));
-  const auto positions = [&](const List& strings) {
-    return pairs->spread(gather(strings.lists->starts(), alike)) + pairs->ranks();
+  const auto paired = [&](const List& strings) {
+    return bytes(strings, pairs->spread(gather(strings.lists->starts(), alike)) + pairs->ranks());
   };
-  const Buffer same = reduce(SERRATE_REDUCE_MAX, differences(positions(a), positions(b)), pairs->offsets()) <= 0;
+  const Buffer same = reduce(SERRATE_REDUCE_MAX, paired(a) ^ paired(b), pairs->offsets()) <= 0;
   return scatter(filled(counts.device(), 0, counts.length()), alike, convert(same, SERRATE_INT64)) > 0;
 }
 
@@ -223,7 +226,10 @@ Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands) {
     const bool is_equality = ufunc.name == "equal" || ufunc.name == "not_equal";
     if (is_equality && (a.is_string() || b.is_string())) {
       Buffer same;
-      if (a.is_string() && b.is_string()) same = equal_strings(*a.list(), *b.list());
+      if (a.is_string() && b.is_string()) {
+        const std::optional<Value>& literal = operands[last].state().literal;
+        same = equal_strings(*a.list(), *b.list(), literal ? literal->get_if<std::string>() : nullptr);
+      }
       if (a.unknown() != nullptr || b.unknown() != nullptr)
         same = as_numbers(a.is_string() ? b : a, SERRATE_BOOL)->data;
       if (same) return {make_numbers(ufunc.name == "equal" ? same : ~same)};

@@ -22,6 +22,7 @@ std::optional<Primitive> compute_time_ufunc(const Ufunc& ufunc, const Primitive&
                                             const Place& place);
 
 /// Whether each pair of strings is equal.
-Buffer equal_strings(const List& a, const List& b);
+/// `literal`, if not null, is the text of every string of `b`.
+Buffer equal_strings(const List& a, const List& b, const std::string* literal = nullptr);
 
 }  // namespace serrate

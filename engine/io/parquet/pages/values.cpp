@@ -83,7 +83,7 @@ Bytes join_strings(std::span<uint64_t> slots, uint64_t& end) {
   Bytes bytes = Bytes::allocate(static_cast<int64_t>(end = starts.back()));
   for_each_in_parallel(blocks, [&, to = bytes.data](int k) {
     // A copy of fixed size is a load and a store. What it writes too much, the next strings overwrite.
-    constexpr std::size_t kShort = 32;
+    constexpr std::size_t kShort = 16;
     uint64_t offset = starts[k];
     const uint64_t last = starts[k + 1];
     for (uint64_t& slot : block(k)) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "io/arrow/library/failures.hpp"
 
@@ -92,60 +93,73 @@ PagedLeaf::PagedLeaf(const InputFile& file, LeafPlan plan, bool builds_skeleton,
       tasks_(
           threads_for(plan_), [this](int /*index*/) { work(); }, kind) {}
 
-PagedLeaf::~PagedLeaf() {
+PagedLeaf::~PagedLeaf() { stop(); }
+
+void PagedLeaf::stop() {
   const std::scoped_lock lock(mutex_);
+  if (!failure_) failure_ = std::current_exception();
   has_failed_ = true;
   has_progress_.notify_all();
 }
 
 void PagedLeaf::work() {
+  // A thread that is ahead of the others goes on to its next page rather than wait for them.
+  constexpr std::size_t kMostHeld = 1;
   try {
     PageLoader loader(file_);
     PageLevels levels(plan_.fields.back(), first_built_ == 0);
-    while (!has_failed_) {
-      const std::optional<DataPage> page = cursor_.next();
-      if (!page) return;
-      read_page(*page, loader, levels);
+    std::deque<CountedPage> held;
+    for (bool has_more = true; has_more && !has_failed_;) {
+      std::optional<DataPage> page = cursor_.next();
+      has_more = page.has_value();
+      if (page) held.push_back(count(*std::move(page), loader, levels));
+      for (; !held.empty(); held.pop_front()) {
+        const auto starts = place_of(held.front().page.number, !has_more || held.size() > kMostHeld);
+        if (!starts) break;
+        write(held.front(), *starts, loader);
+      }
     }
   } catch (...) {
-    const std::scoped_lock lock(mutex_);
-    if (!failure_) failure_ = std::current_exception();
-    has_failed_ = true;
-    has_progress_.notify_all();
+    stop();
   }
 }
 
-PagedLeaf::Counts PagedLeaf::place(int64_t page, const Counts& counts) {
-  std::unique_lock lock(mutex_);
-  waiting_.emplace(page, counts);
-  for (auto next = waiting_.find(placed_pages_); next != waiting_.end(); next = waiting_.find(++placed_pages_)) {
-    for (std::size_t k = 0; k < totals_.size(); ++k) totals_[k] += std::exchange(next->second[k], totals_[k]);
+PagedLeaf::CountedPage PagedLeaf::count(DataPage page, PageLoader& loader, PageLevels& levels) {
+  const std::size_t fields = plan_.fields.size();
+  const Bytes values = levels.read(page.page, loader.load(page.page));
+  CountedPage counted{std::move(page), values, std::vector<Bits>(fields), std::vector<Bits>(fields), Counts(fields)};
+  for (std::size_t k = first_built_; k < fields; ++k) {
+    counted.beginnings[k] = levels.beginnings(plan_.fields[k]);
+    counted.validities[k] = levels.validity(plan_.fields[k], counted.beginnings[k]);
+    counted.items[k] = count_ones(counted.beginnings[k]);
   }
-  if (placed_pages_ > page + 1) has_progress_.notify_all();
-  has_progress_.wait(lock, [&] { return placed_pages_ > page || has_failed_; });
-  if (has_failed_) throw std::runtime_error("another page failed");
+  const std::scoped_lock lock(mutex_);
+  waiting_.emplace(counted.page.number, counted.items);
+  for (auto next = waiting_.find(placed_pages_); next != waiting_.end(); next = waiting_.find(++placed_pages_)) {
+    for (std::size_t k = 0; k < fields; ++k) totals_[k] += std::exchange(next->second[k], totals_[k]);
+  }
+  if (placed_pages_ > counted.page.number + 1) has_progress_.notify_all();
+  return counted;
+}
+
+std::optional<PagedLeaf::Counts> PagedLeaf::place_of(int64_t page, bool waits) {
+  std::unique_lock lock(mutex_);
+  has_progress_.wait(lock, [&] { return !waits || placed_pages_ > page || has_failed_; });
+  if (placed_pages_ <= page) return std::nullopt;
   return std::move(waiting_.extract(page).mapped());
 }
 
-void PagedLeaf::read_page(const DataPage& page, PageLoader& loader, PageLevels& levels) {
-  const Bytes values = levels.read(page.page, loader.load(page.page));
-  const std::size_t count = plan_.fields.size();
-  std::vector<Bits> beginnings(count);
-  Counts items(count);
-  for (std::size_t k = first_built_; k < count; ++k)
-    items[k] = count_ones(beginnings[k] = levels.beginnings(plan_.fields[k]));
-  const Counts starts = place(page.number, items);
-  for (std::size_t k = first_built_; k < count; ++k) {
+void PagedLeaf::write(CountedPage& counted, const Counts& starts, PageLoader& loader) {
+  auto& [page, values, beginnings, validities, items] = counted;
+  for (std::size_t k = first_built_; k < built_.size(); ++k) {
     if (starts[k] + items[k] > built_[k].capacity) refuse_page("it and the footer disagree on the number of rows");
-    if (built_[k].offsets.data != nullptr) {
-      write_offsets(beginnings[k], beginnings[k + 1], starts[k + 1],
-                    reinterpret_cast<int64_t*>(built_[k].offsets.data) + starts[k]);
+    if (auto* const offsets = reinterpret_cast<int64_t*>(built_[k].offsets.data)) {
+      write_offsets(beginnings[k], beginnings[k + 1], starts[k + 1], offsets + starts[k]);
     }
-    Bits validity = levels.validity(plan_.fields[k], beginnings[k]);
-    if (k + 1 == count) values_.read(page, values, validity, starts[k], items[k], loader);
-    if (validity.empty() || !plan_.fields[k].field->nullable()) continue;
+    if (k + 1 == built_.size()) values_.read(page, values, validities[k], starts[k], items[k], loader);
+    if (validities[k].empty() || !plan_.fields[k].field->nullable()) continue;
     const std::scoped_lock lock(mutex_);
-    built_[k].validities.try_emplace(starts[k], items[k], std::move(validity));
+    built_[k].validities.try_emplace(starts[k], items[k], std::move(validities[k]));
   }
 }
 
@@ -154,8 +168,7 @@ void PagedLeaf::wait() {
   if (is_finished_) return;
   try {
     tasks_.finish();
-    if (failure_) std::rethrow_exception(failure_);
-    if (has_failed_) throw std::runtime_error("an earlier read of it was stopped");
+    if (has_failed_) std::rethrow_exception(failure_);
     for (std::size_t k = first_built_; k < built_.size(); ++k) {
       Built& built = built_[k];
       if (plan_.fields[k].repetition == 0 && totals_[k] != plan_.rows)
@@ -177,9 +190,7 @@ void PagedLeaf::wait() {
       }
     }
   } catch (...) {
-    const std::scoped_lock failing(mutex_);
-    has_failed_ = true;
-    has_progress_.notify_all();
+    stop();
     throw;
   }
   is_finished_ = true;

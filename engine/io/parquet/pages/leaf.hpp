@@ -54,10 +54,21 @@ class PagedLeaf {
     arrow::BufferVector buffers;
   };
 
+  /// A page that has been unpacked. The vectors have an entry for each field.
+  struct CountedPage {
+    DataPage page;
+    Bytes values;
+    std::vector<Bits> beginnings, validities;
+    Counts items;
+  };
+
   void work();
-  void read_page(const DataPage& page, PageLoader& loader, PageLevels& levels);
-  /// Each field's items in all earlier pages.
-  Counts place(std::int64_t page, const Counts& counts);
+  CountedPage count(DataPage page, PageLoader& loader, PageLevels& levels);
+  /// Each field's items in all earlier pages. Nothing if those are not all counted, unless it `waits`.
+  std::optional<Counts> place_of(std::int64_t page, bool waits);
+  void write(CountedPage& counted, const Counts& starts, PageLoader& loader);
+  /// Ends the work of all threads, and keeps the exception that is being handled if it is the first.
+  void stop();
   void wait();
 
   const InputFile& file_;

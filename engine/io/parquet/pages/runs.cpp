@@ -72,12 +72,15 @@ class ByteSpreader {
 // With the width known, each index takes a load, a shift and a mask.
 template <class Item, int Width>
 void look_up_packed(const uint8_t* packed, int64_t count, std::span<const Item> entries, Item* out) {
+  constexpr int kBytesAhead = 2048;
   const auto entry = [&](int k) {
     const uint64_t index = (load_word(packed + k * Width / 8) >> k * Width % 8) & low_bits(Width);
     if (index >= entries.size()) refuse_index();
     return entries[index];
   };
   for (; count >= 8; count -= 8, packed += Width, out += 8) {
+    // The look-ups keep the processor from seeing that the writes go in order.
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(out) + kBytesAhead), 1);
 #pragma GCC unroll 8
     for (int k = 0; k < 8; ++k) out[k] = entry(k);
   }

@@ -1,14 +1,15 @@
-"""Parquet's pages of plain numbers, which Serrate decodes itself, against pyarrow's reading of them."""
+"""Parquet's pages of numbers, booleans and strings, which Serrate decodes itself, against pyarrow's reading of them."""
 
 import random
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 NUMBERS = [pa.int32(), pa.uint32(), pa.int64(), pa.uint64(), pa.float32(), pa.float64()]
-# Read by Arrow's library, beside siblings that are not.
-OTHERS = [pa.int8(), pa.bool_(), pa.string()]
+# The last is read by Arrow's library, beside siblings that are not.
+OTHERS = [pa.int8(), pa.uint16(), pa.bool_(), pa.string(), pa.float16()]
 
 OPTIONS = {
     "dictionary": {},
@@ -40,7 +41,7 @@ def draw_value(draw, field, missing):
     if pa.types.is_struct(field.type):
         return {child.name: draw_value(draw, child, missing) for child in field.type}
     number = draw.randrange(100)
-    return {pa.string(): str(number), pa.bool_(): number > 50}.get(field.type, number)
+    return {pa.string(): str(number) * (number % 20), pa.bool_(): number > 50}.get(field.type, number)
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -76,3 +77,38 @@ def test_a_damaged_leaf_spares_its_siblings(serrate, tmp_path):
     path.write_bytes(damaged)
     assert serrate.value("x.v.b[:2]", x=path) == [[2], []]
     assert "checksum" in serrate.error("query", "-e", "x.v.a + x.v.b", f"x={path}")
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "lz4", "zstd"])
+def test_the_pages_of_one_row_group_fall_into_place_on_many_threads(serrate, tmp_path, codec, version):
+    random = np.random.default_rng(0)
+    counts = random.poisson(3, 200_000)
+    items = int(counts.sum())
+    missing = (random.random(items) < 0.3) & (np.arange(items) // 50_000 % 2 == 0)
+    numbers = random.integers(0, 1 + np.arange(items) // 4)
+    fields = {
+        "number": pa.array(numbers, mask=missing),
+        "text": pa.array(numbers, mask=missing).cast(pa.string()),
+        "flag": pa.array(numbers % 2 == 0, mask=missing),
+        "byte": pa.array(numbers.astype("i1")),
+    }
+    lists = pa.LargeListArray.from_arrays(
+        np.append(0, counts.cumsum()), pa.StructArray.from_arrays(fields.values(), fields)
+    )
+    table = pa.table({"v": lists})
+    sizes = {"data_page_size": 20_000, "dictionary_pagesize_limit": 300_000}
+    pq.write_table(
+        table, tmp_path / "x.parquet", compression=codec, data_page_version=version, write_page_checksum=True, **sizes
+    )
+    with pa.ipc.new_file(tmp_path / "x.arrow", table.schema) as whole:
+        whole.write(table)
+    found = serrate.output("query", "-e", "x", f"x={tmp_path}/x.parquet", "--digest", env={"SERRATE_THREADS": "7"})
+    assert found == serrate.query("x", "--digest", x=tmp_path / "x.arrow")
+
+
+def test_a_header_with_long_statistics_is_read(serrate, tmp_path):
+    rows = [{"v": letter * 3000} for letter in "abc" * 40]
+    options = {"use_dictionary": False, "compression": "none", "write_batch_size": 20, "data_page_size": 40_000}
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "x.parquet", **options)
+    assert serrate.value("x", x=tmp_path / "x.parquet") == rows

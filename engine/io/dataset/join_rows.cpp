@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "layout/logical/labels.hpp"
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "layout/validate.hpp"
@@ -35,7 +36,9 @@ Dtype widest(const std::vector<Dtype>& dtypes, MixedSigns signs) {
 std::pair<Primitive, Buffer> widened(const Primitive& numbers, const Dtype& dtype) {
   if (dtype.is_time()) {
     const ConvertedTime converted = convert_time(numbers, dtype);
-    return {converted.time, converted.overflows};
+    const bool is_coarser = numbers.dtype.unit == "ns" && dtype.unit == "us";
+    return {converted.time,
+            is_coarser ? differs(numbers.data % 1000, 0) & differs(numbers.data, kNotATime) : converted.overflows};
   }
   const Primitive wide = convert(numbers, dtype);
   if (!numbers.dtype.is_integer()) return {wide, {}};
@@ -62,7 +65,11 @@ void widen_numbers(std::vector<Content>& pieces, const std::string& field, Mixed
     if (const Content values = without_option(piece); values.primitive()) dtypes.push_back(values.primitive()->dtype);
   }
   if (dtypes.empty()) return;
-  const Dtype dtype = widest(dtypes, signs);
+  Dtype dtype = widest(dtypes, signs);
+  const auto far = std::ranges::find_if(
+      pieces, [](const Content& piece) { return !without_option(piece).parameters().json(kFarLabel).empty(); });
+  const std::string label = far == pieces.end() ? "null" : without_option(*far).parameters().json(kFarLabel);
+  if (far != pieces.end() && dtype.unit == "ns") dtype.unit = "us";
   for (Content& piece : pieces) {
     const Content values = without_option(piece);
     if (values.primitive() == nullptr || values.primitive()->dtype == dtype) continue;
@@ -79,7 +86,9 @@ void widen_numbers(std::vector<Content>& pieces, const std::string& field, Mixed
                                             what, values.primitive()->dtype.name(), dtype.name());
       numbers.data = check_never(numbers.data, both(changes, validity(piece)), problem);
     }
-    piece = make_option(validity(piece), make_primitive(numbers, values.parameters()), piece.parameters());
+    Parameters parameters = values.parameters();
+    parameters.set(kFarLabel, label);
+    piece = make_option(validity(piece), make_primitive(numbers, parameters), piece.parameters());
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/cancellation.hpp"
 #include "io/arrow/library/failures.hpp"
+#include "io/parquet/int96.hpp"
 #include "io/parquet/pages/leaf.hpp"
 
 namespace serrate::files {
@@ -79,6 +80,7 @@ class GeneralJob final : public LeafDecoder::Job {
  private:
   void decode(const ParquetFile& file, int leaf, int run) {
     const LeafPath& path = file.leaves.path(leaf);
+    if (!file.has_far_times) require_near_times(*file.reader->parquet_reader(), leaf, runs_[run]);
     const auto table = check(file.reader->ReadRowGroups(runs_[run], {leaf}));
     if (table->num_columns() != 1) throw std::runtime_error("leaf " + std::to_string(leaf) + " cannot be read alone");
     for (const auto& chunk : table->column(0)->chunks())

@@ -10,10 +10,10 @@
 #include <parquet/column_reader.h>
 #include <parquet/encoding.h>
 #include <set>
-#include <span>
 #include "io/arrow/library/reopening.hpp"
 #include "io/arrow/type_labels.hpp"
 #include "io/ipc/metadata.hpp"
+#include "io/parquet/int96.hpp"
 
 namespace serrate::files {
 namespace {
@@ -27,41 +27,6 @@ parquet::ReaderProperties file_properties() {
   properties.enable_buffered_stream();
   properties.set_buffer_size(256 << 10);
   return properties;
-}
-
-/// INT96 has no statistics, so this reads the column.
-bool has_times_beyond_nanoseconds(parquet::ParquetFileReader& file, int column) {
-  // Nanoseconds reach from 1677-09-21 to 2262-04-11.
-  constexpr std::int64_t kMostDays = INT64_MAX / parquet::kNanosecondsPerDay;
-  constexpr int kBatch = 4096;
-  std::vector<parquet::Int96> times(kBatch);
-  std::vector<std::int16_t> levels(2 * kBatch);
-  for (int group = 0; group < file.metadata()->num_row_groups(); ++group) {
-    const auto reader = std::static_pointer_cast<parquet::Int96Reader>(file.RowGroup(group)->Column(column));
-    for (std::int64_t count = 0; reader->ReadBatch(kBatch, &levels[0], &levels[kBatch], times.data(), &count) > 0;) {
-      for (const parquet::Int96& time : std::span(times).first(count)) {
-        const std::int64_t day = std::int64_t{time.value[2]} - parquet::kJulianToUnixEpochDays;
-        if (day >= -kMostDays && day < kMostDays) continue;
-        const auto ticks =
-            __int128_t{day} * parquet::kNanosecondsPerDay + (std::uint64_t{time.value[1]} << 32) + time.value[0];
-        // Some writers store zeros for a missing time.
-        if (time.value[2] != 0 && (ticks <= INT64_MIN || ticks > INT64_MAX)) return true;
-      }
-    }
-  }
-  return false;
-}
-
-bool needs_microseconds(parquet::ParquetFileReader& file) {
-  for (int column = 0; column < file.metadata()->num_columns(); ++column) {
-    if (file.metadata()->schema()->Column(column)->physical_type() != parquet::Type::INT96) continue;
-    try {
-      if (has_times_beyond_nanoseconds(file, column)) return true;
-    } catch (const parquet::ParquetException&) {
-      continue;  // A damaged column fails when it is used, and the others still work.
-    }
-  }
-  return false;
 }
 
 /// The values in a column's dictionary pages, in their order.
@@ -83,18 +48,19 @@ std::vector<std::string> dictionary_values(parquet::ParquetFileReader& file, int
   return values;
 }
 
-/// Columns that were stored as dictionaries are read as their values. This puts the labels that say so in the metadata
-/// of their fields. `stored` is the same field as its writer had it, and `column` counts the leaves.
-std::shared_ptr<arrow::Field> with_dictionary_labels(const std::shared_ptr<arrow::Field>& field,
-                                                     const arrow::Field& stored, parquet::ParquetFileReader& file,
-                                                     int& column) {
+using Field = std::shared_ptr<arrow::Field>;
+/// Gives a leaf's field with labels in its metadata. `stored` is its type as the writer had it.
+using Label = std::function<Field(const Field& field, const arrow::DataType& stored, int leaf)>;
+
+/// `column` counts the leaves.
+Field with_labels(const Field& field, const arrow::Field& stored, int& column, const Label& label) {
   const auto type = storage_of(field->type());
   const auto original = storage_of(stored.type());
   if (type->num_fields() > 0) {
     arrow::FieldVector children = type->fields();
     for (int k = 0; k < type->num_fields(); ++k) {
       const auto& twin = k < original->num_fields() ? original->field(k) : children[k];
-      children[k] = with_dictionary_labels(children[k], *twin, file, column);
+      children[k] = with_labels(children[k], *twin, column, label);
     }
     if (children == type->fields()) return field;
     switch (field->type()->id()) {
@@ -112,9 +78,22 @@ std::shared_ptr<arrow::Field> with_dictionary_labels(const std::shared_ptr<arrow
         return field;
     }
   }
-  const int leaf = column++;
-  if (original->id() != arrow::Type::DICTIONARY || !arrow::is_base_binary_like(type->id())) return field;
-  const auto& dictionary = static_cast<const arrow::DictionaryType&>(*original);
+  return label(field, *original, column++);
+}
+
+std::shared_ptr<arrow::Schema> with_labels(const arrow::Schema& schema, const arrow::Schema& stored,
+                                           const Label& label) {
+  arrow::FieldVector fields = schema.fields();
+  for (int k = 0, column = 0; k < schema.num_fields(); ++k)
+    fields[k] = with_labels(fields[k], *stored.field(k), column, label);
+  return arrow::schema(std::move(fields), schema.metadata());
+}
+
+/// Columns that were stored as dictionaries are read as their values.
+Field label_dictionary(parquet::ParquetFileReader& file, const Field& field, const arrow::DataType& stored, int leaf) {
+  const auto type = storage_of(field->type());
+  if (stored.id() != arrow::Type::DICTIONARY || !arrow::is_base_binary_like(type->id())) return field;
+  const auto& dictionary = static_cast<const arrow::DictionaryType&>(stored);
   const arrow::Type::type index = dictionary.index_type()->id();
   const auto labels = std::make_shared<arrow::KeyValueMetadata>();
   labels->Append(kDictionaryLabel, dictionary.ordered() ? "ordered" : "unordered");
@@ -140,7 +119,13 @@ bool has_extensions(const parquet::SchemaDescriptor& columns) {
 }  // namespace
 
 ParquetFile::ParquetFile(const InputFile& file)
-    : input(file.require_format("PAR1", "a Parquet file")), leaves(*open()) {}
+    : input(file.require_format("PAR1", "a Parquet file")), leaves(*open()) {
+  if (!has_far_times) return;
+  schema = with_labels(*schema, *schema, [this](const Field& field, const arrow::DataType&, int leaf) {
+    const bool is_int96 = footer->schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
+    return is_int96 ? field->WithMergedMetadata(arrow::key_value_metadata({kFarLabel}, {"int96"})) : field;
+  });
+}
 
 GroupRange ParquetFile::all_groups() const {
   std::vector<std::int64_t> sizes(footer->num_row_groups());
@@ -175,11 +160,7 @@ void ParquetFile::use_stored_schema(arrow::KeyValueMetadata& notes, parquet::Par
   build_with(stored);
   check(reader->GetSchema(&schema));
   if (const auto& origin = reader->manifest().origin_schema; origin && origin->num_fields() == schema->num_fields()) {
-    arrow::FieldVector fields = schema->fields();
-    for (int k = 0, column = 0; k < origin->num_fields(); ++k) {
-      fields[k] = with_dictionary_labels(fields[k], *origin->field(k), file, column);
-    }
-    schema = arrow::schema(std::move(fields), schema->metadata());
+    schema = with_labels(*schema, *origin, std::bind_front(label_dictionary, std::ref(file)));
   }
   // Arrow can read neither a fixed-size list that is missing, nor one leaf of an extension type. cut_leaf() restores
   // the lists' size.
@@ -189,7 +170,7 @@ void ParquetFile::use_stored_schema(arrow::KeyValueMetadata& notes, parquet::Par
 std::shared_ptr<arrow::Schema> ParquetFile::open() {
   const auto file = parquet::ParquetFileReader::Open(std::make_shared<Reopening>(input), file_properties());
   footer = file->metadata();
-  has_far_times = needs_microseconds(*file);
+  has_far_times = begins_with_far_times(*file);
   const auto notes = std::const_pointer_cast<arrow::KeyValueMetadata>(footer->key_value_metadata());
   if (notes && notes->Contains(stored_schema_key)) {
     try {

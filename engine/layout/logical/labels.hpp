@@ -21,6 +21,8 @@ inline constexpr const char* kDictionaryLabel = "__arrow_dictionary__";
 inline constexpr const char* kIndexLabel = "__arrow_index__";
 /// Its values in their order, if they were read.
 inline constexpr const char* kCategoriesLabel = "__arrow_categories__";
+/// Set on INT96 times that are in microseconds because nanoseconds do not reach them.
+inline constexpr const char* kFarLabel = "__arrow_far__";
 /// The name, metadata and storage of an extension type.
 inline constexpr const char* kExtensionLabel = "__arrow_extension__";
 

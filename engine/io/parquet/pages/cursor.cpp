@@ -91,7 +91,7 @@ class HeaderParser {
   const Bytes& bytes_;
 };
 
-Page page_of(const HeaderParser& header, parquet::Compression::type codec) {
+Page page_of(const HeaderParser& header, const Chunk& chunk) {
   const auto required = [](const std::optional<std::int32_t>& field) {
     if (field.value_or(-1) < 0) refuse_page("its header lacks a size or a type");
     return field.value_or(0);
@@ -102,7 +102,7 @@ Page page_of(const HeaderParser& header, parquet::Compression::type codec) {
   };
   Page page{.type = static_cast<parquet::PageType::type>(
                 std::min<int>(required(header.outer[1]), parquet::PageType::UNDEFINED)),
-            .codec = codec,
+            .codec = chunk.codec,
             .checksum = header.outer[4],
             .stored_size = required(header.outer[3]),
             .size = required(header.outer[2])};
@@ -115,7 +115,7 @@ Page page_of(const HeaderParser& header, parquet::Compression::type codec) {
   } else if (page.type == parquet::PageType::DATA_PAGE_V2) {
     page.definition_bytes = required(header.inner[5]);
     page.repetition_bytes = required(header.inner[6]);
-    if (header.inner[7] == 0) page.codec = parquet::Compression::UNCOMPRESSED;
+    if (header.inner[7] == 0 && !chunk.is_always_compressed) page.codec = parquet::Compression::UNCOMPRESSED;
   }
   return page;
 }
@@ -161,7 +161,7 @@ Page PageCursor::read_header() {
   for (int64_t wanted = has_large_pages_ ? kHeaderBytes : kBytesAhead;;) {
     const HeaderParser header(ahead_);
     if (header.is_whole()) {
-      Page page = page_of(header, rest_.codec);
+      Page page = page_of(header, rest_);
       page.position = rest_.position + header.size;
       if (page.stored_size > file_.size() - page.position) refuse_page("it runs past the end of the file");
       const int64_t size = header.size + page.stored_size;

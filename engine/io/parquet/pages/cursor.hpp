@@ -38,6 +38,8 @@ struct Chunk {
   std::int64_t bytes = 0;
   std::int64_t levels = 0;
   parquet::Compression::type codec = parquet::Compression::UNCOMPRESSED;
+  /// Early versions of parquet-cpp compressed pages that they marked as not compressed.
+  bool is_always_compressed = false;
 };
 
 struct Page {

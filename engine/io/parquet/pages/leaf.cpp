@@ -53,6 +53,8 @@ std::optional<LeafPlan> LeafPlan::find(const ParquetFile& file, const GroupRange
       plan.column->max_definition_level() != nested.present) {
     return std::nullopt;
   }
+  const bool is_early =
+      file.footer->writer_version().VersionLt(parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION());
   for (int group = groups.first; group < groups.last; ++group) {
     const int64_t rows = groups.sizes[group - groups.first];
     if (rows == 0) continue;
@@ -61,7 +63,7 @@ std::optional<LeafPlan> LeafPlan::find(const ParquetFile& file, const GroupRange
     int64_t start = chunk->data_page_offset();
     if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0)
       start = std::min(start, chunk->dictionary_page_offset());
-    const Chunk found{start, chunk->total_compressed_size(), chunk->num_values(), chunk->compression()};
+    const Chunk found{start, chunk->total_compressed_size(), chunk->num_values(), chunk->compression(), is_early};
     if (start < 0 || found.bytes < 0 || found.bytes > file.input.size() - start || found.levels < rows ||
         found.levels > kMostLevels - plan.levels) {
       throw std::runtime_error("its footer is damaged: a column lies outside the file, or does not fit its rows");

@@ -260,3 +260,29 @@ def test_subscripts_that_jump_about_come_to_read_the_files_once(tmp_path):
     for path in tmp_path.glob("*/*"):
         path.unlink()
     assert x.n.to_list() == list(range(len(x)))
+
+
+# INT96
+
+
+def write_int96(path, times, **options):
+    column = pa.array(times, pa.timestamp("us"))
+    return write(
+        path, {"t": column, "n": range(len(times))}, use_deprecated_int96_timestamps=True, store_schema=False, **options
+    )
+
+
+def test_a_far_int96_time_in_one_file_puts_the_dataset_in_microseconds(tmp_path):
+    times = [datetime.datetime(2020, 1, 1, microsecond=5), datetime.datetime(9999, 12, 31), None]
+    for number, time in enumerate(times):
+        write_int96(tmp_path / f"{number}.parquet", [time])
+    assert read(tmp_path).t.to_list() == times
+
+
+def test_a_far_int96_time_beyond_the_first_rows_is_an_error_where_it_is_read(tmp_path):
+    times = [datetime.datetime(2020, 1, 1)] * 100_000 + [datetime.datetime(9999, 12, 31)]
+    x = sr.from_parquet(write_int96(tmp_path / "a.parquet", times, row_group_size=50_000))
+    assert x.t[99_999] == np.datetime64("2020-01-01")
+    assert x.n[-1] == 100_000
+    with pytest.raises(OSError, match="column t has a time outside the years 1677 to 2262"):
+        x.t.to_list()

@@ -221,7 +221,10 @@ bool has_many_documents(std::string_view text) {
 // The first line of the text, or more if that only opens a value. Where others span lines, brackets are always counted.
 std::string_view next_row(std::string_view text, bool others_span_lines) {
   const std::string_view line = trimmed(text.substr(0, text.find('\n')));
-  if (!begins_container(line) || (!others_span_lines && line.back() == (line[0] == '[' ? ']' : '}'))) return line;
+  if (!begins_container(line)) return line;
+  // Within a list or an object, a closing bracket is followed by a comma or another.
+  const bool goes_on = trimmed(text.substr(line.size())).substr(0, 1).find_first_of(",]}") == 0;
+  if (!others_span_lines && !goes_on && line.back() == (line[0] == '[' ? ']' : '}')) return line;
   const std::string_view value = text.substr(0, first_value_size(text));
   if (value.size() <= line.size()) return line;
   // A line that is cut short is followed by the next row, and is itself the place of the fault.

@@ -142,6 +142,7 @@ def test_a_stream_of_indented_documents_is_read(serrate, tmp_path, name):
 
 def test_a_stream_of_lists_or_of_one_document():
     assert sr.from_json("[[1]\n,[2]]\n[\n[3]\n]").tolist() == [[[1], [2]], [[3]]]
+    assert sr.from_json("[1]\n[[2]\n, [3]]\n[[4]\n]").tolist() == [[1], [[2], [3]], [[4]]]
     assert sr.from_json(INDENTED[0], line_delimited=True).tolist() == ROWS[:1]
     assert sr.from_json("[\n1\n]", line_delimited=True).tolist() == [[1]]
     with pytest.raises(ValueError, match="not valid JSON"):

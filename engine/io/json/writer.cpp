@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "layout/host_content.hpp"
 #include "layout/logical/labels.hpp"
+#include "layout/stored/rows.hpp"
 #include "layout/value_text.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/backend_name.hpp"
@@ -25,6 +26,8 @@ using std::int64_t;
 
 // Copied to the host at once.
 constexpr int64_t kSliceRows = 1 << 16;
+// Read from files at once. A row group that a slice cuts is read for both sides, so this spans a few groups.
+constexpr int64_t kStoredRows = 1 << 20;
 // One task's share, which makes a few hundred kilobytes of text.
 constexpr int64_t kTaskItems = 1 << 15;
 
@@ -39,6 +42,10 @@ bool is_plain(const Content& node) {
 bool is_character(const Content& node) {
   const std::string kind = node.parameters().text("__array__");
   return kind == "char" || kind == "byte";
+}
+
+bool is_stored(const Content& node) {
+  return stored_rows(node) != nullptr || (node.record() != nullptr && std::ranges::any_of(node.children(), is_stored));
 }
 
 // An option with nothing missing is written as its content.
@@ -251,7 +258,13 @@ class Writer {
 void JsonRowWriter::add_rows(const Array& rows) {
   const int64_t length = rows.length();
   if (length <= kSliceRows) return add_slice(rows);
-  for (int64_t first = 0; first < length; first += kSliceRows) add_slice(rows[Range{first, first + kSliceRows}]);
+  const bool is_in_files = is_stored(Call("to_list", rows)[0]);
+  for (int64_t start = 0; start < length; start += kStoredRows) {
+    Array some = rows[Range{start, start + kStoredRows}];
+    if (is_in_files) some = materialize(some);
+    for (int64_t first = 0; first < some.length(); first += kSliceRows)
+      add_slice(some[Range{first, first + kSliceRows}]);
+  }
 }
 
 void JsonRowWriter::add_slice(const Array& rows) {

@@ -16,7 +16,7 @@ from serrate._core import Array, Format, Record, operations
 from serrate._interchange._metadata import Metadata, as_rows, restore, table_metadata
 from serrate._keywords import ARROW_HINTS, ARROW_LAYOUT, HIGH_LEVEL, awkward_keywords
 from serrate._remote._failures import public_name
-from serrate._remote._store import Options, Store, is_file_object, is_url, local_output
+from serrate._remote._store import Options, Store, is_file_object, is_url, local_output, opened, path_text
 
 if TYPE_CHECKING:
     import pyarrow.parquet
@@ -48,7 +48,7 @@ def list_files(given: Paths, store: Store, only: Format | None = None) -> list[t
         if not isinstance(source, os.PathLike) and is_file_object(source):
             files.append((store.add_object(source), ""))
         else:
-            path = os.fsdecode(source)
+            path = path_text(source)
             files += store.add_url(path, only) if is_url(path) else _core.list_files(path, only)
     return files
 
@@ -321,7 +321,7 @@ def from_json(
     settings["line_delimited"] = line_delimited
     name = "JSON"
     if isinstance(source, os.PathLike) or (isinstance(source, str) and is_url(source)):
-        path = os.fsdecode(source)
+        path = path_text(source)
         name = public_name(path) if is_url(path) else path
         if line_delimited is None and _core.format_by_extension(name) == Format.json_lines:
             settings["line_delimited"] = True
@@ -333,7 +333,11 @@ def from_json(
             # The engine starts again after a signal, and what a pipe gave could not be read twice.
             with open(path, "rb") as file:
                 source = file.read()
-    text = source if isinstance(source, str | bytes | bytearray) else source.read()
+    if isinstance(source, str | bytes | bytearray):
+        text = source
+    else:
+        with opened(source) as file:
+            text = file.read()
     data = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
     return _core.read_json(data, name, settings, findable(backend))
 

@@ -9,7 +9,7 @@ from serrate import _core
 from serrate._aliases import ArrayLike
 from serrate._backends import default_backend
 from serrate._io import PathLike, Source, list_files
-from serrate._remote._store import Options, Store, is_file_object, local_output
+from serrate._remote._store import Options, Store, is_file_object, local_output, path_text
 
 if TYPE_CHECKING:
     import distributed
@@ -74,5 +74,5 @@ def stream(
 
             job = _cluster.Job(text, streamed[0], plan.samples(files), store, others, backend, os.urandom(16))
             remote = _cluster.starter(client, job, plan.parts())
-        with nullcontext() if output is None else local_output(os.fsdecode(output), storage_options) as path:
+        with nullcontext() if output is None else local_output(path_text(output), storage_options) as path:
             return plan.run(path, shows_bar, progress if callable(progress) else None, remote)

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import IO, Any, NoReturn
+from urllib.parse import quote, urlsplit
 
 from serrate._remote._failures import Lasting, public_error
-from serrate._remote._requests import Block, IsWanted, Pending, PerProcess
+from serrate._remote._requests import Block, IsWanted, Pending, PerProcess, persist
 
 # Enough to tell a file's kind.
 HEAD_BYTES = 4096
@@ -94,13 +95,21 @@ class RemoteFile:
             raise Lasting("its size is not known")
         return size
 
+    def _read_piece(self, first: int, stop: int, is_wanted: IsWanted) -> bytes:
+        try:
+            piece = self._read_some(first, stop, is_wanted)
+            if not 0 < len(piece) <= stop - first:
+                raise OSError(f"{len(piece)} bytes came, where {stop - first} were asked for")
+        except Exception:
+            # The cause may be that the file has changed.
+            self._look()
+            raise
+        return piece
+
     def _read(self, first: int, stop: int, is_wanted: IsWanted) -> bytes:
         pieces = []
         while first < stop:
-            pieces.append(self._read_some(first, stop, is_wanted))
-            if not 0 < len(pieces[-1]) <= stop - first:
-                self._look()
-                raise OSError(f"{len(pieces[-1])} bytes came, where {stop - first} were asked for")
+            pieces.append(persist(functools.partial(self._read_piece, first, stop, is_wanted), is_wanted))
             first += len(pieces[-1])
         return b"".join(pieces)
 
@@ -108,8 +117,8 @@ class RemoteFile:
         return [(first, self._read(first, stop, is_wanted))]
 
     def _read_ends(self, is_wanted: IsWanted) -> list[Block]:
-        self._look()
-        head = self._read_some(0, HEAD_BYTES, is_wanted)
+        persist(self._look, is_wanted)
+        head = persist(lambda: self._read_some(0, HEAD_BYTES, is_wanted), is_wanted)
         size = self._size
         sample = max(self._settings.footer_sample_size or min(size // 100, 1 << 20), TAIL_BYTES)
         start, tail = size, b""
@@ -125,7 +134,7 @@ class RemoteFile:
         self._note(tail=hashlib.sha256(tail[-TAIL_BYTES:]).digest())
 
     def _check_unchanged(self, is_wanted: IsWanted) -> list[Block]:
-        self._look()
+        persist(self._look, is_wanted)
         if not self._has_tag:
             self._note_tail(self._read(self._size - self._tail_size, self._size, is_wanted))
         return []
@@ -166,7 +175,15 @@ class HttpFile(FileSystemFile):
     def _look(self) -> None:
         pass
 
-    async def _request(self, first: int, stop: int) -> Any:
+    def _url(self) -> Any:
+        """A query goes as it was given, with its path. aiohttp would turn %2F into a slash, and spoil a signature."""
+        url, given = self._system.encode_url(self._path), urlsplit(self._path)
+        if not given.query:
+            return url
+        target = quote(re.sub(r"%(?![\dA-Fa-f]{2})", "%25", f"{given.path}?{given.query}"), safe="%/?:@!$&'()*+,;=[]")
+        return type(url)(f"{url.scheme}://{url.raw_authority}{target}", encoded=True)
+
+    async def _request(self, headers: dict[str, str]) -> Any:
         import aiohttp
 
         system = self._system
@@ -174,16 +191,24 @@ class HttpFile(FileSystemFile):
         if "timeout" not in system.client_kwargs:
             # aiohttp's default limits the whole transfer, however steadily it comes.
             options.setdefault("timeout", aiohttp.ClientTimeout(sock_connect=30, sock_read=60))
-        wanted = {"Range": f"bytes={first}-{stop - 1}", "Accept-Encoding": "identity"}
-        options["headers"] = {**(options.get("headers") or {}), **wanted}
-        return await (await system.set_session()).get(system.encode_url(self._path), **options)
+        options["headers"] = {**(options.get("headers") or {}), "Accept-Encoding": "identity", **headers}
+        return await (await system.set_session()).get(self._url(), **options)
+
+    async def _range_or_whole(self, first: int, stop: int) -> Any:
+        response = await self._request({"Range": f"bytes={first}-{stop - 1}"})
+        # A range is of no use if it is a piece of a compressed body, or does not tell the file's size.
+        is_encoded = response.headers.get("Content-Encoding", "identity") != "identity"
+        if response.status != 206 or not (is_encoded or response.headers.get("Content-Range", "").endswith("/*")):
+            return response
+        response.release()
+        return await self._request({})
 
     def _read_some(self, first: int, stop: int, is_wanted: IsWanted) -> bytes:
         from fsspec.asyn import sync
 
         workers, loop = self._settings.workers(), self._system.loop
         if self.name not in workers.spooled:
-            response = sync(loop, self._request, first, stop)
+            response = sync(loop, self._range_or_whole, first, stop)
             try:
                 if self._holds_range(response, first):
                     return bytes(sync(loop, response.read)) if self._size > 0 else b""
@@ -214,7 +239,7 @@ class HttpFile(FileSystemFile):
             return False
         found = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
         if found is None or int(found[1]) != first:
-            raise Lasting("the server sent another range than was asked for, or did not give the file's size")
+            raise Lasting("the server sent another range than was asked for")
         self._note(size=int(found[2]))
         return True
 

@@ -8,7 +8,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from serrate import _core
 from serrate._remote._failures import Lasting
@@ -18,6 +18,7 @@ Block = tuple[int, bytes]
 # Whether anyone still waits for a request.
 IsWanted = Callable[[], bool]
 Request = Callable[[IsWanted], list[Block]]
+Result = TypeVar("Result")
 
 MOST_REQUESTS_AT_ONCE = 16
 SECONDS_BEFORE_RETRIES = (0.0, 0.2, 1.0)
@@ -75,17 +76,18 @@ class PerProcess:
         return PerProcess, ()
 
 
-def _persist(request: Request, is_wanted: IsWanted) -> list[Block]:
+def persist(attempt: Callable[[], Result], is_wanted: IsWanted) -> Result:
+    """For one round trip, so that a server that often fails does not undo those that came before."""
     for seconds in SECONDS_BEFORE_RETRIES:
         try:
-            return request(is_wanted)
+            return attempt()
         except (Lasting, FileNotFoundError, PermissionError, ImportError, MemoryError):
             raise
         except Exception:
             if not is_wanted():
                 raise
         time.sleep(seconds)
-    return request(is_wanted)
+    return attempt()
 
 
 class Pending:
@@ -118,7 +120,7 @@ class Pending:
             return (pending := reference()) is not None and not pending._over.is_set()
 
         try:
-            blocks = _persist(request, is_wanted) if is_wanted() else []
+            blocks = request(is_wanted) if is_wanted() else []
         except Exception as error:
             if pending := reference():
                 pending._failure = pending._failure or pending._explain(error)

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import PurePosixPath
 from shutil import copyfileobj
 from tempfile import TemporaryDirectory
@@ -26,6 +26,25 @@ _MAGICS = {b"PAR1": Format.parquet, b"ARROW1": Format.arrow}
 
 def is_url(path: object) -> bool:
     return isinstance(path, str) and _URL.match(path) is not None and not os.path.exists(path)
+
+
+def path_text(given: Any) -> str:
+    path = os.fsdecode(given)
+    protocol, slash, _ = path.partition(":/")
+    if (
+        slash
+        and not isinstance(given, str)
+        and not is_url(path)
+        and is_url(f"{protocol}://")
+        and not os.path.exists(f"{protocol}:")
+    ):
+        raise TypeError(f"a URL must be a str, since a pathlib.Path drops a slash of {protocol}://")
+    return path
+
+
+def opened(given: Any) -> AbstractContextManager[Any]:
+    """The file object itself, or the file of what fsspec.open() returns."""
+    return given if hasattr(given, "fs") and not hasattr(given, "read") else nullcontext(given)
 
 
 def is_file_object(given: object) -> bool:
@@ -104,6 +123,9 @@ class Store:
         """Returns its name. A file of the usual kinds can still be read after it is closed."""
         if isinstance(given, io.TextIOBase):
             raise TypeError('a file object must be opened in binary mode, "rb"')
+        if hasattr(given, "fs") and getattr(given, "compression", None):
+            with opened(given) as file:
+                given = io.BytesIO(file.read())
         if hasattr(given, "fs") and isinstance(getattr(given, "path", None), str):
             return self._add(self._file(given.fs, given.path, secrets_of(given.path, given.fs.storage_options)))
         label = getattr(given, "name", None)
@@ -177,8 +199,9 @@ class Store:
 @contextmanager
 def local_output(destination: Any, options: Options) -> Iterator[str]:
     """A path to write to. For a URL or a file object it is temporary, and is copied there if the block succeeds."""
-    is_object = not isinstance(destination, str | bytes | os.PathLike) and hasattr(destination, "write")
-    if not is_object and not is_url(url := os.fsdecode(destination)):
+    is_path = isinstance(destination, str | bytes | os.PathLike)
+    is_object = not is_path and (hasattr(destination, "write") or is_file_object(destination))
+    if not is_object and not is_url(url := path_text(destination)):
         yield url
         return
     if not is_object:
@@ -188,8 +211,8 @@ def local_output(destination: Any, options: Options) -> Iterator[str]:
         local = os.path.join(folder, "output" + ("" if is_object else PurePosixPath(public_name(url)).suffix))
         yield local
         if is_object:
-            with open(local, "rb") as file:
-                copyfileobj(file, destination)
+            with open(local, "rb") as file, opened(destination) as target:
+                copyfileobj(file, target)
         else:
             with hiding_credentials("write", url, options or {}):
                 system.put_file(local, path)

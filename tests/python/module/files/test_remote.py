@@ -7,6 +7,7 @@ import threading
 import traceback
 import urllib.request
 import zipfile
+from collections import defaultdict
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -160,6 +161,22 @@ def test_storage_options_reach_the_server(server):
         sr.from_parquet(f"{server.url}/x.parquet")
 
 
+def test_a_signed_url_is_sent_as_it_is_written(server):
+    target, seen = "/%78.parquet?sig=a%2Fb%2B%3D%7e&name=UTF-8%27%27x%3B", set()
+    server.mishap = lambda request: seen.add(request.path)
+    assert sr.from_parquet(server.url + target + "&note=é 5%").a.tolist() == A
+    assert seen == {target + "&note=%C3%A9%205%25"}
+
+
+def test_to_json_fetches_each_row_group_once(server, tmp_path):
+    values = np.random.default_rng(0).integers(0, 1000, 200_000)
+    pq.write_table(pa.table({"a": values}), tmp_path / "long.parquet", row_group_size=50_000)
+    x = sr.from_parquet(f"{server.url}/long.parquet")
+    server.sent.clear()
+    assert sr.to_json(x.a) == str(values.tolist())
+    assert server.bytes_sent() < (tmp_path / "long.parquet").stat().st_size
+
+
 def test_a_stream_holds_few_of_the_fetched_bytes(server, tmp_path):
     script = """
         import re, sys, serrate as sr
@@ -185,6 +202,33 @@ def test_a_request_that_fails_once_is_made_again(server, kind, mishap, has_range
         None if request.headers["Range"] in seen else seen.add(request.headers["Range"]) or mishap
     )
     assert READERS[kind](f"{server.url}/x").a.tolist() == A
+
+
+@each_format
+def test_each_request_of_an_opening_has_its_own_attempts(server, kind):
+    mishaps = defaultdict(lambda: iter(["cut", 503]))
+    server.mishap = lambda request: next(mishaps[request.headers["Range"]], None)
+    assert len(READERS[kind](f"{server.url}/x")) == ROWS
+
+
+@pytest.mark.parametrize("fault", ["gzip", "no size"])
+def test_a_file_whose_ranges_are_of_no_use_is_fetched_whole(server, tmp_path, fault):
+    def answer(request):
+        def send_header(name, value):
+            if name == "Content-Length" and fault == "gzip":
+                plain(name="Content-Encoding", value="gzip")
+            plain(name, value.split("/")[0] + "/*" if name == "Content-Range" and fault == "no size" else value)
+
+        def plain(name, value):
+            type(request).send_header(request, name, value)
+
+        request.send_header = send_header
+
+    data = parquet_bytes(a=A)
+    (tmp_path / "y.parquet").write_bytes(gzip.compress(data, 1) if fault == "gzip" else data)
+    server.mishap = answer
+    assert sr.from_parquet(f"{server.url}/y.parquet").a.tolist() == A
+    assert len(server.sent) == 2
 
 
 @each_format
@@ -219,10 +263,14 @@ def test_nothing_else_shows_credentials(server, tmp_path):
         "web page": lambda: sr.from_parquet(f"{server.url}?from=a:b@c&key=t0ken"),
         "a folder's URL": lambda: sr.from_parquet(f"{login}?from=a:b@c&key=t0ken"),
         "Protocol not known": lambda: sr.from_parquet("nowhere://alice:hunter2/@host/x?key=t0ken"),
+        "No such file": lambda: sr.from_parquet(f"{login}/no ne.parquet?name='a b'&key=t0ken"),
+        "Unsupported method": lambda: sr.to_parquet([1], f"{login}/y.parquet?name=UTF-8''x&key=t0ken"),
+        "must be a str": lambda: sr.from_parquet(Path(f"{login}/x.parquet?key=t0ken")),
+        "drops a slash": lambda: sr.to_json([1], Path(f"{login}/x.json?key=t0ken")),
         "cannot write": lambda: sr.to_parquet([1], f"{login}/y.parquet?key=t0ken"),
         "TypeError": lambda: sr.from_parquet(f"{login}/x.parquet", storage_options={"unknown": "s3cret"}),
     }.items():
-        with pytest.raises((OSError, ValueError, IndexError), match=message) as caught:
+        with pytest.raises((OSError, ValueError, IndexError, TypeError), match=message) as caught:
             call()
         said.append(everything_said_by(caught.value))
     assert not [text for text in said for secret in SECRETS if secret in text]
@@ -406,6 +454,18 @@ def test_a_file_of_another_system_may_be_missing_or_change(memory):
         x.a.tolist()
 
 
+def test_a_change_is_named_where_it_makes_a_read_fail(memory, monkeypatch):
+    def refuse(*arguments, **keywords):
+        raise OSError("the requested range is not satisfiable")
+
+    memory.pipe("/x.parquet", parquet_bytes(a=A))
+    x = sr.from_parquet("memory://x.parquet")
+    memory.pipe("/x.parquet", parquet_bytes(a=[1]))
+    monkeypatch.setattr(type(memory), "cat_file", refuse)
+    with pytest.raises(OSError, match="the file changed"):
+        x.a.tolist()
+
+
 def test_urls_that_differ_only_in_their_query_and_local_paths_join(server, tmp_path):
     def by_query(request):
         request.path = "/" + request.path.split("=")[1]
@@ -441,6 +501,15 @@ def test_other_file_objects_are_read_while_they_are_open(server, tmp_path):
         assert sr.from_parquet(unseekable).a.tolist() == A
     with (tmp_path / "x.parquet").open() as text, pytest.raises(TypeError, match="binary mode"):
         sr.from_parquet(text)
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_what_fsspec_open_returns_is_opened_with_its_compression(memory, compression):
+    sr.to_parquet([1, 2], fsspec.open("memory://x", "wb", compression=compression))
+    assert memory.cat("/x").startswith(b"\x1f\x8b" if compression else b"PAR1")
+    assert sr.from_parquet(fsspec.open("memory://x", compression=compression)).tolist() == [1, 2]
+    memory.pipe("/y", gzip.compress(b"[3]") if compression else b"[3]")
+    assert sr.from_json(fsspec.open("memory://y", compression=compression)).tolist() == [3]
 
 
 def test_writers_take_urls(memory):

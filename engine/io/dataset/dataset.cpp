@@ -6,8 +6,10 @@
 #include <filesystem>
 #include <serrate/dataset.hpp>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
+#include "io/arrow/notes.hpp"
 #include "io/arrow/window.hpp"
 #include "io/dataset/join_rows.hpp"
 #include "io/dataset/partitions.hpp"
@@ -51,6 +53,25 @@ int64_t stored_bytes(const ColumnSource& source) {
     if (node->n_children == 0 && node != &table.schema) bytes += source.cost(leaf++);
   }
   return bytes;
+}
+
+void describe(const ArrowSchema& node, std::string& text) {
+  text += fmt::format("({} {} {}", node.format, node.name == nullptr ? "" : node.name, node.flags);
+  for (const auto& [key, value] : metadata_of(node)) text.append(key).append(value);
+  for (const ArrowSchema* child : std::span(node.children, node.n_children)) describe(*child, text);
+  if (node.dictionary != nullptr) describe(*node.dictionary, text);
+  text += ')';
+}
+
+// All that decides the type of a source's rows. Empty for an array.
+std::string kind_of(const Piece& piece) {
+  std::string text;
+  if (piece.file.index() != 0) return text;
+  ArrowData table;
+  std::get<0>(piece.file)->schema(&table.schema);
+  describe(table.schema, text);
+  for (const auto& [key, value] : piece.partition) text += fmt::format("/{}={}", key, value.variant().index());
+  return text;
 }
 
 [[noreturn]] void fail_changed(const std::string& path) {
@@ -128,6 +149,7 @@ Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std:
   Dataset dataset(std::move(open));
   const std::vector<Value::Record> partitions = partitions_of(files);
   std::set<std::string> types;
+  std::string latest_kind;
   std::vector<Content> blanks;
   bool are_json = true;
   for (std::size_t k = 0; k < files.size(); ++k) {
@@ -141,17 +163,19 @@ Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std:
     if (const auto* array = std::get_if<Array>(&file); array != nullptr && array->is_scalar() && files.size() == 1) {
       throw Error(ErrorKind::type, fmt::format("{} holds one value, not rows to divide into parts", printable(path)));
     }
-    const Array rows = wrap(rows_of({file, partitions[k]}, backend));
-    if (const Content& content = rows.state().content; types.insert(type_of(content)).second) {
-      blanks.push_back(blank_content(content));
+    const Piece piece{file, partitions[k]};
+    const int64_t rows = file.index() == 0 ? std::get<0>(file)->rows() : rows_of(piece, backend).length().get();
+    // Most files are like the one before, and making an array takes as long as reading a footer.
+    if (const std::string kind = kind_of(piece); kind.empty() || std::exchange(latest_kind, kind) != kind) {
+      const Content content = rows_of(piece, backend);
+      if (types.insert(type_of(content)).second) blanks.push_back(blank_content(content));
     }
     are_json &= file.index() != 0;
-    dataset.rows_ = (Length(dataset.rows_) + rows.length()).get();
+    dataset.rows_ = (Length(dataset.rows_) + rows).get();
 
-    const std::vector<int64_t> groups = file.index() == 0 ? std::get<0>(file)->groups() : std::vector{rows.length()};
+    const std::vector<int64_t> groups = file.index() == 0 ? std::get<0>(file)->groups() : std::vector{rows};
     const int64_t size = version.empty() && file.index() == 0 ? stored_bytes(*std::get<0>(file)) : bytes;
-    const int64_t enough =
-        part_rows.value_or(std::clamp<int64_t>(rows.length() / (size / kPartFileBytes + 1), 1, kPartRows));
+    const int64_t enough = part_rows.value_or(std::clamp<int64_t>(rows / (size / kPartFileBytes + 1), 1, kPartRows));
     Part part{.path = path, .version = version, .partition = partitions[k]};
     for (const int64_t group_rows : groups) {
       ++part.last_group;

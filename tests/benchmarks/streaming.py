@@ -43,7 +43,10 @@ def overlap(report: Report, backends: list[str]) -> None:
             for label, median in zip(["Reading its columns alone", *cases], medians, strict=True):
                 seconds.setdefault(label, {})[name] = median
             for case in cases.values():
-                case.check()
+                # Parts that run together share small tables, so the number of kernels varies from run to run.
+                with sr.explain() as last:
+                    case()
+                require(last.bytes_read == case.first.bytes_read > 0, f"the bytes that {name} read first and last")
     report.table(
         f"{FILES} Parquet files of {EVENTS_IN_FILE:,} events, written by Serrate, in the page cache, in milliseconds.",
         NAMES,

@@ -15,6 +15,7 @@
 #include "io/dataset/partitions.hpp"
 #include "io/dataset/whole.hpp"
 #include "io/json/writer.hpp"
+#include "ops/call.hpp"
 #include "python/settings.hpp"
 
 namespace serrate::python {
@@ -107,11 +108,14 @@ nb::tuple read_files(const nb::list& names, nb::handle store, FileFormat format,
   read_setting(given, "row_groups", row_groups);
   const auto [array, tables] = work([&, files = to_dataset_files(names), remote = RemoteFiles(store)] {
     Pieces pieces = open_files(files, remote, format);
+    const bool picks_files = row_groups && pieces.size() > 1;
+    const Content like =
+        picks_files ? blank_like(join_files(pieces, backend_named(backend))).state().content : Content();
     if (row_groups) pieces = pick_groups(pieces, *row_groups);
     std::vector<std::unique_ptr<ArrowData>> schemas;
     for (const Piece& piece : pieces)
       source_of(piece).schema(&schemas.emplace_back(std::make_unique<ArrowData>())->schema);
-    return std::pair(join_files(std::move(pieces), backend_named(backend)), std::move(schemas));
+    return std::pair(join_files(std::move(pieces), backend_named(backend), like), std::move(schemas));
   });
   nb::list metadata;
   for (const auto& table : tables) metadata.append(from_metadata(table->schema));

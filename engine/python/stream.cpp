@@ -60,13 +60,13 @@ class Stream {
 
   const std::vector<Part>& parts() const { return dataset_.parts(); }
 
-  /// The first of these files with each type. As a dataset they have the type of all.
+  /// The first of these files with each type, empty or not. As a dataset they have the type of all.
   std::vector<DatasetFile> samples(const std::vector<DatasetFile>& files) const {
-    std::set<std::string> seen;
+    std::set<std::pair<std::string, bool>> seen;
     std::vector<DatasetFile> firsts;
     for (const DatasetFile& file : files) {
-      if (seen.insert(type_of(rows_of({open_(file.path), partitions_of({file})[0]}, {}))).second)
-        firsts.push_back(file);
+      const Content rows = rows_of({open_(file.path), partitions_of({file})[0]}, {});
+      if (seen.emplace(type_of(rows), rows.length().get() == 0).second) firsts.push_back(file);
     }
     return firsts;
   }

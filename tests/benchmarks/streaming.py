@@ -1,6 +1,7 @@
 """A query on a folder of files: streamed, all at once, and the reading of its columns alone."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from timing import Repeated, in_alternation, require, turn, wait_for_compiler
 from workloads import jittered_events, query_text
 
 FILES = 32
+FILES_AT_ONCE = 8
 EVENTS_IN_FILE = 1 << 18
 NAMES = ["q5", "q7", "q8"]
 
@@ -20,7 +22,11 @@ def at_once(text: str, folder: str) -> Any:
 
 
 def read_columns(columns: list[str], files: list[Path]) -> None:
-    sr.materialize(sr.from_parquet(files, columns=columns, backend="cpu"))
+    def read(file: Path) -> None:
+        sr.materialize(sr.from_parquet(file, columns=columns, backend="cpu"))
+
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        list(pool.map(read, files))
 
 
 def overlap(report: Report, backends: list[str]) -> None:
@@ -40,7 +46,9 @@ def overlap(report: Report, backends: list[str]) -> None:
             wait_for_compiler()
             read = partial(read_columns, list(cases["`cpu`, all at once"].first.columns), files)
             medians = in_alternation(turn(read), *map(turn, cases.values()))
-            for label, median in zip(["Reading its columns alone", *cases], medians, strict=True):
+            for label, median in zip(
+                [f"Reading its columns alone, {FILES_AT_ONCE} files at a time", *cases], medians, strict=True
+            ):
                 seconds.setdefault(label, {})[name] = median
             for case in cases.values():
                 # Parts that run together share small tables, so the number of kernels varies from run to run.

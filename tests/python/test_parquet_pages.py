@@ -2,6 +2,7 @@
 
 import random
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -112,3 +113,11 @@ def test_a_header_with_long_statistics_is_read(serrate, tmp_path):
     options = {"use_dictionary": False, "compression": "none", "write_batch_size": 20, "data_page_size": 40_000}
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "x.parquet", **options)
     assert serrate.value("x", x=tmp_path / "x.parquet") == rows
+
+
+def test_duckdbs_deltas_of_32_bit_integers_are_read(serrate, tmp_path):
+    rows = duckdb.sql(
+        "select (hash(i) % 4294967296)::uinteger a, (a::bigint - 2147483648)::integer b from range(1000) t(i)"
+    )
+    duckdb.execute("copy rows to ? (parquet_version v2)", [str(tmp_path / "x.parquet")])
+    assert serrate.value("x", x=tmp_path / "x.parquet") == [{"a": a, "b": b} for a, b in rows.fetchall()]

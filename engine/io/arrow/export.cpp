@@ -206,7 +206,8 @@ class Exporter {
     const std::string label = items.label(kFormatLabel);
     if (!column.format.starts_with("ts") || !(label == "tt" || (label == "tdm" && unit == "ms"))) return ticks;
     const int64_t day = units_in("D", *unit).value_or(1);
-    if (first_true(label == "tt" ? differs(ticks / day, 0) : differs(ticks % day, 0))) {
+    const Buffer is_other = label == "tt" ? differs(ticks / day, 0) : differs(ticks % day, 0);
+    if (first_true(both(is_other, keeps_nat ? Buffer() : differs(ticks, kNotATime)))) {
       items.history.shared->set(kFormatLabel, "null");
     } else {
       column.format = label == "tt" ? label + unit->front() : label;

@@ -1,7 +1,12 @@
 #include "io/arrow/missing_rows.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "layout/validate.hpp"
+#include "ops/traverse.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -35,6 +40,28 @@ Buffer any_has_value(const Content& table, const std::vector<std::string>& names
 Content with_columns(const Content& table, Record columns) {
   return make_record(table.device(), table.length(), std::move(columns.fields),
                      columns.is_tuple ? std::nullopt : std::optional(columns.names), table.parameters());
+}
+
+// The column, whose items fail to load if `is_stale` is true anywhere.
+Content guarded(const Content& column, const Buffer& is_stale, const std::string& problem) {
+  const auto guard = [&](const Buffer& buffer) { return buffer ? check_never(buffer, is_stale, problem) : buffer; };
+  if (const Primitive* numbers = column.primitive()) {
+    return make_primitive({numbers->dtype, guard(numbers->data), guard(numbers->imaginary)}, column.parameters());
+  }
+  if (const Option* option = column.option()) {
+    const Buffer valid = guard(option->valid);
+    return make_option(valid, assume_blank(guarded(option->content, is_stale, problem), valid), column.parameters());
+  }
+  if (const List* list = column.list(); list != nullptr && !list->lists->size()) {
+    const Lists& old = *list->lists;
+    const ListsPtr lists = old.is_packed() ? Lists::packed(guard(old.offsets()), old.total())
+                                           : Lists::scattered(guard(old.starts()), old.stops());
+    return make_list(lists, list->content, column.parameters());
+  }
+  if (column.children().empty()) return column;
+  Contents children;
+  for (const Content& child : column.children()) children.push_back(guarded(child, is_stale, problem));
+  return with_children(column, children);
 }
 
 }  // namespace
@@ -98,10 +125,25 @@ Content with_missing_rows(const Content& table, const Notes& notes) {
       columns.fields.pop_back();
     }
   }
+  const auto is_optional = [&](std::size_t k) {
+    return std::ranges::count(*notes.optional_fields, columns.names[k]) != 0;
+  };
+  for (std::size_t k = 0; k < columns.fields.size() && !valid; ++k) {
+    if (!is_optional(k)) valid = validity(columns.fields[k]);
+  }
   for (std::size_t k = 0; k < columns.fields.size(); ++k) {
-    if (std::ranges::count(*notes.optional_fields, columns.names[k]) != 0) continue;
-    if (!valid) valid = validity(columns.fields[k]);
-    columns.fields[k] = without_option(columns.fields[k]);
+    const Buffer own = validity(columns.fields[k]);
+    Content& field = columns.fields[k];
+    if (!is_optional(k)) field = without_option(field);
+    if (!own || !valid) continue;
+    // Other programs keep the notes when they add rows or change values.
+    const Buffer is_stale = is_optional(k) ? own & ~valid : differs(own, valid);
+    if (is_stale.is_loaded() && first_true(is_stale)) return table;
+    field = assume_blank(guarded(field, is_stale,
+                                 fmt::format("column {} was changed after the table's metadata noted its missing rows; "
+                                             "remove that with pyarrow's replace_schema_metadata()",
+                                             quote(columns.names[k]))),
+                         valid);
   }
   return make_option(valid ? valid : all, with_columns(table, std::move(columns)), notes.option_parameters);
 }

@@ -70,6 +70,7 @@ std::string kind_of(const Piece& piece) {
   ArrowData table;
   std::get<0>(piece.file)->schema(&table.schema);
   describe(table.schema, text);
+  if (std::get<0>(piece.file)->rows() == 0) text += "empty";
   for (const auto& [key, value] : piece.partition) text += fmt::format("/{}={}", key, value.variant().index());
   return text;
 }
@@ -148,9 +149,9 @@ Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std:
   if (part_rows.value_or(1) < 1) throw Error(ErrorKind::value, "a part needs at least one row");
   Dataset dataset(std::move(open));
   const std::vector<Value::Record> partitions = partitions_of(files);
-  std::set<std::string> types;
+  std::set<std::pair<std::string, bool>> types;
   std::string latest_kind;
-  std::vector<Content> blanks;
+  std::vector<Content> blanks, empty;
   bool are_json = true;
   for (std::size_t k = 0; k < files.size(); ++k) {
     const std::string& path = files[k].path;
@@ -168,7 +169,9 @@ Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std:
     // Most files are like the one before, and making an array takes as long as reading a footer.
     if (const std::string kind = kind_of(piece); kind.empty() || std::exchange(latest_kind, kind) != kind) {
       const Content content = rows_of(piece, backend);
-      if (types.insert(type_of(content)).second) blanks.push_back(blank_content(content));
+      if (types.emplace(type_of(content), rows == 0).second) {
+        (rows == 0 ? empty : blanks).push_back(blank_content(content));
+      }
     }
     are_json &= file.index() != 0;
     dataset.rows_ = (Length(dataset.rows_) + rows).get();
@@ -185,7 +188,7 @@ Dataset Dataset::of(const std::vector<DatasetFile>& files, FileOpener open, std:
       part = {path, version, part.last_group, part.last_group, part.first_row + part.rows, 0, partitions[k]};
     }
   }
-  dataset.blank_ = wrap(join_pieces(blanks, are_json ? MixedSigns::natural : MixedSigns::real));
+  dataset.blank_ = wrap(join_pieces(blanks, empty, are_json ? MixedSigns::natural : MixedSigns::real));
   return dataset;
 }
 

@@ -103,6 +103,22 @@ Content join_pieces(const std::vector<Content>& pieces, MixedSigns signs) {
   return merge_by_kind(pieces, [signs](auto& column, const auto& field) { widen_numbers(column, field, signs); });
 }
 
+Content join_pieces(const std::vector<Content>& pieces, const std::vector<Content>& empty, MixedSigns signs) {
+  if (pieces.empty() || empty.empty()) return join_pieces(pieces.empty() ? empty : pieces, signs);
+  Content joined = join_pieces(pieces, signs);
+  const Content own = without_option(blank_content(joined));
+  const Content others = without_option(join_pieces(empty, signs));
+  if (own.record() == nullptr || own.record()->is_tuple || others.record() == nullptr) return joined;
+  Record all = *own.record();
+  for (const std::string& name : others.record()->names) {
+    if (all.find(name)) continue;
+    all.names.push_back(name);
+    all.fields.push_back(others.record()->fields[others.record()->index(name)]);
+  }
+  if (all.names == own.record()->names) return joined;
+  return join_pieces({make_record(own.device(), 0, all.fields, all.names, own.parameters()), joined}, signs);
+}
+
 Array join_rows(const std::vector<Array>& pieces) {
   return pieces.size() == 1 ? pieces[0] : wrap(join_pieces(Call("concatenate", pieces).contents()));
 }

@@ -13,6 +13,10 @@ enum class MixedSigns { real, natural };
 /// numbers and times widen. A value that the wider dtype would change is an error when its column is loaded.
 Content join_pieces(const std::vector<Content>& pieces, MixedSigns signs = MixedSigns::real);
 
+/// The same for the rows of some files and of `empty` ones. Those add the fields that the others lack, and widen none,
+/// since a writer with no values often guesses their type.
+Content join_pieces(const std::vector<Content>& pieces, const std::vector<Content>& empty, MixedSigns signs);
+
 Array join_rows(const std::vector<Array>& pieces);
 
 }  // namespace serrate

@@ -25,6 +25,17 @@ std::vector<Content> open_pieces(std::vector<Piece> pieces, const Backend& backe
   return contents;
 }
 
+bool has_rows(const Content& content) { return content.length().get() > 0; }
+
+// In the type of `blank`, which holds them all, or in their own if that is null.
+Content join_as(const Content& blank, std::vector<Content> contents) {
+  if (!blank) return join_pieces(contents);
+  std::erase_if(contents, std::not_fn(has_rows));
+  const auto has_its_type = [type = type_of(blank)](const Content& rows) { return type_of(rows) == type; };
+  if (contents.empty() || !std::ranges::all_of(contents, has_its_type)) contents.insert(contents.begin(), blank);
+  return join_pieces(contents);
+}
+
 }  // namespace
 
 Content rows_of(const Piece& piece, const Backend& backend) {
@@ -34,11 +45,13 @@ Content rows_of(const Piece& piece, const Backend& backend) {
       piece.partition);
 }
 
-Array join_files(std::vector<Piece> pieces, const Backend& backend) {
-  const std::vector<Content> contents = open_pieces(pieces, backend);
+Array join_files(std::vector<Piece> pieces, const Backend& backend, const Content& like) {
+  std::vector<Content> contents = open_pieces(pieces, backend);
   const auto is_array = [](const Piece& piece) { return piece.file.index() != 0; };
+  const MixedSigns signs = std::ranges::all_of(pieces, is_array) ? MixedSigns::natural : MixedSigns::real;
+  const auto empty = std::ranges::stable_partition(contents, has_rows).begin();
   const Content whole =
-      join_pieces(contents, std::ranges::all_of(pieces, is_array) ? MixedSigns::natural : MixedSigns::real);
+      like ? join_as(like, contents) : join_pieces({contents.begin(), empty}, {empty, contents.end()}, signs);
   if (std::ranges::any_of(pieces, is_array)) return wrap(whole);
 
   std::vector<std::vector<std::int64_t>> sizes;
@@ -52,19 +65,14 @@ Array join_files(std::vector<Piece> pieces, const Backend& backend) {
       sizes.back() = {source->rows()};
     }
   }
-  const Content blank = pieces.size() > 1 ? blank_content(whole) : Content();
+  const Content blank = pieces.size() > 1 || like ? blank_content(whole) : Content();
   return wrap(stored_in(whole, sizes, [pieces = std::move(pieces), blank, backend](const std::vector<GroupRun>& runs) {
     std::vector<Piece> some;
     for (const auto& [file, first, last] : runs) {
       auto& source = std::get<0>(some.emplace_back(pieces[file]).file);
       if (auto part = source->part(first, last)) source = std::move(part);
     }
-    std::vector<Content> opened = open_pieces(std::move(some), backend);
-    if (blank &&
-        std::ranges::any_of(opened, [type = type_of(blank)](const Content& own) { return type_of(own) != type; })) {
-      opened.insert(opened.begin(), blank);
-    }
-    return join_pieces(opened);
+    return join_as(blank, open_pieces(std::move(some), backend));
   }));
 }
 

@@ -16,6 +16,7 @@ struct Piece {
 Content rows_of(const Piece& piece, const Backend& backend);
 
 /// The rows of one or more pieces, end to end. A subscript on them reads only the row groups that it needs.
-Array join_files(std::vector<Piece> pieces, const Backend& backend);
+/// `like`, if not null, has no rows, and the type of a dataset that the pieces are parts of.
+Array join_files(std::vector<Piece> pieces, const Backend& backend, const Content& like = {});
 
 }  // namespace serrate

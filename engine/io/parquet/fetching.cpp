@@ -55,9 +55,7 @@ std::function<RemoteFile::Held()> ChunkFetcher::request(LeafNumbers leaves) cons
     for (const int64_t leaf : leaves) {
       try {
         const auto chunk = file_.footer->RowGroup(group)->ColumnChunk(static_cast<int>(leaf));
-        int64_t first = chunk->data_page_offset();
-        if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0)
-          first = std::min(first, chunk->dictionary_page_offset());
+        const int64_t first = start_of(*chunk);
         if (first < 0) continue;
         ranges.push_back({first, std::min(std::min(chunk->total_compressed_size(), size) + padding, size - first)});
       } catch (const parquet::ParquetException&) {

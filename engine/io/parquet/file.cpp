@@ -118,6 +118,11 @@ bool has_extensions(const parquet::SchemaDescriptor& columns) {
 
 }  // namespace
 
+std::int64_t start_of(const parquet::ColumnChunkMetaData& chunk) {
+  const bool has_dictionary = chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0;
+  return has_dictionary ? std::min(chunk.data_page_offset(), chunk.dictionary_page_offset()) : chunk.data_page_offset();
+}
+
 ParquetFile::ParquetFile(const InputFile& file)
     : input(file.require_format("PAR1", "a Parquet file")), leaves(*open()) {
   if (!has_far_times) return;

@@ -7,6 +7,9 @@
 
 namespace serrate::files {
 
+/// The position of its first page.
+std::int64_t start_of(const parquet::ColumnChunkMetaData& chunk);
+
 /// The footer, which all parts of a file share. Building a reader takes time in proportion to the number of columns.
 struct ParquetFile {
   explicit ParquetFile(const InputFile& file);

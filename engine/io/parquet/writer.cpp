@@ -10,7 +10,7 @@
 #include "io/arrow/library/formats.hpp"
 #include "io/arrow/library/leaves.hpp"
 #include "io/arrow/library/table_writer.hpp"
-#include "io/parquet/repetition.hpp"
+#include "io/parquet/dictionary_choice.hpp"
 
 namespace serrate::files {
 namespace {

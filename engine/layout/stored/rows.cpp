@@ -18,6 +18,8 @@ using Change = std::function<Content(const Content&)>;
 // Subscripts that jump about would read the same groups again and again. Once they have opened this many times the
 // dataset's rows without using them, they read it whole.
 constexpr int64_t kMostWaste = 2;
+// Each run of groups is opened by itself, so a gap in a file is skipped only if it is more than this share of all rows.
+constexpr int64_t kMostRuns = 32;
 
 // Some of a dataset's groups, opened as an array of their own.
 struct Subset {
@@ -40,20 +42,22 @@ class Groups {
   /// Each group's first row, and then the number of rows.
   const std::vector<int64_t>& starts() const { return starts_; }
 
-  /// From each file, the groups from the first that is wanted to the last, for the sake of `used` rows. Null if that
-  /// would save nothing.
+  /// The wanted groups and the small gaps between them, for the sake of `used` rows. Null if that would save nothing.
   std::shared_ptr<const Subset> subset(const std::function<bool(int64_t)>& is_wanted, int64_t used) const {
     const auto fresh = std::make_shared<Subset>(Subset{std::vector<std::optional<int64_t>>(count())});
     std::vector<GroupRun> runs;
+    const int64_t most_gap = starts_.back() / kMostRuns;
     for (std::size_t file = 0; file + 1 < first_groups_.size(); ++file) {
-      int64_t first = first_groups_[file];
-      int64_t last = first_groups_[file + 1];
-      while (first < last && !is_wanted(first)) ++first;
-      while (first < last && !is_wanted(last - 1)) --last;
-      if (first == last) continue;
-      runs.push_back({file, first - first_groups_[file], last - first_groups_[file]});
-      std::fill_n(fresh->shifts.begin() + first, last - first, fresh->length - starts_[first]);
-      fresh->length += starts_[last] - starts_[first];
+      for (int64_t first = first_groups_[file], last = 0; first < first_groups_[file + 1]; first = last) {
+        last = first + 1;
+        if (!is_wanted(first)) continue;
+        for (int64_t next = last; next < first_groups_[file + 1] && starts_[next] - starts_[last] <= most_gap; ++next) {
+          if (is_wanted(next)) last = next + 1;
+        }
+        runs.push_back({file, first - first_groups_[file], last - first_groups_[file]});
+        std::fill_n(fresh->shifts.begin() + first, last - first, fresh->length - starts_[first]);
+        fresh->length += starts_[last] - starts_[first];
+      }
     }
     if (fresh->length == 0 || fresh->length == starts_.back()) return nullptr;
 

@@ -9,6 +9,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/types/decimal.hpp"
 #include "ops/ufunc/complex.hpp"
+#include "ops/ufunc/strings.hpp"
 #include "runtime/graph/kernels.hpp"
 
 namespace serrate {
@@ -164,25 +165,6 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
   return {stored, convert(result, stored)};
 }
 
-Buffer equal_strings(const List& a, const List& b, const std::string* literal) {
-  const auto bytes = [](const List& strings, const Buffer& at) {
-    return gather(strings.content.primitive()->data, at);
-  };
-  // Their lengths and last bytes tell most strings apart, and only the rest are compared byte by byte.
-  const Buffer counts = a.lists->counts();
-  const Buffer last = bytes(a, a.lists->stops() - 1);
-  const Buffer alike = true_positions(
-      literal != nullptr && !literal->empty()
-          ? equal(counts, std::ssize(*literal)) & equal(last, static_cast<std::uint8_t>(literal->back()))
-          : equal(counts, b.lists->counts()) & (equal(counts, 0) | equal(last, bytes(b, b.lists->stops() - 1))));
-  const ListsPtr pairs = Lists::from_counts(gather(counts, alike));
-  const auto paired = [&](const List& strings) {
-    return bytes(strings, pairs->spread(gather(strings.lists->starts(), alike)) + pairs->ranks());
-  };
-  const Buffer same = reduce(SERRATE_REDUCE_MAX, paired(a) ^ paired(b), pairs->offsets()) <= 0;
-  return scatter(filled(counts.device(), 0, counts.length()), alike, convert(same, SERRATE_INT64)) > 0;
-}
-
 Array apply_ufunc(std::string_view name, const std::vector<Array>& operands) {
   return apply_ufunc(find_ufunc(name), operands);
 }
@@ -233,6 +215,11 @@ Array apply_ufunc(const Ufunc& ufunc, const std::vector<Array>& operands) {
       if (a.unknown() != nullptr || b.unknown() != nullptr)
         same = as_numbers(a.is_string() ? b : a, SERRATE_BOOL)->data;
       if (same) return {make_numbers(ufunc.name == "equal" ? same : ~same)};
+    }
+    if (a.is_string() && b.is_string() && (ufunc.name.starts_with("less") || ufunc.name.starts_with("greater"))) {
+      const Buffer order = compare_strings(*a.list(), *b.list());
+      const Buffer sign = ufunc.name.starts_with("less") ? -order : order;
+      return {make_numbers(ufunc.name.ends_with("equal") ? sign >= 0 : sign > 0)};
     }
     if (a.primitive() == nullptr || b.primitive() == nullptr) return {};
     return {on_numbers(a, b, place)};

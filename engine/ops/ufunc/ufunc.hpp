@@ -21,8 +21,4 @@ Primitive compute_ufunc(const Call& call, const Ufunc& ufunc, const Term& a, con
 std::optional<Primitive> compute_time_ufunc(const Ufunc& ufunc, const Primitive& a, const Primitive& b,
                                             const Place& place);
 
-/// Whether each pair of strings is equal.
-/// `literal`, if not null, is the text of every string of `b`.
-Buffer equal_strings(const List& a, const List& b, const std::string* literal = nullptr);
-
 }  // namespace serrate

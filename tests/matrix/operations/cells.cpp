@@ -94,7 +94,8 @@ const std::vector<Family>& families() {
       {{"subscript"},
        {"y[1:], l[::-2], d[:, 1:, :-1], x[:, ::3], g[..., 1], g[:, [2, 0], [1, 0]], r['c', :, :2], x[newaxis]",
         "r[m], y[i], l[i], o[f], s[m.mask[f]], d[m], u[f], x[argmax(m, axis=1, keepdims=True)]", "!x[:, 1]", "y[2]",
-        "!x[m[::-1]]", "concatenate([k[:0], [3, 1, 4]])[i % 3]", "s == 'a', s != s[:, ::-1]"}},
+        "!x[m[::-1]]", "concatenate([k[:0], [3, 1, 4]])[i % 3]",
+        "s == 'a', s != s[:, ::-1], s < 'ab', s >= s[:, ::-1]"}},
   };
   return all;
 }

@@ -2,6 +2,8 @@
 
 import doctest
 import inspect
+import itertools
+import operator
 
 import awkward as ak
 import pytest
@@ -58,3 +60,14 @@ def test_other_fields_and_types_stay():
     assert sr.str.is_in(["a"], sr.Array(["a"], attrs={"k": 1})).attrs == {"k": 1}
     assert sr.str.join(["a", "b"], "-") == "a-b"
     assert sr.str.join([["a", None], ["b"]], "-").to_list() == [None, "b"]
+
+
+@pytest.mark.parametrize("compare", [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge])
+def test_strings_compare_as_in_python(backend, compare):
+    words = ["", "a", "ab", "b", "bb", "aab", "abb", "é", "a\0", "z" * 80, "z" * 79 + "y"]
+    left, right = zip(*itertools.product(words, words), strict=True)
+    x = sr.Array([*left, None], backend=backend)
+    assert compare(x, sr.Array([*right, "a"], backend=backend)).to_list() == [*map(compare, left, right), None]
+    for word in words:
+        assert compare(x, word).to_list() == [*(compare(own, word) for own in left), None]
+        assert compare(x[:0], word).to_list() == []

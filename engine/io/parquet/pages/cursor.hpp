@@ -13,7 +13,7 @@
 
 namespace serrate::files {
 
-/// Some bytes, after which kSlack more may be read, and their owner.
+/// Some bytes, and their owner. kSlack more may be read after them, and written at the end of an allocation.
 struct Bytes {
   static constexpr std::int64_t kSlack = 64;
   /// Not cleared.

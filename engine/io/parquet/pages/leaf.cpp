@@ -26,6 +26,11 @@ bool is_list(const NestedField& nested) {
   return id == arrow::Type::LIST || id == arrow::Type::LARGE_LIST || id == arrow::Type::MAP;
 }
 
+// The footer counts levels, of which there is one for each item and one for each list with none.
+int64_t most_items(const LeafPlan& plan, const NestedField& field) {
+  return field.repetition == 0 ? plan.rows : plan.levels;
+}
+
 int threads_for(const LeafPlan& plan) {
   return static_cast<int>(std::clamp<int64_t>(std::max(plan.levels / kLevelsPerThread, plan.bytes / kBytesPerThread), 1,
                                               ThreadCount::current()));
@@ -60,9 +65,7 @@ std::optional<LeafPlan> LeafPlan::find(const ParquetFile& file, const GroupRange
     if (rows == 0) continue;
     const auto chunk = file.footer->RowGroup(group)->ColumnChunk(leaf);
     if (!LeafValues::supports(*plan.column, *nested.field->type(), chunk->encodings())) return std::nullopt;
-    int64_t start = chunk->data_page_offset();
-    if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0)
-      start = std::min(start, chunk->dictionary_page_offset());
+    const int64_t start = start_of(*chunk);
     const Chunk found{start, chunk->total_compressed_size(), chunk->num_values(), chunk->compression(), is_early};
     if (start < 0 || found.bytes < 0 || found.bytes > file.input.size() - start || found.levels < rows ||
         found.levels > kMostLevels - plan.levels) {
@@ -80,13 +83,11 @@ PagedLeaf::PagedLeaf(const InputFile& file, LeafPlan plan, bool builds_skeleton,
       plan_(std::move(plan)),
       first_built_(builds_skeleton ? 0 : plan_.fields.size() - 1),
       cursor_(file, plan_.chunks),
-      values_(*plan_.column, plan_.fields.back().field->type(),
-              plan_.fields.back().repetition == 0 ? plan_.rows : plan_.levels),
+      values_(*plan_.column, plan_.fields.back().field->type(), most_items(plan_, plan_.fields.back())),
       built_([this] {
-        // The footer counts levels, of which there is one for each item and one for each list with none.
         std::vector<Built> built(plan_.fields.size());
         for (std::size_t k = first_built_; k < built.size(); ++k) {
-          built[k].capacity = plan_.fields[k].repetition == 0 ? plan_.rows : plan_.levels;
+          built[k].capacity = most_items(plan_, plan_.fields[k]);
           if (is_list(plan_.fields[k])) built[k].offsets = Bytes::allocate((built[k].capacity + 1) * 8);
         }
         return built;

@@ -182,6 +182,12 @@ void LeafValues::decode(const DataPage& page, const Bytes& values, const Bytes& 
   }
   if (physical == parquet::Type::BOOLEAN && encoding == Encoding::RLE)
     return unpack_runs(values.after(4).first(values.prefix()), 1, out);
+  if (physical == parquet::Type::INT32 && encoding == Encoding::DELTA_BINARY_PACKED) {
+    // DuckDB gives the differences of 32-bit integers 33 bits.
+    const Bytes wide = Bytes::allocate(2 * out.size);
+    decode_by_arrow<parquet::Int64Type>(column_, page.page, values, wide);
+    return spread<uint64_t, uint32_t>(wide, {}, out);
+  }
   if (physical == parquet::Type::INT32) return decode_by_arrow<parquet::Int32Type>(column_, page.page, values, out);
   if (physical == parquet::Type::INT64) return decode_by_arrow<parquet::Int64Type>(column_, page.page, values, out);
   if (physical == parquet::Type::FLOAT) return decode_by_arrow<parquet::FloatType>(column_, page.page, values, out);

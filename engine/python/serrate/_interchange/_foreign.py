@@ -4,6 +4,7 @@ import datetime
 import decimal
 import numbers
 import operator
+import uuid
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, SupportsIndex
@@ -35,6 +36,8 @@ def plain(value: Any) -> tuple[Any, str | None]:
     """One step towards Python's own types. A time comes as its ticks and its dtype, and a decimal as its digits."""
     if isinstance(value, decimal.Decimal):
         return str(value), "decimal"
+    if isinstance(value, uuid.UUID):
+        return value.bytes, None
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return (None if value is np.ma.masked else value[()]), None
     if library_of(value) == "pandas" and not isinstance(value, Iterable):
@@ -45,6 +48,9 @@ def plain(value: Any) -> tuple[Any, str | None]:
             value = (time if time.unit == "ns" else time.as_unit("us")).to_numpy()
     if isinstance(value, datetime.datetime) and value.tzinfo is not None:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(value, datetime.time) and value.tzinfo is None:
+        # As a time of day from a file is read.
+        value = datetime.datetime.combine(datetime.date(1970, 1, 1), value)
     if isinstance(value, datetime.date):
         value = np.datetime64(value)
     elif isinstance(value, datetime.timedelta):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 import serrate as sr
@@ -378,3 +379,31 @@ def test_pyarrow_gets_the_type_that_it_asks_for():
 def test_a_stream_has_its_dictionaries():
     table = pa.table({"c": COLUMNS["ordered"]})
     assert pa.RecordBatchReader.from_stream(sr.from_arrow(table)).read_all() == table
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"), [(2.5, None), ("x", None), ([1], None), ({"c": 1}, None), ([1, 2], pa.list_(pa.int64(), 2))]
+)
+def test_rows_that_another_program_adds_to_a_skim_are_right_or_refused(tmp_path, value, kind):
+    schema = pa.schema([pa.field("a", pa.int64(), False), pa.field("b", kind or pa.array([value]).type, False)])
+    skim = sr.to_arrow_table(sr.from_arrow(pa.table({"a": [1, 2], "b": [value] * 2}, schema)).mask[[True, False]])
+    longer = pa.concat_tables([skim, pa.table({"a": [None, 5], "b": [value, None]}, skim.schema)]).combine_chunks()
+    assert sr.from_arrow(longer).to_list() == longer.to_pylist()
+    pyarrow.feather.write_feather(longer, tmp_path / "a.arrow")
+    with pytest.raises(ValueError, match='column "b" was changed after'):
+        sr.from_feather(tmp_path / "a.arrow").b.to_list()
+
+
+@pytest.mark.parametrize("kind", [pa.time64("us"), pa.time32("ms"), pa.date64()])
+def test_a_required_time_keeps_its_type_in_a_skim(kind):
+    column = pa.array([0, 0], kind)
+    x = sr.from_arrow(pa.table([column], schema=pa.schema([pa.field("v", kind, False)])))
+    assert sr.to_arrow_table(x.mask[[True, False]])["v"].combine_chunks() == pa.array([0, None], kind)
+
+
+def test_uuids_and_times_of_day_compare_with_pythons():
+    x = sr.from_arrow(
+        pa.table({"u": [uuid.UUID(int=5), uuid.UUID(int=6)], "t": [datetime.time(9), datetime.time(10, 2)]})
+    )
+    assert (x.u == uuid.UUID(int=5)).to_list() == [True, False]
+    assert (x.t == datetime.time(10, 2)).to_list() == (x.t > datetime.time(9, 30)).to_list() == [False, True]

@@ -221,6 +221,7 @@ def in_memory():
         (lambda x: x[28:11:-4], [1, 2]),
         (lambda x: x[57], [5]),
         (lambda x: x[[115, 3, None, -6]], [0, 11]),
+        (lambda x: x[[39, 0]], [0, 3]),
         (lambda x: x[50:][:5], [5]),
         (lambda x: x[50:][[21]].hits, [7]),
         (lambda x: x[x.file == 1], [4, 5, 6, 7]),
@@ -286,3 +287,33 @@ def test_a_far_int96_time_beyond_the_first_rows_is_an_error_where_it_is_read(tmp
     assert x.n[-1] == 100_000
     with pytest.raises(OSError, match="column t has a time outside the years 1677 to 2262"):
         x.t.to_list()
+
+
+# Empty files, chosen groups and ranges of partitions
+
+
+def test_an_empty_file_adds_its_fields_and_widens_none(tmp_path):
+    write(tmp_path / "0.parquet", {name: pa.array([], pa.float64()) for name in ("extra", "s", "a")})
+    write(tmp_path / "1.parquet", {"a": [2**60 + 1], "s": ["x"]})
+    write(tmp_path / "2.parquet", {"a": [2], "s": ["y"]})
+    x = read(tmp_path)
+    assert type_of(x) == "{a: ?int64, s: ?string, extra: ?float64}"
+    assert x.to_list() == [{"a": 2**60 + 1, "s": "x", "extra": None}, {"a": 2, "s": "y", "extra": None}]
+
+
+def test_chosen_row_groups_have_the_type_of_all_files(tmp_path):
+    write(tmp_path / "y=1" / "a.parquet", {"a": [1]})
+    write(tmp_path / "y=2" / "a.parquet", {"a": [2.5], "b": ["x"]})
+    whole = sr.from_parquet(tmp_path)
+    for groups in ([], [0], [1], [1, 0]):
+        some = sr.from_parquet(tmp_path, row_groups=groups)
+        assert type_of(some) == type_of(whole)
+        assert some.to_list() == [whole[group].to_list() for group in groups]
+
+
+def test_a_range_of_dates_is_cut_by_their_text(tmp_path):
+    for month in (1, 2, 3):
+        write(tmp_path / f"day=2024-0{month}-15" / "a.parquet", {"v": [month]})
+    spoil(tmp_path / "day=2024-01-15" / "a.parquet", [])
+    x = sr.from_parquet(tmp_path)
+    assert x[x.day >= "2024-02-01"].v.to_list() == [2, 3]

@@ -1,4 +1,4 @@
-#include "io/parquet/repetition.hpp"
+#include "io/parquet/dictionary_choice.hpp"
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>

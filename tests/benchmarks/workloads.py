@@ -79,7 +79,7 @@ def draw_events(count: int, backend: str) -> Any:
     return sr.materialize(sr.to_packed(events[np.random.default_rng(1).integers(len(events), size=count)]))
 
 
-def jittered_events(count: int, seed: int = 1) -> Any:
+def jittered_events(count: int, seed: int = 1, jet_draws: int = 3) -> Any:
     """For files. The momenta do not repeat and have NanoAOD's short mantissas, so they compress as real ones do."""
     random = np.random.default_rng(seed)
     source = sr.from_parquet(test_data() / "events" / "mixed.parquet", backend="cpu")
@@ -102,11 +102,11 @@ def jittered_events(count: int, seed: int = 1) -> Any:
     def draw(name: str) -> Any:
         return source[name][random.integers(len(source), size=count)]
 
-    # As many jets as in a sample of top quarks.
+    # Three draws give as many jets as in a sample of top quarks.
     lists = {
         "Muon": draw("Muon"),
         "Electron": draw("Electron"),
-        "Jet": sr.concatenate([draw("Jet") for _ in range(3)], axis=1),
+        "Jet": sr.concatenate([draw("Jet") for _ in range(jet_draws)], axis=1),
     }
     with sr.default_backend("cpu"):
         fields = {name: sr.unflatten(jitter(sr.flatten(items)), sr.num(items)) for name, items in lists.items()}

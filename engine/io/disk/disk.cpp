@@ -13,6 +13,7 @@
 #include <stdexcept>
 #include <system_error>
 #include <tuple>
+#include <utility>
 
 #include "base/cancellation.hpp"
 #include "io/dataset/file_kind.hpp"
@@ -172,7 +173,10 @@ void OutputFile::write(std::string_view bytes) {
     const ssize_t written = ::write(descriptor_.number(), bytes.data(), std::min(std::ssize(bytes), kPieceBytes));
     if (written < 0 && errno == EINTR) continue;
     bytes.remove_prefix(checked(written));
-    size_ += written;
+    const std::int64_t piece = std::exchange(size_, size_ + written) / kPieceBytes;
+    // The disk then works while the rest is made, and commit() has little to wait for. It reports any failure.
+    if (size_ / kPieceBytes > piece)
+      ::sync_file_range(descriptor_.number(), piece * kPieceBytes, kPieceBytes, SYNC_FILE_RANGE_WRITE);
   }
 }
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import serrate as sr
 from report import Report, milliseconds, times
-from timing import in_alternation, require, turn
+from timing import in_alternation, require, timed, turn
 from workloads import jittered_events
 
 EVENTS = 2_000_000
@@ -64,6 +64,13 @@ def against_codec(report: Report, threads: int, codec: ctypes.CDLL) -> None:
     )
 
 
+def into_new_file(work: Callable[[], Any], path: Path) -> float:
+    """Deleting the file of the turn before can take as long as writing it."""
+    path.unlink(missing_ok=True)
+    os.sync()
+    return timed(work)[0]
+
+
 def against_peers(report: Report) -> None:
     import polars as pl
 
@@ -93,7 +100,9 @@ def against_peers(report: Report) -> None:
         rows = []
         for (work, peer), (in_serrate, in_peer) in cases.items():
             require(in_serrate() == in_peer(), work)
-            own, other = in_alternation(turn(in_serrate), turn(in_peer))
+            own, other = in_alternation(
+                partial(into_new_file, in_serrate, ours), partial(into_new_file, in_peer, theirs)
+            )
             rows.append([f"{work}, against {peer}", milliseconds(own), milliseconds(other), times(own / other)])
         require(pq.read_table(ours).cast(table.schema) == pq.read_table(theirs), "the two Parquet files")
     report.table(

@@ -274,10 +274,13 @@ void JsonRowWriter::add_slice(const Array& rows) {
   const bool has_callbacks = options_.convert_bytes || options_.convert_other;
   const ThreadCount threads(has_callbacks ? 1 : parse_backend_name(rows.backend().name()).threads);
   const int64_t task_rows = 1 + host.length / (1 + column.items / kTaskItems);
-  std::vector<std::string> texts(ThreadCount::current());
+  // Some texts are written out while the next are made.
+  std::vector<std::string> texts(ThreadCount::current()), made(texts.size());
+  int count_made = 0;
+  const auto write_made = [&] { std::ranges::for_each(std::span(made).first(count_made), std::cref(sink_)); };
   for (int64_t start = 0; start < host.length; start += task_rows * std::ssize(texts)) {
     const auto tasks = static_cast<int>(std::min(std::ssize(texts), (host.length - start - 1) / task_rows + 1));
-    for_each_in_parallel(tasks, [&](int task) {
+    const auto make = [&](int task) {
       // On this thread's stack, since neighbours in the vector share a cache line.
       std::string text = std::move(texts[task]);
       text.clear();
@@ -287,9 +290,14 @@ void JsonRowWriter::add_slice(const Array& rows) {
         writer.write_row(column, row, rows_written_ + row);
       }
       texts[task] = std::move(text);
-    });
-    for (int task = 0; task < tasks; ++task) sink_(texts[task]);
+    };
+    Tasks making(tasks, make, TaskKind::needed);
+    write_made();
+    making.finish();
+    made.swap(texts);
+    count_made = tasks;
   }
+  write_made();
   rows_written_ += host.length;
 }
 

@@ -49,7 +49,7 @@ Array join_files(std::vector<Piece> pieces, const Backend& backend, const Conten
   std::vector<Content> contents = open_pieces(pieces, backend);
   const auto is_array = [](const Piece& piece) { return piece.file.index() != 0; };
   const MixedSigns signs = std::ranges::all_of(pieces, is_array) ? MixedSigns::natural : MixedSigns::real;
-  const auto empty = std::ranges::stable_partition(contents, has_rows).begin();
+  const auto empty = std::stable_partition(contents.begin(), contents.end(), has_rows);
   const Content whole =
       like ? join_as(like, contents) : join_pieces({contents.begin(), empty}, {empty, contents.end()}, signs);
   if (std::ranges::any_of(pieces, is_array)) return wrap(whole);

@@ -142,7 +142,7 @@ class RowTaker {
       found = plans_.emplace(std::pair(stored->groups.get(), stored->first_row), plan(*stored)).first;
     }
     const auto& [subset, selection] = found->second;
-    const Content taken = take(subset ? stored->make(subset->rows) : content, selection);
+    Content taken = take(subset ? stored->make(subset->rows) : content, selection);
     if (selection_.index) return taken;
     return marked(taken, {stored->groups, stored->first_row + selection_.start.get(), stored->make, stored->changes});
   }

@@ -45,7 +45,7 @@ def programs(tmp_path):
 def check_licences(prefix, backends, *others):
     libraries = {file.name.split(".")[0].removeprefix("lib") for file in (prefix / "lib").glob("*.so*")}
     needed = {name for name in libraries if not name.startswith("serrate") and name not in ("arrow", "parquet")}
-    assert {"fmt", "simdjson", "tbb", "xxhash"} <= needed
+    assert {"deflate", "fmt", "simdjson", "tbb", "xxhash"} <= needed
     needed |= {"serrate", "CLI11", "GTest", "nlohmann_json", *others}
     needed |= {"Kokkos"} if "kokkos" in backends else set()
     needed |= {"cuda_runtime", "cccl"} if (prefix / "lib/serrate/plugins/serrate_cuda.so").exists() else set()

@@ -5,12 +5,12 @@
 #include <chrono>
 #include <span>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "io/dataset/read_file.hpp"
-#include "io/json/encoding.hpp"
 #include "query/output.hpp"
 #include "query/parser.hpp"
 #include "query/progress_bar.hpp"

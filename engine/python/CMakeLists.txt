@@ -17,7 +17,8 @@ endif()
 set(package "${PROJECT_BINARY_DIR}/python/serrate")
 set(sources
   arrays.cpp arrow.cpp behaviors.cpp convert.cpp dense.cpp dlpack.cpp errors.cpp explain.cpp files.cpp histogram.cpp
-  interchange.cpp interrupt.cpp module.cpp operations.cpp remote.cpp stream.cpp table_writing.cpp work.cpp)
+  interchange.cpp interrupt.cpp module.cpp operations.cpp remote.cpp stream.cpp table_writing.cpp work.cpp
+  physics/corrections.cpp)
 
 nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)

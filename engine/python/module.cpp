@@ -75,6 +75,7 @@ NB_MODULE(_core, module) {
   define_dlpack(module);
   define_files(module);
   define_stream(module);
+  define_corrections(module);
   define_backends(module);
   define_results(module);
   define_explain(module);

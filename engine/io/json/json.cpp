@@ -7,9 +7,9 @@
 #include <serrate/io.hpp>
 
 #include "base/cancellation.hpp"
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "io/dataset/file_kind.hpp"
-#include "io/json/encoding.hpp"
 #include "io/json/scanner.hpp"
 #include "io/json/schema.hpp"
 #include "io/json/spellings.hpp"

@@ -11,6 +11,7 @@ from math import pi as pi
 from typing import Any as _Any
 
 from serrate import _core, _histogram  # noqa: F401 (adds methods)
+from serrate import corrections as corrections
 from serrate import errors as errors
 from serrate import str as str
 from serrate import types as types

@@ -1,4 +1,4 @@
-#include "io/json/encoding.hpp"
+#include "base/encoding.hpp"
 
 #include <fmt/format.h>
 #include <iconv.h>

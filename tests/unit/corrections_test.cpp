@@ -9,7 +9,7 @@ namespace {
 TEST(Corrections, AFileIsEvaluatedOnRaggedArraysAndScalars) {
   const Correction scale = CorrectionSet::from_file("docs/examples/corrections.json")["scale"];
   const Array pt = from_list(Value::List{Value::List{20.0, 80.0}, Value::List{}});
-  EXPECT_EQ(to_json(scale.evaluate({"up", pt}).to_list()), "[[1.25,1.125],[]]");
+  EXPECT_EQ(to_json(scale.evaluate({"up", pt}).to_list()), "[[1.25, 1.125], []]");
   EXPECT_EQ(scale.evaluate({"nominal", 100}).to_list(), Value(1.0));
 }
 

@@ -1,4 +1,6 @@
-// The class Histogram. serrate/_histogram.py adds its views and the plotting protocol.
+// The classes Histogram and Total. serrate/_histogram.py adds their views, and the plotting protocol.
+#include <serrate/total.hpp>
+
 #include "python/convert.hpp"
 
 namespace serrate::python {
@@ -35,6 +37,25 @@ Histogram with_flows(const Histogram& histogram) {
   return Histogram::from_state(std::move(edges), histogram.is_weighted(), std::move(state));
 }
 
+void define_total(nb::module_& module) {
+  nb::class_<Total> type(module, "Total", nb::is_final(),
+                         "An exact sum, from `total`. Totals add with +, to the same bits in any order, and float()\n"
+                         "rounds one.");
+  type.attr("__module__") = "serrate";
+  type.def("__float__", [](const Total& self) { return work([&] { return self.value(); }); });
+  type.def(
+      "__add__", [](const Total& self, const Total& other) { return work([&] { return self + other; }); },
+      nb::is_operator());
+  type.def(
+      "__eq__", [](const Total& self, const Total& other) { return work([&] { return self == other; }); },
+      nb::is_operator());
+  type.attr("__hash__") = nb::none();
+  type.def("__getstate__", [](const Total& self) { return self.histogram(); });
+  type.def("__setstate__", [](Total* self, const Histogram& sums) { new (self) Total(sums); });
+  module.def(
+      "total", [](nb::handle x) { return work([array = to_array(x)] { return total(array); }); }, nb::arg().none());
+}
+
 }  // namespace
 
 void define_histogram(nb::module_& module) {
@@ -67,6 +88,7 @@ void define_histogram(nb::module_& module) {
         Histogram::from_state(items_of<double>(state[0]), nb::cast<bool>(state[1]), items_of<std::int64_t>(state[2])));
   });
   types.histogram = type;
+  define_total(module);
 }
 
 }  // namespace serrate::python

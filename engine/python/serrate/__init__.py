@@ -41,8 +41,10 @@ from serrate._core import BackendError as BackendError
 from serrate._core import CancelledError as CancelledError
 from serrate._core import Histogram as Histogram
 from serrate._core import Record as Record
+from serrate._core import Total as Total
 from serrate._explain import Explanation as Explanation
 from serrate._explain import explain as explain
+from serrate._histogram import total as total
 from serrate._interchange import _builder_numba, _guests, _numpy_dispatch  # noqa: F401 (adds methods)
 from serrate._interchange._arrow import from_arrow as from_arrow
 from serrate._interchange._arrow import from_arrow_schema as from_arrow_schema

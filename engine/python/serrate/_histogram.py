@@ -1,4 +1,4 @@
-"""A Histogram's views: NumPy arrays, the UHI plotting protocol, and a picture for notebooks."""
+"""A Histogram's views (NumPy arrays, the UHI plotting protocol, a picture for notebooks), and exact totals."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate._core import Histogram
+from serrate import _core
+from serrate._aliases import ArrayLike
+from serrate._core import Histogram, Total
 from serrate._methods import method
 
 # The picture, in pixels.
@@ -114,8 +116,8 @@ def _axes(self: Histogram) -> tuple[Axis]:
     return (Axis(self.edges),)
 
 
-@method("__radd__", Histogram)
-def _radd(self: Histogram, other: object) -> Any:
+@method("__radd__", Histogram, Total)
+def _radd(self: Histogram | Total, other: object) -> Any:
     # Python's sum() starts from 0.
     return self if isinstance(other, int) and other == 0 else NotImplemented
 
@@ -167,3 +169,25 @@ def _repr_svg(self: Histogram) -> str:
         + "".join(f'<text x="{at}" y="{y}" text-anchor="{anchor}">{text}</text>' for at, y, anchor, text in labels)
         + "</svg>"
     )
+
+
+def total(array: ArrayLike) -> Total:
+    """The exact sum of all the numbers, for cutflows and sums of weights. Missing values are skipped.
+
+    Totals add with `+` and `sum`, to the same bits however the data was split, and `float` rounds one. Like a
+    histogram, it is computed when it is first read or materialized.
+
+    >>> float(sr.total([[1e20, 1.5], []]) + sr.total([-1e20, None]))
+    1.5
+    """
+    return _core.total(array)
+
+
+@method("__format__", Total)
+def _format_total(self: Total, spec: str) -> str:
+    return format(float(self), spec) if spec else str(self)
+
+
+@method("__repr__", Total)
+def _repr_total(self: Total) -> str:
+    return f"<Total {float(self)!r}>"

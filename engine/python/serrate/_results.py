@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from serrate import _core
 from serrate._aliases import ArrayLike
-from serrate._core import Array, Histogram, Record
+from serrate._core import Array, Histogram, Record, Total
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
 
 Nest = TypeVar("Nest")
@@ -32,6 +32,8 @@ def _results_in(nest: object) -> list[Array | Record | Histogram]:
 
 
 def _parts_of(item: object) -> list[object]:
+    if isinstance(item, Total):
+        return [item.__getstate__()]
     if isinstance(item, Mapping):
         return list(item.values())
     if isinstance(item, list | tuple | set | frozenset | deque | ValuesView):

@@ -11,6 +11,7 @@ from math import pi as pi
 from typing import Any as _Any
 
 from serrate import _core, _histogram  # noqa: F401 (adds methods)
+from serrate import corrections as corrections
 from serrate import errors as errors
 from serrate import str as str
 from serrate import types as types
@@ -40,8 +41,10 @@ from serrate._core import BackendError as BackendError
 from serrate._core import CancelledError as CancelledError
 from serrate._core import Histogram as Histogram
 from serrate._core import Record as Record
+from serrate._core import Total as Total
 from serrate._explain import Explanation as Explanation
 from serrate._explain import explain as explain
+from serrate._histogram import total as total
 from serrate._interchange import _builder_numba, _guests, _numpy_dispatch  # noqa: F401 (adds methods)
 from serrate._interchange._arrow import from_arrow as from_arrow
 from serrate._interchange._arrow import from_arrow_schema as from_arrow_schema

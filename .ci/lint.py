@@ -14,7 +14,18 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = (".ci", "docs", "engine", "plugins", "tests")
-LAYERS = {"abi": 0, "base": 1, "runtime": 2, "layout": 3, "ops": 4, "io": 5, "query": 6, "cli": 7, "python": 7}
+LAYERS = {
+    "abi": 0,
+    "base": 1,
+    "runtime": 2,
+    "layout": 3,
+    "ops": 4,
+    "io": 5,
+    "physics": 5,
+    "query": 6,
+    "cli": 7,
+    "python": 7,
+}
 C_SUFFIXES = {".c", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".inc"}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "serrate" / "clang-tidy"
 

@@ -38,6 +38,7 @@ serrate_add_layer(runtime runtime serrate_base Boost::headers serrate_xxhash ${C
 serrate_add_layer(layout layout serrate_runtime nlohmann_json::nlohmann_json serrate_xxhash)
 serrate_add_layer(ops ops serrate_layout)
 serrate_add_layer(io "io/arrow;io/dataset;io/json" serrate_ops simdjson::simdjson ZLIB::ZLIB)
+serrate_add_layer(physics physics serrate_ops)
 serrate_add_layer(query query serrate_io)
 add_subdirectory(io)
 add_subdirectory(cli)

@@ -17,7 +17,8 @@ endif()
 set(package "${PROJECT_BINARY_DIR}/python/serrate")
 set(sources
   arrays.cpp arrow.cpp behaviors.cpp convert.cpp dense.cpp dlpack.cpp errors.cpp explain.cpp files.cpp histogram.cpp
-  interchange.cpp interrupt.cpp module.cpp operations.cpp remote.cpp stream.cpp table_writing.cpp work.cpp)
+  interchange.cpp interrupt.cpp module.cpp operations.cpp remote.cpp stream.cpp table_writing.cpp work.cpp
+  physics/vectors.cpp)
 
 nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)
@@ -34,7 +35,7 @@ set_target_properties(serrate_python_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
 
 file(GLOB scripts CONFIGURE_DEPENDS serrate/*.py serrate/*.pyi serrate/py.typed)
-set(subpackages _behaviors _interchange _remote)
+set(subpackages _behaviors _interchange _remote random vectors)
 list(TRANSFORM subpackages PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/serrate/")
 file(GLOB links "${package}/*.py")
 file(REMOVE ${links} "${package}/py.typed")

@@ -84,5 +84,6 @@ void define_dlpack(nb::module_& module);
 void define_files(nb::module_& module);
 void define_explain(nb::module_& module);
 void define_stream(nb::module_& module);
+void define_vectors(nb::module_& module);
 
 }  // namespace serrate::python

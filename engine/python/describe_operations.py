@@ -83,7 +83,8 @@ def main() -> None:
     operations = [Operation(*record) for record in core.describe_operations()]
     output = Path(sys.argv[2])
     if output.suffix == ".pyi":
-        text = f"{HEADER}\n__all__ = {list(core.operations)!r}\n{''.join(map(stub, operations))}"
+        stubs = "".join(stub(operation) for operation in operations if operation.name in core.operations)
+        text = f"{HEADER}\n__all__ = {list(core.operations)!r}\n{stubs}"
     else:
         text = with_tables(output.read_text(encoding="utf-8"), operations)
     output.write_text(text, encoding="utf-8")

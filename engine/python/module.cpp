@@ -68,6 +68,7 @@ NB_MODULE(_core, module) {
   define_memory(module);
   define_arrays(module);
   define_behaviors(module);
+  define_vectors(module);
   define_histogram(module);
   define_operations(module);
   define_interchange(module);

@@ -143,7 +143,10 @@ void define_operations(nb::module_& module) {
     defined.plain_method.ml_meth = erased(call_plainly);
     const nb::object self = checked(PyModule_Create(&holder));
     operation_in(self.ptr()) = &operation;
-    operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.method, self.ptr(), package.ptr()));
+    // Python has these as methods of vectors and in serrate.random, and not at the top level.
+    if (operation.section != "Vectors" && operation.section != "Random numbers") {
+      operations[defined.name.c_str()] = checked(PyCFunction_NewEx(&defined.method, self.ptr(), package.ptr()));
+    }
     plain_operations[defined.name.c_str()] =
         checked(PyCFunction_NewEx(&defined.plain_method, self.ptr(), package.ptr()));
   }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <serrate/operations.hpp>
+#include <serrate/vectors.hpp>
 
 #include "base/text.hpp"
 
@@ -94,8 +94,12 @@ Object apply_operator(const Operator& operation, std::span<const Object> operand
     throw Error(ErrorKind::type, fmt::format("{} does not apply to {}{}", operation.symbol, a.describe(),
                                              operands.size() == 1 ? "" : " and " + b.describe()));
   }
-  return {operands.size() == 1 ? apply_ufunc(operation.function, {a.to_array()})
-                               : apply_ufunc(operation.function, {a.to_array(), b.to_array()})};
+  std::vector<Array> arrays{a.to_array()};
+  if (operands.size() > 1) arrays.push_back(b.to_array());
+  if (std::ranges::any_of(arrays, vectors::is_named_vector)) {
+    if (const auto result = vectors::overload(operation.function, arrays)) return {*result};
+  }
+  return {apply_ufunc(operation.function, arrays)};
 }
 
 Object apply_field(const Object& target, const std::string& name) {

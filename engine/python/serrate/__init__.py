@@ -12,8 +12,10 @@ from typing import Any as _Any
 
 from serrate import _core, _histogram  # noqa: F401 (adds methods)
 from serrate import errors as errors
+from serrate import random as random
 from serrate import str as str
 from serrate import types as types
+from serrate import vectors as vectors
 from serrate._array import copy as copy
 from serrate._array import from_iter as from_iter
 from serrate._array import to_list as to_list
@@ -72,8 +74,8 @@ from serrate._stream import stream as stream
 __version__ = _core.version
 newaxis = None
 behavior: dict[_Any, _Any] = {}
-# `from serrate import *` must not hide Python's own str and types.
-globals()["__all__"] = [name for name in globals() if name[0] != "_" and name not in ("str", "types")]
+# `from serrate import *` must not hide Python's own random, str and types.
+globals()["__all__"] = [name for name in globals() if name[0] != "_" and name not in ("random", "str", "types")]
 
 
 def __getattr__(name: _Any) -> object:

@@ -69,6 +69,7 @@ def test_the_other_public_names_stay():
         *("digest", "explain", "materialize", "plan", "query", "stream", "inf", "nan", "newaxis", "pi"),
         *("behavior", "mixin_class", "mixin_class_method", "with_named_axis", "without_named_axis", "errors", "str"),
         *("types", "ArrayBuilder", "to_dataframe", "to_parquet_row_groups", "from_arrow_schema"),
+        *("random", "vectors"),
     }
     assert directions < set(vars(sr))
 

@@ -7,7 +7,16 @@ from examples import script_and_output
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/limits.md", "docs/behaviors.md", "docs/types.md"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/limits.md",
+        "docs/behaviors.md",
+        "docs/types.md",
+        "docs/vectors.md",
+        "docs/random.md",
+    ],
 )
 def test_a_page_prints_what_it_says(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

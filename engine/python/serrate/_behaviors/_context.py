@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 AXES = "__named_axis__"
 # isinstance takes a tuple several times as fast as a union that is made at each call.
 ARRAYS = (Array, Record)
+# The classes for names that no behavior has, by name and base class. serrate.vectors enters its own.
+BUILT_IN: dict[tuple[str, type], type] = {}
 
 
 class Attrs(MutableMapping[str, Any]):
@@ -88,7 +90,7 @@ def choose_class(array: Array | Record) -> None:
     own, within, _ = _core.names_of(array)
     base = Array if isinstance(array, Array) else Record
     behavior = with_global(_own(array, "_behavior"))
-    candidates = (behavior.get(own), behavior.get(("*", within))) if within else ()
+    candidates = (behavior.get(own), behavior.get(("*", within)), BUILT_IN.get((within, base))) if within else ()
     chosen = next((found for found in candidates if isinstance(found, type) and issubclass(found, base)), base)
     if type(array) is not chosen:
         array.__class__ = chosen

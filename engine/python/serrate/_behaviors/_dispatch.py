@@ -50,6 +50,8 @@ def _compute(name: str, arguments: tuple[Any, ...], options: dict[str, Any], beh
             return _overloads.apply_ufunc(ufunc, arguments, options, behavior, plain)
         if reducer := _overloads.find_reducer(name, arguments[0], behavior):
             return _overloads.apply_reducer(name, reducer, _bind(name, arguments, options).arguments, behavior)
+        if name == "sum" and (built_in := getattr(type(arguments[0]), "_serrate_sum", None)):
+            return built_in(**_bind(name, arguments, options).arguments)
     return plain(*arguments, **options)
 
 

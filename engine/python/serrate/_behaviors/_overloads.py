@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from serrate import _core
-from serrate._behaviors._context import Behavior, label, with_global
+from serrate._behaviors._context import ARRAYS, Behavior, label, with_global
 from serrate._core import Array, Record, operations
 
 Class = TypeVar("Class", bound=type)
@@ -115,6 +115,17 @@ def _find_ufunc(behavior: Behavior, signature: tuple[Any, ...]) -> Any:
     return next((behavior[key] for key in keys if all(map(_fits, signature, key))), None)
 
 
+def _built_in(ufunc: Any, operands: Sequence[Any], options: dict[str, Any]) -> Any:
+    """What the operands' classes make of the ufunc, as those of serrate.vectors do, or else NotImplemented."""
+    hooks = [getattr(type(x), "_serrate_ufunc", None) for x in operands if isinstance(x, ARRAYS) and x.fields]
+    return hooks[0](ufunc, operands) if hooks and hooks[0] and all(hooks) and not options else NotImplemented
+
+
+def _may_overload(ufunc: Any, operands: Sequence[Any], behavior: Behavior) -> bool:
+    keys = [key for key in behavior if isinstance(key, tuple) and (key[0] is ufunc or key[0] is np.ufunc)]
+    return any(_core.names_of(x)[1] in key for key in keys for x in operands if isinstance(x, ARRAYS))
+
+
 def _overloaded(ufunc: Any, operands: list[Any], options: dict[str, Any], behavior: Behavior) -> Any:
     signature = [_signature_of(operand) for operand in operands]
     names = [part for part in signature if isinstance(part, str)]
@@ -124,6 +135,8 @@ def _overloaded(ufunc: Any, operands: list[Any], options: dict[str, Any], behavi
         catch_all = behavior.get((np.ufunc, name)) or (ufunc.nin > 1 and behavior.get((ufunc, name)))
         if catch_all and (result := catch_all(ufunc, "__call__", operands, options)) is not NotImplemented:
             return result
+    if None not in signature and (result := _built_in(ufunc, operands, options)) is not NotImplemented:
+        return result
     if names and None not in signature and any(isinstance(x, Array) and x.ndim == 1 and x.fields for x in operands):
         kinds = ", ".join(getattr(part, "__name__", part) for part in signature)
         raise _core.ArgumentError(f"no {ufunc.__name__} overloads for custom types: {kinds}; pick a field")
@@ -145,6 +158,9 @@ def apply_ufunc(
         return next(filter(None, casts), lambda same: same)(value)
 
     inputs = [cast(value) for value in inputs]
+    # On whole arrays, this loads nothing and need not set missing items aside.
+    if not _may_overload(ufunc, inputs, known) and (whole := _built_in(ufunc, inputs, options)) is not NotImplemented:
+        return whole
 
     def at_level(*arrays: Array) -> tuple[Any, ...] | None:
         pairs = zip(inputs, arrays, strict=True)

@@ -216,6 +216,16 @@ def test_a_query_gives_the_same_bits():
     assert sr.digest(sr.query(text, v=v, w=w)) == sr.digest(expected)
 
 
+def test_a_query_streams_unless_it_sums_across_rows(tmp_path):
+    events = sr.Array({"v": random_vectors(SYSTEMS[-1], 18)[1], "w": random_vectors(SYSTEMS[8], 19)[1]})
+    sr.to_parquet(events[:2], tmp_path / "0.parquet")
+    sr.to_parquet(events[2:], tmp_path / "1.parquet")
+    text = "mass(x.v + x.w), nearest(x.v, x.w).charge, metric_table(x.v, x.w), pt(vector_sum(x.v, axis=1))"
+    assert sr.to_list(sr.stream(text, x=str(tmp_path))) == sr.to_list(sr.query(text, x=events))
+    with pytest.raises(ValueError, match="vector_sum with axis=None works across rows"):
+        sr.stream("vector_sum(x.v)", x=str(tmp_path))
+
+
 def test_a_field_comes_before_a_property_or_a_method():
     v = sr.Array([{"px": 3, "py": 4, "pt2": 7, "unit": "GeV"}], with_name="Momentum2D")
     assert (v.pt2.to_list(), v.unit.to_list(), v[0].unit, v.pt.to_list()) == ([7], ["GeV"], "GeV", [5.0])

@@ -85,5 +85,6 @@ void define_files(nb::module_& module);
 void define_explain(nb::module_& module);
 void define_stream(nb::module_& module);
 void define_corrections(nb::module_& module);
+void define_vectors(nb::module_& module);
 
 }  // namespace serrate::python

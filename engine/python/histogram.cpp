@@ -1,4 +1,5 @@
-// The classes Histogram and Total. serrate/_histogram.py adds their views, and the plotting protocol.
+// The classes Histogram and Total, to which serrate/_histogram.py adds views, and the core of serrate/hist.
+#include <serrate/hist.hpp>
 #include <serrate/total.hpp>
 
 #include "python/convert.hpp"
@@ -56,6 +57,47 @@ void define_total(nb::module_& module) {
       "total", [](nb::handle x) { return work([array = to_array(x)] { return total(array); }); }, nb::arg().none());
 }
 
+struct HistAxis {
+  hist::Axis axis;
+};
+
+HistAxis checked_axis(hist::Axis axis) {
+  hist::extent(axis);
+  return {std::move(axis)};
+}
+
+void define_hist(nb::module_& module) {
+  using std::int64_t;
+  nb::class_<HistAxis>(module, "HistAxis", nb::is_final())
+      .def_static("regular",
+                  [](int64_t bins, double start, double stop, bool underflow, bool overflow) {
+                    return checked_axis(hist::Regular{bins, start, stop, {underflow, overflow}});
+                  })
+      .def_static("variable",
+                  [](const std::vector<double>& edges, bool underflow, bool overflow) {
+                    return checked_axis(hist::Variable{edges, {underflow, overflow}});
+                  })
+      .def_static("integer",
+                  [](int64_t start, int64_t stop, bool underflow, bool overflow) {
+                    return checked_axis(hist::Integer{start, stop, {underflow, overflow}});
+                  })
+      .def_static("boolean", [] { return HistAxis{hist::Boolean()}; })
+      .def_static("category", [](const nb::list& categories, bool overflow) {
+        return HistAxis{hist::Category{to_value(categories).get<Value::List>(), overflow}};
+      });
+  module.def(
+      "fill_hist",
+      [](const nb::list& given_axes, const nb::list& given_values, nb::handle weight, int64_t cells) {
+        std::vector<hist::Axis> axes;
+        std::vector<Array> values;
+        for (const nb::handle axis : given_axes) axes.push_back(nb::cast<const HistAxis&>(axis).axis);
+        for (const nb::handle value : given_values) values.push_back(to_array(value));
+        const hist::FillOptions options{weight.is_none() ? std::nullopt : std::optional(to_array(weight)), cells};
+        return work([&] { return hist::fill(axes, values, options); });
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+}
+
 }  // namespace
 
 void define_histogram(nb::module_& module) {
@@ -89,6 +131,7 @@ void define_histogram(nb::module_& module) {
   });
   types.histogram = type;
   define_total(module);
+  define_hist(module);
 }
 
 }  // namespace serrate::python

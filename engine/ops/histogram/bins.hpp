@@ -8,6 +8,9 @@
 
 namespace serrate {
 
+/// The largest output of one fill: a gigabyte of counts or of limbs.
+inline constexpr std::int64_t kMostSlotWords = std::int64_t{1} << 27;
+
 /// What the copies of a histogram share: the kernel's pending output and, once that has been read, the slots.
 class HistogramBins {
  public:

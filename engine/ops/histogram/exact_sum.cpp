@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <vector>
 
 namespace serrate {
@@ -32,8 +33,9 @@ double round_limbs(std::span<const std::int64_t> limbs, int exponent) {
   const int last = std::max(width - 53, -1074 - exponent);
   std::uint64_t mantissa = 0;
   for (int index = width - 1; index >= last; --index) mantissa = mantissa << 1 | bit(index);
-  bool beyond_half = false;
-  for (int index = 0; index < last - 1; ++index) beyond_half |= bit(index) != 0;
+  const int whole_limbs = std::min(std::max(last - 1, 0) / 32, static_cast<int>(digits.size()));
+  bool beyond_half = std::any_of(digits.begin(), digits.begin() + whole_limbs, std::identity());
+  for (int index = 32 * whole_limbs; index < last - 1; ++index) beyond_half |= bit(index) != 0;
   if (last > 0 && bit(last - 1) != 0 && (beyond_half || (mantissa & 1) != 0)) ++mantissa;
   const double magnitude = std::ldexp(static_cast<double>(mantissa), last + exponent);
   return negative ? -magnitude : magnitude;

@@ -22,8 +22,6 @@ namespace {
 using std::int64_t;
 
 constexpr int64_t kLimbs = SERRATE_WEIGHT_LIMBS;
-// A gigabyte of counts or of limbs.
-constexpr int64_t kMostSlotWords = int64_t{1} << 27;
 
 struct Samples {
   Buffer values;

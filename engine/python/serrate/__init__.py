@@ -13,6 +13,7 @@ from typing import Any as _Any
 from serrate import _core, _histogram  # noqa: F401 (adds methods)
 from serrate import corrections as corrections
 from serrate import errors as errors
+from serrate import hist as hist
 from serrate import random as random
 from serrate import str as str
 from serrate import types as types
@@ -77,8 +78,8 @@ from serrate._stream import stream as stream
 __version__ = _core.version
 newaxis = None
 behavior: dict[_Any, _Any] = {}
-# `from serrate import *` must not hide Python's own random, str and types.
-globals()["__all__"] = [name for name in globals() if name[0] != "_" and name not in ("random", "str", "types")]
+# `from serrate import *` must not hide Python's own random, str and types, nor the package hist.
+globals()["__all__"] = [name for name in globals() if name[0] != "_" and name not in ("hist", "random", "str", "types")]
 
 
 def __getattr__(name: _Any) -> object:

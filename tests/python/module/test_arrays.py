@@ -70,7 +70,7 @@ def test_the_other_public_names_stay():
         *("behavior", "mixin_class", "mixin_class_method", "with_named_axis", "without_named_axis", "errors", "str"),
         *("types", "ArrayBuilder", "to_dataframe", "to_parquet_row_groups", "from_arrow_schema"),
         *("corrections", "Total", "total"),
-        *("random", "vectors"),
+        *("hist", "random", "vectors"),
     }
     assert directions < set(vars(sr))
 

@@ -15,6 +15,7 @@ from examples import script_and_output
         "docs/behaviors.md",
         "docs/types.md",
         "docs/vectors.md",
+        "docs/histograms.md",
         "docs/random.md",
         "docs/corrections.md",
     ],

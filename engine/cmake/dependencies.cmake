@@ -30,7 +30,9 @@ function(serrate_require_library name lowest debian_package version_macros)
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
     set(found ON)
     file(STRINGS "${${name}_INCLUDE_DIR}/${name}.h" lines REGEX "^#define +${version_macros}[ \t]+[0-9]+")
-    string(REGEX MATCHALL "[0-9]+" version "${lines}")
+    # A macro's name may have digits too.
+    string(REGEX MATCHALL "[ \t][0-9]+" version "${lines}")
+    list(TRANSFORM version STRIP)
     list(JOIN version "." version)
   endif()
   serrate_check_version(${name} ${found} "${version}" ${lowest} "${debian_package}")
@@ -52,6 +54,13 @@ serrate_check_version(zlib "${ZLIB_FOUND}" "${ZLIB_VERSION_STRING}" 1.2.13 zlib1
 # The conformance matrix is part of the product, so GoogleTest is needed even without the tests.
 serrate_require(GTest 1.12 "libgtest-dev and libgmock-dev")
 include(GoogleTest)
+
+if(SERRATE_PYTHON_MODULE)
+  serrate_require_library(lz4 1.9 liblz4-dev "LZ4_VERSION_(MAJOR|MINOR)")
+  serrate_require_library(zstd 1.5 libzstd-dev "ZSTD_VERSION_(MAJOR|MINOR)")
+  find_package(LibLZMA QUIET)
+  serrate_check_version(liblzma "${LIBLZMA_FOUND}" "${LIBLZMA_VERSION_STRING}" 5.4 liblzma-dev)
+endif()
 
 if(SERRATE_TESTS)
   serrate_require(benchmark 1.7 libbenchmark-dev)

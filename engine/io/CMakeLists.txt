@@ -21,3 +21,14 @@ set_target_properties(serrate_arrow_formats PROPERTIES VISIBILITY_INLINES_HIDDEN
 target_link_libraries(serrate_arrow_formats PRIVATE serrate_arrow serrate_arrow_files serrate_headers serrate::abi
                       serrate_libdeflate)
 install(TARGETS serrate_arrow_formats)
+
+# Only the Python module reads ROOT files, since uproot reads their metadata.
+if(SERRATE_PYTHON_MODULE AND NOT SERRATE_SANITIZE)
+  file(GLOB sources CONFIGURE_DEPENDS root/*.cpp)
+  add_library(serrate_root STATIC ${sources})
+  set_target_properties(serrate_root PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  # Its loops must be vectorised.
+  set_property(SOURCE root/big_endian.cpp APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+  target_link_libraries(serrate_root PRIVATE serrate_internals serrate_arrow_files Boost::headers serrate_libdeflate
+                        serrate_lz4 serrate_xxhash serrate_zstd LibLZMA::LibLZMA)
+endif()

@@ -18,12 +18,12 @@ set(package "${PROJECT_BINARY_DIR}/python/serrate")
 set(sources
   arrays.cpp arrow.cpp behaviors.cpp convert.cpp dense.cpp dlpack.cpp errors.cpp explain.cpp files.cpp histogram.cpp
   interchange.cpp interrupt.cpp module.cpp operations.cpp remote.cpp stream.cpp table_writing.cpp work.cpp
-  physics/corrections.cpp physics/vectors.cpp)
+  physics/corrections.cpp physics/vectors.cpp root/opener.cpp)
 
 nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)
 target_compile_definitions(serrate_python_core PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(serrate_python_core PRIVATE serrate_internals serrate::arrow_files)
+target_link_libraries(serrate_python_core PRIVATE serrate_internals serrate::arrow_files serrate_root)
 # One translation unit parses nanobind's and the engine's headers once.
 set_target_properties(serrate_python_core PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Never built: it gives clang-tidy and editors a compile command for each file.
@@ -35,7 +35,7 @@ set_target_properties(serrate_python_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
 
 file(GLOB scripts CONFIGURE_DEPENDS serrate/*.py serrate/*.pyi serrate/py.typed)
-set(subpackages _behaviors _interchange _remote hist random vectors)
+set(subpackages _behaviors _interchange _remote _root hist random vectors)
 list(TRANSFORM subpackages PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/serrate/")
 file(GLOB links "${package}/*.py")
 file(REMOVE ${links} "${package}/py.typed")

@@ -4,6 +4,7 @@
 #include <serrate/dataset.hpp>
 #include <set>
 
+#include "io/disk/disk.hpp"
 #include "python/work.hpp"
 
 namespace serrate::python {
@@ -27,6 +28,13 @@ class RemoteFiles {
   bool has(const std::string& name) const { return names_.contains(name); }
   /// In that format, if one is given. It and its reads call Python, so of the pool's tasks only `nesting` ones may.
   OpenedFile open(const std::string& name, std::optional<FileFormat> format, const Backend& backend = {}) const;
+  /// The same for a format that `open_input` reads.
+  std::shared_ptr<const ColumnSource> open_with(
+      const std::string& name,
+      const std::function<std::shared_ptr<const ColumnSource>(const files::InputFile&)>& open_input) const;
+  /// Calls `body`, which fetches from such an input outside a source's functions, so that Python's errors come out of
+  /// it.
+  static void passing_errors(const std::function<void()>& body);
 
  private:
   std::shared_ptr<PyObject> store_;

@@ -1,6 +1,7 @@
 // The module serrate._core: its parts, then backends and results. The package around it has the public signatures.
 #include "layout/datashape.hpp"
 #include "python/convert.hpp"
+#include "python/root/opener.hpp"
 #include "runtime/device/running.hpp"
 
 namespace serrate::python {
@@ -75,6 +76,7 @@ NB_MODULE(_core, module) {
   define_arrow(module);
   define_dlpack(module);
   define_files(module);
+  define_root(module);
   define_stream(module);
   define_corrections(module);
   define_backends(module);

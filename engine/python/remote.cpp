@@ -110,4 +110,12 @@ OpenedFile RemoteFiles::open(const std::string& name, std::optional<FileFormat> 
   return file;
 }
 
+std::shared_ptr<const ColumnSource> RemoteFiles::open_with(
+    const std::string& name,
+    const std::function<std::shared_ptr<const ColumnSource>(const files::InputFile&)>& open_input) const {
+  return std::make_shared<ReceivingSource>(receiving([&] { return open_input(remote_input(store_.get(), name)); }));
+}
+
+void RemoteFiles::passing_errors(const std::function<void()>& body) { receiving(body); }
+
 }  // namespace serrate::python

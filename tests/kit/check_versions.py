@@ -23,6 +23,8 @@ PACKAGES = {
 HEADERS = {
     "xxhash": ("0.8", "XXH_VERSION", {"MAJOR": 0, "MINOR": 7, "RELEASE": 4}),
     "libdeflate": ("1.14", "LIBDEFLATE_VERSION", {"MAJOR": 1, "MINOR": 10}),
+    "lz4": ("1.9", "LZ4_VERSION", {"MAJOR": 1, "MINOR": 8}),
+    "zstd": ("1.5", "ZSTD_VERSION", {"MAJOR": 1, "MINOR": 4}),
     "mpfr": ("4.2", "MPFR_VERSION", {"MAJOR": 4, "MINOR": 1, "PATCHLEVEL": 1}),
 }
 

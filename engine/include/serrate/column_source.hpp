@@ -31,7 +31,7 @@ class ColumnSource {
   virtual std::int64_t rows() const = 0;
 
   /// A struct of all columns, with the table's and the fields' metadata. Reads no column. A leaf of a type that Arrow
-  /// has no format for has that type's name instead, such as "int128".
+  /// has no format for has that type's name instead, such as "int128". One that cannot be read has "?" and the reason.
   virtual void schema(ArrowSchema* schema) const = 0;
 
   /// The compressed size of a leaf in bytes, for choosing the cheapest; an estimate where the format does not say.

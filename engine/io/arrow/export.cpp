@@ -91,8 +91,10 @@ class Exporter {
   Exporter(Destination destination, ArrowOptions options, bool expects_any)
       : is_parquet_(destination == Destination::parquet), expects_any_(expects_any), options_(std::move(options)) {}
 
+  Column column_of(const Content& content, Notes& notes) { return node({content, {}, history_, notes}); }
+
   void root(const Content& content, Notes notes, bool as_table, ArrowSchema& schema, ArrowArray& array) {
-    Column column = node({content, {}, history_, notes});
+    Column column = column_of(content, notes);
     if (as_table) column.extension.clear();
     narrow_offsets(column, options_);
     auto metadata = options_.metadata;
@@ -336,6 +338,10 @@ void TableExporter::next(const Array& rows, ArrowSchema* schema, ArrowArray* arr
   SchemaOwner::release_if_held(*schema);
   ArrayOwner::release_if_held(*array);
   throw StartAgain();
+}
+
+Column to_column(const Array& array, Notes& notes) {
+  return Exporter(Destination::arrow, {}, false).column_of(Call("to_arrow", array).array(), notes);
 }
 
 void to_arrow(const Array& array, ArrowSchema* schema, ArrowArray* out, bool as_table, const ArrowOptions& options) {

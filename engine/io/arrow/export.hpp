@@ -5,6 +5,12 @@
 
 namespace serrate {
 
+struct Column;
+struct Notes;
+
+/// The array on the host as Arrow's nodes, for a source that joins it with others.
+Column to_column(const Array& array, Notes& notes);
+
 /// Parquet cannot hold all that Arrow's memory and its IPC files can.
 enum class Destination { arrow, parquet };
 

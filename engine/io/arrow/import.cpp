@@ -215,6 +215,11 @@ class Importer {
     const std::string_view format = field.format();
     const auto size = arrow_fixed_size(format);
     if (format == "n") return make_unknown(device_, length);
+    if (format.starts_with('?')) {
+      return make_unknown(
+          device_, length,
+          fmt::format("column {} of {} cannot be read: {}", quote(field.name), name_, format.substr(1)));
+    }
     if (format == "+s") return read_struct(field, length);
     if (format.starts_with("+u")) return read_union(field, length);
     if (format == "+r" && field.schema.n_children == 2) return read_runs(field, length);
@@ -243,7 +248,8 @@ class Importer {
     }
     const Primitive numbers{*dtype, convert(read_stored(field, length), dtype->storage)};
     const Dtype noted = field.notes.dtype.empty() ? *dtype : Dtype::named(field.notes.dtype);
-    return make_primitive(noted.is_time() && dtype->storage == SERRATE_INT64 ? convert(numbers, noted) : numbers);
+    const bool is_recast = noted.is_time() ? dtype->storage == SERRATE_INT64 : noted.is_bool() && dtype->is_integer();
+    return make_primitive(is_recast ? convert(numbers, noted) : numbers);
   }
 
   // Columns may come with offsets and indexes of any width, so they are planned for the widest.

@@ -73,16 +73,20 @@ InputFile::InputFile(const std::filesystem::path& path)
 InputFile::InputFile(std::shared_ptr<RemoteFile> remote)
     : name_(remote->name()), version_{.size = remote->size()}, remote_(std::move(remote)) {}
 
-const InputFile& InputFile::require_format(std::string_view magic, std::string_view format) const {
+void InputFile::require_start(std::string_view magic, std::string_view format) const {
   if (size() == 0) throw std::runtime_error("the file is empty");
-  const auto width = std::ssize(magic);
-  if (read(0, std::min(width, size())) != magic) {
+  if (read(0, std::min(std::ssize(magic), size())) != magic) {
     const std::string start = read(0, std::min<std::int64_t>(size(), kTellingBytes));
     const std::string_view kind = start[0] == '[' || start[0] == '{' ? "JSON; read it with from_json or as .json"
                                   : start.starts_with("\x1F\x8B")    ? "compressed with gzip; unpack it"
                                                                      : kind_of_file(start).value_or("");
     throw std::runtime_error("it is not " + std::string(format) + (kind.empty() ? "" : ": it is ") + std::string(kind));
   }
+}
+
+const InputFile& InputFile::require_format(std::string_view magic, std::string_view format) const {
+  require_start(magic, format);
+  const auto width = std::ssize(magic);
   if (size() < 2 * width || read(size() - width, width) != magic) {
     throw std::runtime_error("it begins as " + std::string(format) + " but has no footer; it may be truncated");
   }
@@ -157,14 +161,14 @@ OutputFile::~OutputFile() {
 
 int OutputFile::open() {
   constexpr mode_t kMode = 0666;
-  const int nameless = ::open(temporary_.folder().c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, kMode);
+  const int nameless = ::open(temporary_.folder().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, kMode);
   if (nameless >= 0) {
     // Only /proc can give it a name later.
     if (::access(path_of_descriptor(nameless).c_str(), F_OK) == 0) return nameless;
     ::close(nameless);
   }
   has_name_ = true;
-  return checked(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kMode));
+  return checked(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kMode));
 }
 
 void OutputFile::write(std::string_view bytes) {

@@ -34,7 +34,9 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path);
   explicit InputFile(std::shared_ptr<RemoteFile> remote);
 
-  /// This file, if it begins and ends with `magic`. `format` names that kind of file in the error.
+  /// Throws unless it begins with `magic`. `format` names that kind of file in the error.
+  void require_start(std::string_view magic, std::string_view format) const;
+  /// This file, if it also ends so.
   const InputFile& require_format(std::string_view magic, std::string_view format) const;
 
   /// The path as it was given.
@@ -78,6 +80,8 @@ class OutputFile {
   ~OutputFile();
 
   std::int64_t size() const { return size_; }
+  /// For a writer that must seek and read, in place of write().
+  int descriptor() const { return descriptor_.number(); }
 
   /// These two throw if the thread's token is cancelled.
   void write(std::string_view bytes);

@@ -73,6 +73,8 @@ from serrate._results import digest as digest
 from serrate._results import materialize as materialize
 from serrate._results import plan as plan
 from serrate._results import query as query
+from serrate._root import from_root as from_root
+from serrate._root._writing import to_root as to_root
 from serrate._stream import stream as stream
 
 __version__ = _core.version

@@ -59,7 +59,7 @@ def test_the_other_public_names_stay():
     directions = {
         f"{way}_{kind}"
         for way in ("from", "to")
-        for kind in ("arrow", "awkward", "buffers", "feather", "json", "numpy", "parquet")
+        for kind in ("arrow", "awkward", "buffers", "feather", "json", "numpy", "parquet", "root")
     }
     assert {name for name in vars(sr) if name[0] != "_"} - set(OPERATIONS) - directions == {
         *("Array", "Record", "Histogram", "ArgumentError", "BackendError", "BackendInfo", "Explanation", "MemoryUse"),

@@ -1,0 +1,67 @@
+"""Groups the branches of a NanoAOD tree by their names, as coffea's NanoAODSchema does."""
+
+from collections import defaultdict
+
+from serrate._root._collections import ENTRY, RANK, RECORD_NAMES, has_references
+from serrate._root._model import Branch, Derived, Field, Group, Served
+
+
+def _is_jagged(field: Field) -> bool:
+    return isinstance(field, Branch | Served) and field.is_jagged
+
+
+def _owner(name: str, field: Field, flat: dict[str, Field]) -> str:
+    """The group that a branch belongs to. A counter such as nProton_multiRP tells of a name with an underscore."""
+    words = name.split("_")
+    prefixes = ("_".join(words[:count]) for count in range(len(words) - 1, 1, -1)) if _is_jagged(field) else ()
+    return next((prefix for prefix in prefixes if f"n{prefix}" in flat), words[0])
+
+
+def _record_name(name: str, group: Group) -> str:
+    fields = group.fields.keys()
+    if {"x", "y", "z"} <= fields:
+        return "SecondaryVertex" if {"pt", "eta", "phi", "mass"} <= fields else "Vertex"
+    if not {"pt", "phi"} <= fields:
+        return RECORD_NAMES.get(name, "")
+    if "eta" not in fields:
+        return "MissingET"
+    return RECORD_NAMES.get(name, "PtEtaPhiMCandidate" if "charge" in fields else "PtEtaPhiMLorentzVector")
+
+
+def _complete(name: str, group: Group) -> None:
+    group.record_name = _record_name(name, group)
+    if not group.is_list or not any(map(_is_jagged, group.fields.values())):
+        return
+    if {"pt", "eta", "phi"} <= group.fields.keys() and not {"mass", "energy", "E"} & group.fields.keys():
+        group.fields["mass"] = Derived.ZERO
+    if has_references(group.record_name):
+        group.fields[ENTRY] = Derived.ENTRY
+    if group.record_name == "GenParticle":
+        group.fields[RANK] = Derived.RANK
+
+
+def grouped(tree: Group) -> Group:
+    # An RNTuple that was made from a TTree has each collection's branches once more under such a name.
+    flat = {name: field for name, field in tree.fields.items() if not name.startswith("_collection")}
+    members: dict[str, dict[str, Field]] = defaultdict(dict)
+    for name, field in flat.items():
+        owner = _owner(name, field, flat)
+        stands_alone = owner in flat or owner in ("", name.removesuffix("_")) or isinstance(field, Group)
+        members[name if stands_alone else owner][name] = field
+    fields: dict[str, Field] = {}
+    for owner, own in members.items():
+        if owner in own:
+            fields[owner] = own[owner]
+            continue
+        lists = {name: field for name, field in own.items() if _is_jagged(field)}
+        # Where there is a counter, the branches that are not lists stay beside the collection.
+        is_list = bool(lists) and (f"n{owner}" in flat or len(lists) == len(own))
+        inside = lists if is_list else own
+        fields[owner] = Group({name[len(owner) + 1 :]: field for name, field in inside.items()}, is_list)
+        fields |= {name: field for name, field in own.items() if name not in inside}
+    for name, field in list(fields.items()):
+        if isinstance(field, Group):
+            _complete(name, field)
+        if _is_jagged(field) or (isinstance(field, Group) and field.is_list):
+            fields.pop(f"n{name}", None)
+    return Group(fields)

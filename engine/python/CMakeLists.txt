@@ -35,7 +35,7 @@ set_target_properties(serrate_python_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")
 
 file(GLOB scripts CONFIGURE_DEPENDS serrate/*.py serrate/*.pyi serrate/py.typed)
-set(subpackages _behaviors _interchange _remote _root hist random vectors)
+set(subpackages _behaviors _interchange _remote _root _stream hist random vectors)
 list(TRANSFORM subpackages PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/serrate/")
 file(GLOB links "${package}/*.py")
 file(REMOVE ${links} "${package}/py.typed")

@@ -14,6 +14,7 @@
 #include "query/evaluator.hpp"
 #include "query/parser.hpp"
 #include "query/splitting.hpp"
+#include "query/stream_parts.hpp"
 #include "runtime/device/backend_name.hpp"
 
 namespace serrate {
@@ -25,7 +26,6 @@ struct SplitQuery::State {
   std::map<std::string, Array> others;
   QueryOptions options;
   query::Query parsed = query::parse(text, options.name);
-  std::string type = type_of(blank.state().content);
   /// The result for no rows, which shows how each of its items combines.
   Object shape = evaluate(blank);
 
@@ -118,24 +118,26 @@ struct RunningPart {
 
 }  // namespace
 
+Array widen_part(const Array& rows, const Array& blank) {
+  const Call call("a part", rows);
+  const std::string type = type_of(blank.state().content);
+  Content content = call.array();
+  if (type_of(content) == type) return wrap(content);
+  const std::vector<Content> both{to_backend(blank, Backend(call.device())).state().content, content};
+  // A dataset has uint64 where a part has signed integers only if it is JSON.
+  content = join_pieces(both, MixedSigns::natural);
+  if (type_of(content) != type) content = merge(both, false);
+  if (type_of(content) != type) call.fail(ErrorKind::type, fmt::format("its {} do not fit {}", type_of(call[0]), type));
+  return wrap(content);
+}
+
 SplitQuery::SplitQuery(std::string text, std::string name, const Array& like, std::map<std::string, Array> others,
                        QueryOptions options)
     : state_(std::make_shared<const State>(
           State{std::move(text), std::move(name), blank_like(like), std::move(others), std::move(options)})) {}
 
 Result SplitQuery::run(const Array& rows) const {
-  const Call call("a part", rows);
-  Content content = call.array();
-  if (type_of(content) != state_->type) {
-    const std::vector<Content> both{to_backend(state_->blank, Backend(call.device())).state().content, content};
-    // A dataset has uint64 where a part has signed integers only if it is JSON.
-    content = join_pieces(both, MixedSigns::natural);
-    if (type_of(content) != state_->type) content = merge(both, false);
-    if (type_of(content) != state_->type) {
-      call.fail(ErrorKind::type, fmt::format("its {} do not fit {}", type_of(call[0]), state_->type));
-    }
-  }
-  return materialize(state_->evaluate(wrap(content)).to_result());
+  return materialize(state_->evaluate(widen_part(rows, state_->blank)).to_result());
 }
 
 Result SplitQuery::combine(std::span<const Result> parts) const {

@@ -1,4 +1,4 @@
-"""Computes the parts of a streamed query on the workers of a Dask cluster."""
+"""Computes the parts of a stream on the workers of a Dask cluster."""
 
 import ctypes
 import fcntl
@@ -9,34 +9,21 @@ import pickle
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from serrate import _core
 from serrate._backends import default_backend, findable
-from serrate._remote._store import Store
 
-# A file's path and version, the groups and rows of it, and the fields that its folders give.
-Part = tuple[str, str, tuple[int, int, int, int], dict[str, Any]]
+# Called once on each worker. It gives the function that computes a part there.
+Prepare = Callable[[], Callable[[Any], Any]]
 
 # Enough to keep workers busy behind a slow part. Finished parts wait in the workers' memory for their turn.
 PARTS_PER_THREAD = 4
 FEWEST_PARTS_AT_ONCE = 16
 
 _choosing = threading.Lock()
-
-
-class Job(NamedTuple):
-    text: str
-    name: str
-    # Files that have the type of the whole dataset.
-    samples: list[tuple[str, str]]
-    store: Store
-    others: dict[str, Any]
-    backend: str | None
-    # New for each run, since workers keep a job's plan and its files may have been rewritten.
-    token: bytes
 
 
 def count_gpus() -> int:
@@ -84,22 +71,39 @@ def worker_backend(asked: str | None = None) -> str:
         return "cpu"
 
 
+def _dumps(item: object) -> bytes:
+    """Also takes lambdas, and what __main__ defines. Dask depends on cloudpickle."""
+    import cloudpickle
+
+    pickled: bytes = cloudpickle.dumps(item)
+    return pickled
+
+
 @lru_cache(maxsize=2)
-def _prepare(pickled: bytes) -> _core.Stream:
-    backend, arrays = pickle.loads(pickled)
-    with default_backend(worker_backend(backend)):
-        job = pickle.loads(arrays)
-        return _core.Stream(job.text, job.name, job.samples, job.store, job.others, None)
+def _prepare(job: bytes) -> tuple[str, Callable[[Any], Any]]:
+    asked, prepare, _ = pickle.loads(job)
+    # Arrays are unpickled onto the default backend.
+    with default_backend(backend := worker_backend(asked)):
+        return backend, pickle.loads(prepare)()
 
 
-def run_part(part: Part, pickled: bytes) -> bytes:
-    # Pickled here, so that a waiting result holds no GPU memory.
-    return pickle.dumps(_prepare(pickled).run_part(*part))
+def run_part(part: bytes, job: bytes) -> bytes:
+    backend, compute = _prepare(job)
+    with default_backend(backend):
+        # Pickled here, so that a waiting result holds no GPU memory.
+        return _dumps(compute(pickle.loads(part)))
 
 
-def _results(client: Any, job: Job, parts: list[Part]) -> Iterator[Any]:
-    # As a task's result, and not scattered, it can be made again when its worker dies.
-    pickled = client.submit(bytes, pickle.dumps((job.backend, pickle.dumps(job))), pure=False)
+def check_client(client: Any) -> None:
+    if not (hasattr(client, "submit") and hasattr(client, "nthreads")):
+        raise TypeError(f"client must be a distributed.Client, not {type(client).__name__}")
+
+
+def results(client: Any, backend: str | None, prepare: Prepare, parts: Sequence[Any]) -> Generator[Any, None, None]:
+    """Each part's result, in order. Closing the generator drops the parts that wait."""
+    # The token is new for each run, since workers keep a job's plan and its files may have been rewritten. As a task's
+    # result, and not scattered, the job can be made again when its worker dies.
+    job = client.submit(bytes, pickle.dumps((backend, _dumps(prepare), os.urandom(16))), pure=False)
     running: deque[Any] = deque()
     submitted = 0
     try:
@@ -108,17 +112,11 @@ def _results(client: Any, job: Job, parts: list[Part]) -> Iterator[Any]:
                 # Workers come and go.
                 most = max(FEWEST_PARTS_AT_ONCE, PARTS_PER_THREAD * sum(client.nthreads().values()))
             while submitted < len(parts) and len(running) < most:
-                running.append(client.submit(run_part, parts[submitted], pickled, pure=False, priority=-submitted))
+                part = pickle.dumps(parts[submitted])
+                running.append(client.submit(run_part, part, job, pure=False, priority=-submitted))
                 submitted += 1
             yield pickle.loads(running[0].result())
             running.popleft().release()
     finally:
-        for future in (*running, pickled):
+        for future in (*running, job):
             future.release()
-
-
-def starter(client: Any, job: Job, parts: list[Part]) -> Callable[[], Callable[[], Any]]:
-    """Each call starts the job, and gives a function that waits for the next part's result."""
-    if not (hasattr(client, "submit") and hasattr(client, "nthreads")):
-        raise TypeError(f"client must be a distributed.Client, not {type(client).__name__}")
-    return lambda: _results(client, job, parts).__next__

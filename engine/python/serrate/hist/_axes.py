@@ -19,6 +19,14 @@ _ADVICE = {
 }
 
 
+def import_hist() -> Any:
+    try:
+        import hist
+    except ImportError as error:
+        raise ImportError("this needs the package hist: pip install 'serrate[hist]'") from error
+    return hist
+
+
 class Traits(NamedTuple):
     underflow: bool
     overflow: bool
@@ -78,6 +86,15 @@ class Axis:
 
     def _copy(self) -> Self:
         return copy.copy(self)
+
+    def _to_hist(self) -> Any:
+        kind = getattr(import_hist().axis, type(self).__name__)
+        return kind(*self._arguments(), **self._options(), metadata=self.metadata)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("bin", "index", "value"):
+            return getattr(self._to_hist(), name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     @property
     def edges(self) -> NDArray[np.float64]:
@@ -295,6 +312,14 @@ class Axes(tuple[Axis, ...]):
     @property
     def name(self) -> tuple[str, ...]:
         return tuple(axis.name for axis in self)
+
+    def __getattr__(self, name: str) -> tuple[Any, ...]:
+        """That attribute of each axis. As in hist, arrays are shaped to broadcast against the histogram's values."""
+        if name in ("edges", "centers", "widths"):
+            return tuple(np.meshgrid(*(getattr(axis, name) for axis in self), indexing="ij", sparse=True))
+        if name in ("label", "size", "extent"):
+            return tuple(getattr(axis, name) for axis in self)
+        raise AttributeError(f"the axes have no attribute {name!r}")
 
     def _position(self, which: int | str) -> int:
         if not isinstance(which, str):

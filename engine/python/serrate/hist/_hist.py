@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from serrate._aliases import ArrayLike
 from serrate.hist import _axes
-from serrate.hist._axes import Axes, Axis, Category, own_axis
+from serrate.hist._axes import Axes, Axis, Category, import_hist, own_axis
 from serrate.hist._filling import in_order, plan_fill
 from serrate.hist._sums import Categories, Limbs, Sums
 from serrate.hist.storage import Double, Int64, MultiCell, Weight
@@ -18,9 +19,22 @@ from serrate.hist.storage import Double, Int64, MultiCell, Weight
 Storage = Double | Int64 | MultiCell | Weight
 
 # What only reads a histogram, and is left to hist.
-_BORROWED = {"density", "integrate", "profile", "show", "stack", "to_numpy"}
+_BORROWED = {
+    "T",
+    "density",
+    "empty",
+    "integrate",
+    "profile",
+    "show",
+    "size",
+    "sort",
+    "stack",
+    "storage_type",
+    "to_numpy",
+}
 _BORROWED |= {"plot", "plot1d", "plot2d", "plot2d_full", "plot_pie", "plot_pull", "plot_ratio"}
 _ALL = slice(None)
+_TO_HIST = "to_hist() gives a hist.Hist, whose bins can be changed"
 
 
 class WeightedSum(NamedTuple):
@@ -124,8 +138,8 @@ class Hist:
         >>> sr.hist.Hist.new.Int(0, 3).Double().fill([[0, 2], None, [2, None]], weight=[1, 5, 10]).values().tolist()
         [1.0, 0.0, 11.0]
         """
-        if weight is not None:
-            self._require_floats("weights")
+        if weight is not None and self.storage == Int64():
+            raise TypeError("Int64 storage holds counts and takes no weights; use Weight or Double")
         fill = plan_fill(self.axes, in_order(self.axes, values, named), weight, self._cells)
         self._sums += Sums(waiting=(fill,))
         self._fills += 1
@@ -160,6 +174,17 @@ class Hist:
 
     counts = values
 
+    def view(self, flow: bool = False) -> Any:
+        """The view of `to_hist()`. It is read-only, since a change would not reach this histogram."""
+        view = self.to_hist().view(flow)
+        view.flags.writeable = False
+        return view
+
+    def reset(self) -> Self:
+        """Empties the bins. Categories stay."""
+        self._sums, self._is_weighted = Sums(), False
+        return self
+
     def sum(self, flow: bool = False) -> Any:
         """The exact sum of the bins, rounded once. With Weight storage it has a `value` and a `variance`."""
         return self._reduced([], {} if flow else {k: slice(0, len(axis)) for k, axis in enumerate(self.axes)})
@@ -192,16 +217,13 @@ class Hist:
                 return self.to_hist()[key]
         return self._reduced(kept, ranges)
 
+    def __setitem__(self, key: Any, value: object) -> None:
+        raise TypeError(f"the bins of serrate's Hist cannot be assigned to; {_TO_HIST}")
+
     def to_hist(self) -> Any:
         """A hist.Hist with the same axes and the rounded sums, to plot, fit or write to a file."""
-        try:
-            import hist
-        except ImportError as error:
-            raise ImportError("this needs the package hist: pip install 'serrate[hist]'") from error
-        axes = [
-            getattr(hist.axis, type(axis).__name__)(*axis._arguments(), **axis._options(), metadata=axis.metadata)
-            for axis in self.axes
-        ]
+        hist = import_hist()
+        axes = [axis._to_hist() for axis in self.axes]
         storage = getattr(hist.storage, type(self.storage).__name__)(*vars(self.storage).values())
         result = hist.Hist(*axes, storage=storage, metadata=self.metadata, label=self.label, name=self.name)
         view = result.view(flow=True)
@@ -218,7 +240,7 @@ class Hist:
     def __getattr__(self, name: str) -> Any:
         if name in _BORROWED:
             return getattr(self.to_hist(), name)
-        raise AttributeError(f"serrate's Hist has no attribute {name!r}; to_hist() gives a hist.Hist")
+        raise AttributeError(f"serrate's Hist has no attribute {name!r}; {_TO_HIST}")
 
     def copy(self) -> Self:
         result = object.__new__(type(self))
@@ -237,24 +259,37 @@ class Hist:
         return self.copy() if isinstance(other, int) and other == 0 else NotImplemented
 
     def __sub__(self, other: "Hist") -> Self:
-        return self + other * -1 if isinstance(other, Hist) else NotImplemented
+        return self + other._scaled(-1.0) if isinstance(other, Hist) else NotImplemented
 
-    def __mul__(self, factor: float) -> Self:
+    def __mul__(self, factor: Any) -> Any:
         if not isinstance(factor, numbers.Real):
-            return NotImplemented
-        self._require_floats("factors")
+            return self._by_hist(operator.mul, factor)
         if not math.isfinite(factor):
             raise ValueError(f"a histogram cannot be scaled by {factor}")
-        result = self.copy()
-        result._sums, result._is_weighted = self._sums.scaled(float(factor)), True
+        result = self._scaled(float(factor))
+        result.storage = Double() if self.storage == Int64() else self.storage
         return result
 
     __rmul__ = __mul__
 
-    def __truediv__(self, divisor: float) -> Self:
+    def __truediv__(self, divisor: Any) -> Any:
         if not isinstance(divisor, numbers.Real):
-            return NotImplemented
+            return self._by_hist(operator.truediv, divisor)
         return self * (1 / float(divisor))
+
+    # In place, as in `for h in histograms: h *= factor`.
+
+    def __iadd__(self, other: "Hist") -> Self:
+        return self._become(self + other)
+
+    def __isub__(self, other: "Hist") -> Self:
+        return self._become(self - other)
+
+    def __imul__(self, factor: Any) -> Self:
+        return self._become(self * factor)
+
+    def __itruediv__(self, divisor: Any) -> Self:
+        return self._become(self / divisor)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Hist):
@@ -284,9 +319,22 @@ class Hist:
         sparse = [k for k, axis in enumerate(self.axes) if isinstance(axis, Category)]
         return sparse, [k for k in range(self.ndim) if k not in sparse]
 
-    def _require_floats(self, what: str) -> None:
-        if self.storage == Int64():
-            raise TypeError(f"Int64 storage holds counts and takes no {what}; use Weight or Double")
+    def _scaled(self, factor: float) -> Self:
+        result = self.copy()
+        result._sums, result._is_weighted = self._sums.scaled(factor), True
+        return result
+
+    def _by_hist(self, operation: Callable[[Any, Any], Any], other: object) -> Any:
+        """Bin by bin, with another histogram or an array of their shape."""
+        if not isinstance(other, Hist | np.ndarray):
+            return NotImplemented
+        return operation(self.to_hist(), other.to_hist() if isinstance(other, Hist) else other)
+
+    def _become(self, result: object) -> Self:
+        if not isinstance(result, Hist):
+            raise TypeError(f"only a number scales serrate's Hist in place; {_TO_HIST}")
+        vars(self).update(vars(result))
+        return self
 
     def _settle(self) -> Sums:
         self._sums = self._sums.settled()

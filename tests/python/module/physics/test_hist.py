@@ -197,6 +197,56 @@ def test_hist_does_the_rest(pair):
     )
 
 
+def test_operators_in_place_reach_every_name_of_a_histogram(pair):
+    for h in pair:
+        other = h.copy()
+        h *= 3
+        h += other
+        h /= 8
+    assert_same(*pair)
+    ours, alias = pair[0], pair[0]
+    ours -= ours.copy()
+    assert not alias.values(flow=True).any()
+    assert_same(*(h.reset().fill(0, "a", 0, "é") for h in pair))
+
+
+def test_counts_subtract_scale_and_divide_as_in_hist():
+    results = []
+    for lib in LIBRARIES:
+        passed, every = (lib.Hist.new.Int(0, 2).Int64().fill(x) for x in ([0, 1], [0, 0, 1, 1, 1, 1]))
+        results.append([(every - passed).values(), (every * 0.25).values(), (passed / every).values()])
+        results[-1].append((every * np.array([0.5, 2])).values())
+    for ours, theirs in zip(*results, strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda h: h.view(flow=True)["variance"],
+        lambda h: h.axes.edges[0] + h.axes.centers[2] * h.axes.widths[1],
+        lambda h: [*h.axes.size, *h.axes.extent, *h.axes.label, h.size, h.empty()],
+        lambda h: [h.axes["x"].index(0.1), h.axes["x"].value(1), *h.axes["x"].bin(3), h.axes["n"].index(-1)],
+        lambda h: h.T.values(),
+    ],
+)
+def test_what_only_reads_is_as_in_hist(pair, read):
+    np.testing.assert_array_equal(*map(read, pair), strict=True)
+
+
+def test_a_histogram_is_plotted_and_written_as_one_of_hist(pair, tmp_path):
+    import mplhep
+    import uproot
+    from matplotlib.figure import Figure
+
+    ours, theirs = (h.project("x") for h in pair)
+    for draw in (ours.plot, lambda ax: mplhep.histplot(ours, ax=ax)):
+        np.testing.assert_array_equal(draw(ax=Figure().subplots())[0].stairs.get_data().values, theirs.values())
+    with uproot.recreate(tmp_path / "h.root") as file:
+        file["x"] = ours
+        np.testing.assert_array_equal(file["x"].variances(flow=True), theirs.variances(flow=True))
+
+
 def test_fills_wait_and_are_planned_together(backend):
     jets = sr.materialize(sr.Array([[10.0, 60.0], [], [70.0]]))
     h = sr.hist.Hist.new.Reg(2, 0, 100).Var([0, 1, 5]).StrCat([], growth=True).Weight()
@@ -256,6 +306,9 @@ NEW = sr.hist.Hist.new
         (lambda: NEW.Reg(2, 0, 1).Double() + NEW.Reg(2, 0, 2).Double(), ValueError, "axes differ: Regular"),
         (lambda: NEW.StrCat(["ttbar"]).Double()["tbar"], KeyError, 'did you mean "ttbar"'),
         (lambda: NEW.Bool().Double()[2], IndexError, "no bin 2"),
+        (lambda: NEW.Bool().Double().view().fill(1), ValueError, "read-only"),
+        (lambda: NEW.Bool().Double().__setitem__(0, 1), TypeError, "cannot be assigned to; to_hist"),
+        (lambda: NEW.Bool().Double().__imul__(np.ones(2)), TypeError, "only a number scales"),
         (lambda: NEW.Bool().Double() * np.nan, ValueError, "cannot be scaled by nan"),
     ],
 )

@@ -96,7 +96,8 @@ nb::tuple from_part(const Part& part) {
 Part to_part(nb::handle part) {
   const auto number = [part](int k) { return nb::cast<std::int64_t>(part[k]); };
   const Value partition = to_value(part[6]);
-  return {to_text(part[0]), to_text(part[1]), number(2), number(3), number(4), number(5), partition.get<Value::Record>()};
+  return {
+      to_text(part[0]), to_text(part[1]), number(2), number(3), number(4), number(5), partition.get<Value::Record>()};
 }
 
 std::unique_ptr<RowWriter> open_output(const std::string& path) {

@@ -14,7 +14,7 @@ from serrate._stream._combining import Finisher, Rows, added, joined
 from serrate._stream._dataset import Files, Part
 
 # Each call costs a whole analysis some tens of milliseconds of Python, and only the columns that it uses are read. So
-# the engine's parts, of about 8 MB of a file, are merged until they have this many rows, or until there are this many.
+# the engine's parts, of about 8 MB of a file, are merged: up to this many rows, and this many at a time.
 PART_ROWS = 1 << 18
 MOST_MERGED = 32
 
@@ -28,14 +28,17 @@ class Task(NamedTuple):
     rows_before: int = 0
 
 
-def _merged(parts: list[Part]) -> Iterator[Part]:
-    run: list[Part] = []
-    for part, following in zip(parts, [*parts[1:], None], strict=False):
-        run.append(part)
-        rows = part.first_row + part.rows - run[0].first_row
-        if following is None or following.first_row == 0 or rows >= PART_ROWS or len(run) == MOST_MERGED:
-            yield run[0]._replace(last_group=part.last_group, rows=rows)
-            run = []
+def _merged(parts: list[Part]) -> list[Part]:
+    merged: list[Part] = []
+    count = 0
+    for part in parts:
+        if part.first_row == 0 or merged[-1].rows + part.rows > PART_ROWS or count == MOST_MERGED:
+            merged.append(part)
+            count = 1
+        else:
+            merged[-1] = merged[-1]._replace(last_group=part.last_group, rows=merged[-1].rows + part.rows)
+            count += 1
+    return merged
 
 
 def _tasks_of(name: object, dataset: _core.Dataset, merges: bool) -> list[Task]:
@@ -61,9 +64,9 @@ def _naming(task: Task) -> Iterator[None]:
             place = f"rows {part.first_row} to {part.first_row + part.rows - 1} of {part.path}"
         if task.dataset is not None:
             place += f" (dataset {task.dataset!r})"
-        if type(error).__str__ is BaseException.__str__ and [*map(type, error.args)] == [str]:
+        if [*map(type, error.args)] == [str] and str(error) == error.args[0]:
             error.args = (f"in {place}: {error}",)
-        else:
+        if place not in str(error):
             error.add_note(f"in {place}")
         raise
 

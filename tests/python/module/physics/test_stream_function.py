@@ -133,7 +133,7 @@ def test_references_are_followed_within_each_part(folder):
 
 
 def test_named_datasets_come_back_by_name(client, folder):
-    datasets = {"signal": folder / "0.root", "data": [folder / "1.parquet", folder / "2.parquet"]}
+    datasets = {"signal": f"{folder}/0.root:Events", "data": [folder / "1.parquet", folder / "2.parquet"]}
     datasets["runs"] = f"{folder}/*.root:Runs"
     for where in (None, client):
         seen = []
@@ -175,9 +175,9 @@ def test_only_the_columns_that_are_used_are_read(folder, kind):
 def test_small_groups_are_merged_but_not_across_files(tmp_path):
     random = np.random.default_rng(0)
     # Some 20 MB, which a query would take in three parts.
-    sr.to_parquet({"x": random.random((300_000, 8))}, tmp_path / "a.parquet", row_group_size=10_000, compression=None)
+    sr.to_parquet(random.random((300_000, 8)), tmp_path / "a.parquet", row_group_size=10_000, compression=None)
     sizes = sr.stream(lambda events: sr.Array([len(events)]), events=[tmp_path / "a.parquet"] * 2)
-    assert sizes.to_list() == [300_000, 300_000]
+    assert sizes.to_list() == [200_000, 100_000] * 2
 
 
 def test_containers_keep_their_classes_and_may_lack_keys(folder):
@@ -260,6 +260,9 @@ def test_a_failure_names_the_file_and_the_rows_and_keeps_its_type_and_traceback(
             sr.stream(divide, events={"ttbar": f"{folder}/*.root"}, **options)
         assert str(caught.value).startswith(f"in rows 100 to 149 of {folder}/1.root (dataset 'ttbar'): integer div")
         assert traceback.extract_tb(caught.tb)[-1].name == "divide"
+        with pytest.raises(AttributeError) as caught:
+            sr.stream(lambda events: events.Jets, events=folder / "2.root", **options)
+        assert str(caught.value).startswith(f'in rows 0 to 49 of {folder}/2.root: no field "Jets"')
         with pytest.raises(KeyError) as caught:
             sr.stream(look_up, events=folder / "2.root", **options)
         assert (caught.value.args, caught.value.__notes__) == (("jes",), [f"in rows 0 to 49 of {folder}/2.root"])

@@ -9,6 +9,7 @@ from serrate import _core
 from serrate._aliases import ArrayLike
 from serrate._core import Array, Histogram, Record, Total
 from serrate._keywords import HIGH_LEVEL, awkward_keywords
+from serrate.hist import Hist
 
 Nest = TypeVar("Nest")
 
@@ -70,13 +71,24 @@ def plan(result: object) -> str:
     return _core.plan(_results_in(result))
 
 
+def _rounded(result: object) -> object:
+    """With plain values for the totals and the Hists in dicts and tuples, which the engine does not hash."""
+    if isinstance(result, Total):
+        return float(result)
+    if isinstance(result, Hist):
+        return repr((result.axes, result.storage)), result.values(flow=True), result.variances(flow=True)
+    if isinstance(result, dict):
+        return {key: _rounded(item) for key, item in result.items()}
+    return tuple(map(_rounded, result)) if isinstance(result, tuple) else result
+
+
 def digest(result: object) -> str:
     """A 128-bit hash of a result's type and value bits, which does not depend on layout or backend.
 
     >>> sr.digest(sr.Array([[1], [2, 3]])) == sr.digest(sr.Array([[2, 3], [1]])[::-1])
     True
     """
-    return _core.digest(result)
+    return _core.digest(_rounded(result))
 
 
 def query(text: str, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> Any:

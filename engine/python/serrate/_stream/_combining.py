@@ -1,7 +1,6 @@
 """What a streamed function may return, and how the results of its parts combine."""
 
 import copy
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,16 +11,14 @@ from serrate._behaviors._context import behavior_of, inherit, label, lasting_att
 from serrate._core import Array, Histogram, Total
 from serrate._interchange._buffers import from_buffers, to_buffers
 from serrate._results import materialize
-from serrate.hist import Hist
-
-ROOT_PLACE = "result"
+from serrate.hist._hist import Hist, is_fillable
 
 
 class Rows(list[Array]):
     """The pieces of one array, in order."""
 
 
-def _mapped(function: Callable[[Any, str], Any], nest: Any, place: str = ROOT_PLACE) -> Any:
+def _mapped(function: Callable[[Any, str], Any], nest: Any, place: str = "result") -> Any:
     """Dicts and named tuples keep their classes."""
     if isinstance(nest, dict):
         result = copy.copy(nest)
@@ -37,12 +34,6 @@ def _tuple_like(like: tuple[Any, ...], items: list[Any]) -> Any:
     return getattr(like, "_make", tuple)(items)
 
 
-def _is_fillable(item: object) -> bool:
-    """Whether it is a Hist of ours, or a histogram of hist or boost-histogram."""
-    boost = sys.modules.get("boost_histogram")
-    return isinstance(item, Hist) or (boost is not None and isinstance(item, boost.Histogram))
-
-
 def _is_integer(item: object) -> bool:
     return isinstance(item, int | np.integer) and not isinstance(item, bool | np.timedelta64)
 
@@ -55,12 +46,12 @@ def _advice(item: object) -> str:
     return "return histograms, totals, integers or arrays, in dicts and tuples"
 
 
-def leaves_of(result: object) -> list[Any]:
+def _leaves_of(result: object) -> list[Any]:
     """Raises if one of them cannot be combined."""
     leaves = []
 
     def check(item: object, place: str) -> None:
-        if not (isinstance(item, Array | Histogram | Total | None) or _is_fillable(item) or _is_integer(item)):
+        if not (isinstance(item, Array | Histogram | Total | None) or is_fillable(item) or _is_integer(item)):
             raise TypeError(f"cannot combine {place}, of type {type(item).__name__}: {_advice(item)}")
         leaves.append(item)
 
@@ -84,8 +75,8 @@ class Finisher:
         self._latest: list[object] = []
 
     def __call__(self, result: object) -> Any:
-        leaves = leaves_of(result)
-        fillable = list(filter(_is_fillable, leaves))
+        leaves = _leaves_of(result)
+        fillable = list(filter(is_fillable, leaves))
         if set(map(id, fillable)) & set(map(id, self._latest)):
             raise ValueError(
                 "the function returned the same histogram for two parts, which would count entries twice; "
@@ -104,7 +95,7 @@ def _kind(item: object) -> str:
     return next((name for kind, name in kinds.items() if isinstance(item, kind)), "a hist.Hist")
 
 
-def added(earlier: Any, later: Any, place: str = ROOT_PLACE) -> Any:
+def added(earlier: Any, later: Any, place: str = "result") -> Any:
     """Of results that a Finisher gave, which it uses up. None adds nothing, and neither does a missing key."""
     if earlier is None or later is None:
         return later if earlier is None else earlier

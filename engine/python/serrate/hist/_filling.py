@@ -7,6 +7,7 @@ from typing import Any
 from serrate import _core
 from serrate._core import HistAxis
 from serrate.hist._axes import Axes, Category
+from serrate.hist._flattening import entries
 from serrate.hist._sums import Categories, Fill
 
 
@@ -30,7 +31,7 @@ def in_order(axes: Axes, positional: Sequence[Any], named: Mapping[str, Any]) ->
 def _first_seen(value: Any, others: list[Any]) -> list[Any]:
     """The distinct values of the entries that will be counted, in the order in which they first occur."""
     ops = _core.operations
-    items = ops["flatten"](ops["broadcast_arrays"](value, *others, right_broadcast=False)[0], axis=None)
+    items = next(entries([value, *others]))
     order = ops["argsort"](items)
     runs = ops["run_lengths"](items[order])
     distinct: list[Any] = items[ops["sort"](order[ops["cumsum"](runs) - runs])].to_list()

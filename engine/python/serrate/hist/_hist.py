@@ -3,16 +3,20 @@
 import math
 import numbers
 import operator
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from serrate._aliases import ArrayLike
+from serrate._core import Array
 from serrate.hist import _axes
 from serrate.hist._axes import Axes, Axis, Category, import_hist, own_axis
 from serrate.hist._filling import in_order, plan_fill
+from serrate.hist._flattening import unpack
 from serrate.hist._sums import Categories, Limbs, Sums
 from serrate.hist.storage import Double, Int64, MultiCell, Weight
 
@@ -37,9 +41,15 @@ _ALL = slice(None)
 _TO_HIST = "to_hist() gives a hist.Hist, whose bins can be changed"
 
 
-class WeightedSum(NamedTuple):
+@dataclass(frozen=True)
+class WeightedSum:
     value: float
     variance: float
+
+    def __add__(self, other: "WeightedSum") -> "WeightedSum":
+        if not isinstance(other, WeightedSum):
+            return NotImplemented
+        return WeightedSum(self.value + other.value, self.variance + other.variance)
 
 
 def _own_storage(given: Any) -> Storage:
@@ -51,6 +61,12 @@ def _own_storage(given: Any) -> Storage:
         if name == kind.__name__:
             return kind()
     raise TypeError(f"the storage must be Double, Int64, Weight or MultiCell, not {given!r}")
+
+
+def is_fillable(item: object) -> bool:
+    """Whether it is a Hist of ours, or a histogram of hist or boost-histogram."""
+    boost = sys.modules.get("boost_histogram")
+    return isinstance(item, Hist) or (boost is not None and isinstance(item, boost.Histogram))
 
 
 class New:
@@ -151,7 +167,9 @@ class Hist:
         return self
 
     def fill_flattened(self, /, *values: ArrayLike, weight: ArrayLike | None = None, **named: ArrayLike) -> Self:
-        """The same as `fill`, under the name that hist has for ragged input."""
+        """hist's name for a fill with ragged input. One array of records gives the values of the axes by name."""
+        if len(values) == 1 and not named and isinstance(values[0], Array) and (fields := unpack(values[0])):
+            values, named = (), {name: field for name, field in fields.items() if name in self.axes.name}
         return self.fill(*values, weight=weight, **named)
 
     @property
@@ -249,17 +267,17 @@ class Hist:
 
     __copy__ = copy
 
-    def __add__(self, other: "Hist") -> Self:
+    def __add__(self, other: Any) -> Any:
         if not isinstance(other, Hist):
-            return NotImplemented
+            return self._by_hist(operator.add, other)
         return self._joined(other, later_by=self._fills + 1)
 
     def __radd__(self, other: int) -> Self:
         # Python's sum() starts from 0.
         return self.copy() if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __sub__(self, other: "Hist") -> Self:
-        return self + other._scaled(-1.0) if isinstance(other, Hist) else NotImplemented
+    def __sub__(self, other: Any) -> Any:
+        return self + other._scaled(-1.0) if isinstance(other, Hist) else self._by_hist(operator.sub, other)
 
     def __mul__(self, factor: Any) -> Any:
         if not isinstance(factor, numbers.Real):
@@ -279,10 +297,10 @@ class Hist:
 
     # In place, as in `for h in histograms: h *= factor`.
 
-    def __iadd__(self, other: "Hist") -> Self:
+    def __iadd__(self, other: Any) -> Self:
         return self._become(self + other)
 
-    def __isub__(self, other: "Hist") -> Self:
+    def __isub__(self, other: Any) -> Self:
         return self._become(self - other)
 
     def __imul__(self, factor: Any) -> Self:
@@ -326,13 +344,13 @@ class Hist:
 
     def _by_hist(self, operation: Callable[[Any, Any], Any], other: object) -> Any:
         """Bin by bin, with another histogram or an array of their shape."""
-        if not isinstance(other, Hist | np.ndarray):
+        if not (isinstance(other, np.ndarray) or is_fillable(other)):
             return NotImplemented
         return operation(self.to_hist(), other.to_hist() if isinstance(other, Hist) else other)
 
     def _become(self, result: object) -> Self:
         if not isinstance(result, Hist):
-            raise TypeError(f"only a number scales serrate's Hist in place; {_TO_HIST}")
+            raise TypeError(f"only numbers and its own kind change serrate's Hist in place; {_TO_HIST}")
         vars(self).update(vars(result))
         return self
 

@@ -4,6 +4,7 @@ import copy
 import doctest
 import itertools
 import pickle
+from dataclasses import astuple
 from fractions import Fraction
 
 import hist
@@ -114,6 +115,23 @@ def test_lists_broadcast_from_the_left_and_missing_entries_are_skipped(backend):
     assert_same(ours.fill(1, 7), theirs.fill(1, 7))
 
 
+def test_fill_flattened_of_either_library_takes_ragged_arrays_and_records(backend):
+    jets = sr.Array([[{"pt": 1.0, "id": 4}, {"pt": None, "id": 5}], None, [{"pt": 2.5, "id": 0}]])
+    for lib in LIBRARIES:
+        h = lib.Hist.new.Reg(4, 0, 4, name="pt").Weight()
+        h.fill_flattened(jets, weight=sr.Array([1, 2, 4])).fill_flattened(pt=jets.pt, weight=0.5)
+        assert h.values().tolist() == [0, 1.5, 4.5, 0]
+
+
+def test_a_digest_covers_histograms_and_totals():
+    def digest(name="x", weight=(1.0, 3.0), total=0.5):
+        h = sr.hist.Hist.new.Reg(2, 0, 1, name=name).Weight().fill(7, weight=list(weight))
+        return sr.digest({"h": (h, sr.hist.Hist.new.Bool().Double() * 2), "total": sr.total([total])})
+
+    assert digest() == digest(weight=(3.0, 1.0))
+    assert len({digest(), digest(name="y"), digest(weight=(2.0, 2.0)), digest(total=0.25)}) == 4
+
+
 def test_a_histogram_of_categories_alone_counts_its_calls_or_its_weights(backend):
     cutflow = sr.hist.Hist.new.StrCat([], growth=True).Double().fill("all").fill("cut", weight=[1, 2]).fill("all")
     assert cutflow.fill("none", weight=[]).values().tolist() == [2, 3, 0]
@@ -146,7 +164,7 @@ def test_sums_are_exact_however_they_are_split_and_scaled(backend):
 
     whole = filled(slice(None))
     assert whole.values().tolist() == [float(sum(map(Fraction, weight[x == k]))) for k in range(3)]
-    assert whole.sum() == (float(sum(map(Fraction, weight))), float(sum(Fraction(w) ** 2 for w in weight)))
+    assert astuple(whole.sum()) == (float(sum(map(Fraction, weight))), float(sum(Fraction(w) ** 2 for w in weight)))
     parts = [filled(slice(start, start + 77)) for start in range(0, 900, 77)]
     assert sum(parts) == sum(pickle.loads(pickle.dumps(parts))[::-1]) == whole != parts[0]
     assert sum(part * 0.1 + part / 3 for part in parts) == whole / 3 + np.float64(0.1) * whole
@@ -181,16 +199,17 @@ def test_subscripts_and_arithmetic_are_those_of_hist(pair, read):
     ours, theirs = map(read, pair)
     assert_same(ours, theirs)
     for flow in (False, True):
-        assert ours.sum(flow) == (theirs.sum(flow).value, theirs.sum(flow).variance)
+        assert astuple(ours.sum(flow)) == (theirs.sum(flow).value, theirs.sum(flow).variance)
     assert_same(*pair)
 
 
 @pytest.mark.filterwarnings("ignore:List indexing")
 def test_hist_does_the_rest(pair):
     ours, theirs = pair
-    assert ours[1, "a", 0, "é"] == (theirs[1, "a", 0, "é"].value, theirs[1, "a", 0, "é"].variance)
+    assert astuple(ours[1, "a", 0, "é"]) == (theirs[1, "a", 0, "é"].value, theirs[1, "a", 0, "é"].variance)
     assert ours[0j::2j, ["a"], :, "é"] == theirs[0j::2j, ["a"], :, "é"]
     assert hist.Hist(ours) == theirs
+    assert ours + theirs == theirs + theirs
     np.testing.assert_array_equal(ours.project("x").density(), theirs.project("x").density())
     assert repr(sr.hist.Hist.new.Reg(2, 0, 1, name="x", underflow=False).Int64().fill([0.5])) == (
         "Hist(Regular(2, 0.0, 1.0, underflow=False, name='x'), storage=Int64())  # Sum: 1"
@@ -228,6 +247,7 @@ def test_counts_subtract_scale_and_divide_as_in_hist():
         lambda h: [*h.axes.size, *h.axes.extent, *h.axes.label, h.size, h.empty()],
         lambda h: [h.axes["x"].index(0.1), h.axes["x"].value(1), *h.axes["x"].bin(3), h.axes["n"].index(-1)],
         lambda h: h.T.values(),
+        lambda h: [(total := h.sum() + h[0, 0, 0, 0]).value, total.variance],
     ],
 )
 def test_what_only_reads_is_as_in_hist(pair, read):
@@ -308,7 +328,7 @@ NEW = sr.hist.Hist.new
         (lambda: NEW.Bool().Double()[2], IndexError, "no bin 2"),
         (lambda: NEW.Bool().Double().view().fill(1), ValueError, "read-only"),
         (lambda: NEW.Bool().Double().__setitem__(0, 1), TypeError, "cannot be assigned to; to_hist"),
-        (lambda: NEW.Bool().Double().__imul__(np.ones(2)), TypeError, "only a number scales"),
+        (lambda: NEW.Bool().Double().__imul__(np.ones(2)), TypeError, "only numbers and its own kind"),
         (lambda: NEW.Bool().Double() * np.nan, ValueError, "cannot be scaled by nan"),
     ],
 )

@@ -9,6 +9,7 @@
 #include "io/dataset/partitions.hpp"
 #include "io/dataset/whole.hpp"
 #include "io/disk/any_file.hpp"
+#include "ops/call.hpp"
 #include "python/convert.hpp"
 #include "python/files.hpp"
 #include "python/root/opener.hpp"

@@ -88,6 +88,8 @@ def stream(
     >>> sr.stream("histogram(events.pt, 2, (0, 100))", events="events.parquet").counts.tolist()
     [2, 1]
     """
+    if not isinstance(inputs, Mapping | None):
+        raise TypeError("an input needs a name, as in stream(..., events=path)")
     others = {**(inputs or {}), **named}
     if isinstance(work, str):
         others |= {name: given for name, given in {"tree": tree, "schema": schema}.items() if given is not None}

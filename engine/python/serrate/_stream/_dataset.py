@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from serrate import _core
@@ -13,6 +14,9 @@ from serrate._root._uproot import import_uproot
 
 # Also "file.root.1", "file.root:Events" and a URL with a query.
 _ROOT_NAME = re.compile(r"\.root(\.\d+)?($|[:?])", re.IGNORECASE)
+
+# serrate._cluster.results, for some client.
+OnWorkers = Callable[[Callable[[], Callable[[Any], Any]], list[Any]], Generator[Any, None, None]]
 
 
 class Part(NamedTuple):
@@ -76,3 +80,31 @@ def find_files(given: Any, store: Store, tree: str | None, schema: str | None, *
         if own != trees[path]:
             raise ValueError(f'cannot stream two trees of "{path}" as one dataset; give each a name, in a dict')
     return Files([(path, "") for path, _ in found], store, trees, schema)
+
+
+def _survey(files: Mapping[Any, Files], part_rows: int | None, which: tuple[Any, tuple[str, str]]) -> tuple[Any, str]:
+    dataset = files[which[0]]._replace(names=[which[1]]).open(part_rows)
+    return dataset.parts(), str(dataset.blank().type)
+
+
+def plan_for_workers(
+    files: Mapping[Any, Files], part_rows: int | None, on_workers: OnWorkers
+) -> tuple[dict[Any, Files], dict[Any, list[Any]]]:
+    """For each dataset, some files that have its type, and its parts.
+
+    A NanoAOD file takes about a second to open, so the workers open those. The fields that folders give to other
+    formats depend on all the files, which are therefore opened here.
+    """
+    roots = [(name, file) for name, own in files.items() if own.trees is not None for file in own.names]
+    parts: dict[Any, list[Any]] = {name: [] for name in files}
+    firsts: dict[Any, dict[tuple[str, bool], tuple[str, str]]] = {name: {} for name in files}
+    surveys = on_workers(partial(partial, _survey, files, part_rows), roots)
+    for (name, file), (own_parts, kind) in zip(roots, surveys, strict=True):
+        parts[name] += own_parts
+        firsts[name].setdefault((kind, bool(own_parts)), file)
+    samples = {name: own._replace(names=list(firsts[name].values())) for name, own in files.items()}
+    for name, own in files.items():
+        if own.trees is None:
+            dataset = own.open(part_rows)
+            samples[name], parts[name] = own.sampled(dataset), dataset.parts()
+    return samples, parts

@@ -11,7 +11,7 @@ from serrate._core import Array, operations
 from serrate._root import with_schema
 from serrate._root._references import ENTRY
 from serrate._stream._combining import Finisher, Rows, added, joined
-from serrate._stream._dataset import Files, Part
+from serrate._stream._dataset import Files, OnWorkers, Part, plan_for_workers
 
 # Each call costs a whole analysis some tens of milliseconds of Python, and only the columns that it uses are read. So
 # the engine's parts, of about 8 MB of a file, are merged: up to this many rows, and this many at a time.
@@ -41,8 +41,8 @@ def _merged(parts: list[Part]) -> list[Part]:
     return merged
 
 
-def _tasks_of(name: object, dataset: _core.Dataset, merges: bool) -> list[Task]:
-    parts = [Part(*part) for part in dataset.parts()]
+def _tasks_of(name: object, given: list[Any], merges: bool) -> list[Task]:
+    parts = [Part(*part) for part in given]
     tasks, rows = [], 0
     for part in _merged(parts) if merges else parts:
         tasks.append(Task(name, part, rows - part.first_row))
@@ -114,10 +114,18 @@ class FunctionStream:
         backend: str | None,
         report: Callable[[int, int], None],
     ) -> None:
-        self._function, self._files = function, files
-        self._client, self._backend, self._report = client, backend, report
-        self._opened = {name: own.open(part_rows) for name, own in files.items()}
-        self._tasks = [task for name in files for task in _tasks_of(name, self._opened[name], part_rows is None)]
+        self._function, self._report = function, report
+        self._on_workers: OnWorkers | None = None
+        self._files, self._opened = dict(files), {}
+        if client is None:
+            self._opened = {name: own.open(part_rows) for name, own in files.items()}
+            parts = {name: dataset.parts() for name, dataset in self._opened.items()}
+        else:
+            from serrate import _cluster
+
+            self._on_workers = partial(_cluster.results, client, backend)
+            self._files, parts = plan_for_workers(files, part_rows, self._on_workers)
+        self._tasks = [task for name in files for task in _tasks_of(name, parts[name], part_rows is None)]
 
     def combine(self) -> dict[Any, Any]:
         """The result of each dataset."""
@@ -140,16 +148,12 @@ class FunctionStream:
         _core.write_parts(path, lambda: rows().__next__, len(self._tasks))
 
     def _computed(self) -> Generator[Any, None, None]:
-        if self._client is None:
-            worker = Worker(self._function, self._files, self._opened)
-            # Not map(), for which a StopIteration from the function would be the end of the parts.
-            yield from (worker(task) for task in self._tasks)
-            return
-        from serrate import _cluster
-
-        samples = {name: files.sampled(self._opened[name]) for name, files in self._files.items()}
-        prepare = partial(Worker, self._function, samples, {})
-        yield from _cluster.results(self._client, self._backend, prepare, self._tasks)
+        prepare = partial(Worker, self._function, self._files, self._opened)
+        if self._on_workers is not None:
+            return self._on_workers(prepare, self._tasks)
+        worker = prepare()
+        # Not map(), for which a StopIteration from the function would be the end of the parts.
+        return (worker(task) for task in self._tasks)
 
     def _results(self) -> Generator[tuple[Task, Any], None, None]:
         sizes = [0 if task.part is None else task.part.rows for task in self._tasks]

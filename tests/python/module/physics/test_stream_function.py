@@ -115,6 +115,15 @@ def test_dask_gives_the_bits_of_the_whole(client, folder, kind, monkeypatch):
     assert_same(result, analysis()(whole(folder, kind)))
 
 
+def test_each_part_has_the_branches_of_all_files(client, tmp_path):
+    for name, rows in {"a": {"x": [1]}, "b": {"x": np.zeros(0), "z": np.zeros(0)}, "c": {"x": [2], "y": [3]}}.items():
+        sr.to_root(rows, tmp_path / f"{name}.root")
+    for where in (None, client):
+        rows = sr.stream(lambda e: sr.zip([e.x, e.y, e.z]), events=f"{tmp_path}/*.root", client=where)
+        assert rows.to_list() == [(1, None, None), (2, 3, None)]
+        assert str(rows["0"].type) == "2 * int64"
+
+
 def test_parts_run_on_the_backend_that_is_named(client, folder):
     def count(events):
         return {(sr.backend(events), sr.backend(sr.Array([1]))): len(events)}
@@ -239,10 +248,13 @@ def test_a_wrong_call_is_explained(folder, tmp_path):
         ({"events": [f"{folder}/0.root:Events", f"{folder}/0.root:Runs"]}, ValueError, "two trees"),
         ({"events": folder / "0.root", "schema": "nano"}, ValueError, 'must be "nanoaod"'),
         ({"events": folder / "0.parquet", "schema": "nanoaod"}, OSError, "a ROOT file"),
+        ({}, TypeError, "not 0; call it events"),
         ({"events": sr.Array([1])}, TypeError, "events must name files"),
     ]:
         with pytest.raises(error, match=message):
             sr.stream(len, **arguments)
+    with pytest.raises(TypeError, match="an input needs a name"):
+        sr.stream(len, folder)
     with pytest.raises(TypeError, match="need a function"):
         sr.stream("events", events=folder / "0.root", schema="nanoaod")
 

@@ -46,6 +46,7 @@ class Lists : public std::enable_shared_from_this<Lists> {
   /// Set if the size is part of the type.
   const std::optional<std::int64_t>& size() const { return size_; }
   bool is_packed() const { return packed_; }
+  bool is_scattered() const { return static_cast<bool>(starts_); }
 
   Buffer starts() const;
   Buffer stops() const;

@@ -93,6 +93,10 @@ class Sequences {
   std::vector<Buffer> tables_;
 };
 
+// Tuples repeat their members. So the items of scattered lists get positions of their own, at which the compiler can
+// keep a value for the selected items alone.
+List gathered(const List& list) { return list.lists->is_scattered() ? packed(list) : list; }
+
 Array combine(std::string_view name, const Array& x, int64_t n, const CombinationOptions& options, bool as_ranks) {
   const Call call(name, x);
   if (n < 1 || n > kMostChosen)
@@ -100,7 +104,7 @@ Array combine(std::string_view name, const Array& x, int64_t n, const Combinatio
   const Parameters parameters = record_parameters(call, options.record, n);
   return at_lists(call, call.array(), options.axis, [&](const Content& content, const Place&) {
     if (content.is_string()) call.fail(ErrorKind::type, "it does not apply to the bytes of strings");
-    const List& list = *content.list();
+    const List list = as_ranks ? *content.list() : gathered(*content.list());
     const Lists& source = *list.lists;
     const int64_t reserved = options.replacement ? 0 : n - 1;
     const int64_t longest = source.size() ? *source.size() : item(reduce(SERRATE_REDUCE_MAX, source.counts()), 0).get();

@@ -93,6 +93,37 @@ TEST(Fusion, ARepeatingGatherKeepsAnExpensiveSourceAndAThinningOneDoesNot) {
   EXPECT_TRUE(thinned.is_virtual());
 }
 
+TEST(Fusion, AnExpensiveValueThatOthersWaitForIsKeptAtItsFirstUse) {
+  const Array y = sin(counting(10000));
+  const Array later = y * 3;
+  sum(y * 2).to_list();
+  EXPECT_FALSE(y.is_virtual());
+  EXPECT_TRUE(later.is_virtual());
+}
+
+TEST(Fusion, PairsFromAFewSelectedListsCacheNothingForTheOthers) {
+  const Array lists = materialize(unflatten(counting(400000), values_astype(counting(50000) * 0 + 8, "int64")));
+  const Array waves = sin(lists);
+  const std::vector<Array> pairs = unzip(combinations(waves[Range{.step = 5}], 2));
+  const Activity used = activity_of([&] { sum(pairs[0] * pairs[1]).to_list(); });
+  EXPECT_TRUE(waves.is_virtual());
+  EXPECT_LT(used.bytes_allocated, 400000 * sizeof(float));
+}
+
+TEST(Fusion, AProgramThatReadsFewItemsIsCutAtAShortValue) {
+  const Array narrow = counting(1000);
+  const auto polynomial = [](const Array& x, int degree) {
+    Array value = x;
+    for (int k = 1; k < degree; ++k) value = value * x + (x + k) * (x - k);
+    return value;
+  };
+  const Array positions = values_astype(counting(100000), "int64") % 1000;
+  const Array wide = polynomial(polynomial(narrow / 1000, 15)[positions] / 1000, 38);
+  const Activity used = activity_of([&] { materialize(wide[Range{.step = 1000}]); });
+  EXPECT_GT(used.total_launches(), 1);
+  EXPECT_LT(used.bytes_allocated, 100000);
+}
+
 TEST(Fusion, AFilterWritesACheapResultItself) {
   const Array x = materialize(unflatten(counting(6), from_json("[1, 2, 3]")));
   const Array kept = (x * 2)[x > 1.5] + 1;

@@ -19,6 +19,10 @@ std::atomic<std::int64_t> ready_bytes{0};
 using Orphans = boost::container::small_vector<std::shared_ptr<const void>, 16>;
 thread_local Orphans* orphans = nullptr;
 
+void count_readers(const Recipe& recipe, int change) {
+  recipe.for_each_operand([change](Node& operand) { operand.readers.fetch_add(change, std::memory_order_relaxed); });
+}
+
 }  // namespace
 
 Node::Node(Device* owner, serrate_dtype type, Length size, const Fingerprint& identity, Recipe recipe)
@@ -32,6 +36,7 @@ Node::Node(Device* owner, serrate_dtype type, Length size, const Fingerprint& id
   });
   bytes_at_start.store(earliest, std::memory_order_relaxed);
   recipe_ = std::make_shared<const Recipe>(std::move(recipe));
+  count_readers(*recipe_, 1);
 }
 
 Node::Node(Device* owner, serrate_dtype type, Stored stored, const Fingerprint& identity)
@@ -61,6 +66,7 @@ std::int64_t Node::bytes() const { return device == nullptr ? 0 : stored_.count 
 Node::~Node() {
   if (is_shared_) WeakTable<Node>::instance().forget(fingerprint);
   if (ready()) ready_bytes -= bytes();
+  if (recipe_) count_readers(*recipe_, -1);
   if (!recipe_ && !within.list) return;
   Orphans own;
   const bool outermost = orphans == nullptr;
@@ -94,6 +100,7 @@ void Node::publish(Stored stored) {
   stored_ = std::move(stored);
   ready_bytes += bytes();
   ready_.store(true, std::memory_order_release);
+  count_readers(*recipe_, -1);
   spent.swap(recipe_);
 }
 

@@ -32,6 +32,15 @@ struct Recipe {
     return task ? task->as<Step>() : nullptr;
   }
 
+  /// Calls visit(node) for each node that an instruction reads item by item. A gather's source is not one.
+  template <class Visit>
+  void for_each_operand(const Visit& visit) const {
+    if (kind != Kind::instruction) return;
+    for (const NodePtr& input : std::span(inputs).subspan(op == SERRATE_OP_GATHER ? 1 : 0)) {
+      if (input) visit(*input);
+    }
+  }
+
   /// Calls visit(node) for each node that this one is computed from.
   template <class Visit>
   void for_each_input(const Visit& visit) const {
@@ -102,6 +111,8 @@ class Node {
   std::atomic<std::int64_t> bytes_at_start{0};
   /// How many of its items kernels have computed without keeping them.
   std::atomic<std::int64_t> work{0};
+  /// How many operands of virtual nodes it is.
+  std::atomic<int> readers{0};
 
  private:
   mutable std::mutex mutex_;

@@ -1,9 +1,11 @@
 #include "runtime/plan/compiler.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <serrate/sdk/plan.hpp>
 #include <serrate/sdk/types.hpp>
+#include <unordered_set>
 
 #include "runtime/graph/backlog.hpp"
 
@@ -18,6 +20,9 @@ constexpr int kMostNesting = 120;
 // In additions, about what it costs to write a value to memory and read it back, and about one elementary function.
 constexpr int kExpensive = 16;
 
+// A program that reads fewer than one in so many of a node's items skips most of them.
+constexpr int64_t kLeastSparsity = 4;
+
 // By opcode.
 constexpr auto kCosts = [] {
   using enum sdk::OpInfo::Cost;
@@ -28,6 +33,21 @@ constexpr auto kCosts = [] {
   }
   return costs;
 }();
+
+// A gather that skips most of a source larger than the caches misses them for almost every run of items.
+bool is_sparse(const Recipe& recipe, const Length& wanted) {
+  constexpr int64_t kMostCachedItems = 1 << 16;
+  if (recipe.op != SERRATE_OP_GATHER || !wanted.known()) return false;
+  const int64_t items = recipe.inputs[0]->length.known().value_or(0);
+  return items > kMostCachedItems && items / kLeastSparsity > *wanted.known();
+}
+
+// What one pass over a value fitted in memory must fit again, so one that dwarfs all others is computed anew.
+bool has_room_for(const Node& node, int64_t items) {
+  const int64_t room =
+      node.device->memory_limit() != 0 ? most_held_bytes(*node.device) : std::max(kMostHeldBytes, Node::live_bytes());
+  return items <= room / sdk::item_size(node.dtype);
+}
 
 }  // namespace
 
@@ -40,7 +60,7 @@ bool is_expensive(const NodePtr& root) {
     auto recipe = nodes[next]->recipe();
     const int own = !recipe || recipe->task ? 0 : recipe->kind == Recipe::Kind::slice ? 1 : kCosts[recipe->op];
     if (own == 0) continue;
-    cost += own;
+    cost += is_sparse(*recipe, root->length) ? kExpensive : own;
     for (const NodePtr& input : recipe->inputs) {
       if (is_pending(input) && std::ranges::find(nodes, input.get()) == nodes.end()) nodes.push_back(input.get());
     }
@@ -56,6 +76,7 @@ Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int
   instructions_.reserve(64);
   for (const NodePtr& result : results) results_.push_back(emit(result, 0, 0, 0));
   if (present) present_ = emit(present, 0, 0, 0);
+  if (missing_.empty() && !overflows()) keep_shared();
   if (overflows()) {
     crowded_ = true;
     if (missing_.empty()) missing_.push_back(best_cut());
@@ -67,10 +88,15 @@ bool Compiler::overflows() const {
 }
 
 // The subexpression, finished or not, that comes nearest to halving what was compiled. Of equals, the oldest.
+// A cut computes all of a node's items, so among those that help at all, one with several times fewer comes first.
 NodePtr Compiler::best_cut() const {
   const auto score = [this](const auto& entry) {
     const std::size_t size = std::min(entry.second.size, instructions_.size());
-    return std::tuple(size > 0, std::min(size, instructions_.size() - size), ~entry.first);
+    const bool helps = size > instructions_.size() / 8 && size < instructions_.size();
+    const int64_t excess = entry.second.node->length.known().value_or(0) / std::max<int64_t>(length_, 1);
+    const int doublings = static_cast<int>(std::bit_width<std::uint64_t>(excess / kLeastSparsity));
+    return std::tuple(size > 0, helps, helps ? -doublings : 0, std::min(size, instructions_.size() - size),
+                      ~entry.first);
   };
   const auto worse = [&score](const auto& a, const auto& b) { return score(a) < score(b); };
   return std::max_element(visits_.begin(), visits_.end(), worse)->second.node;
@@ -112,10 +138,30 @@ bool Compiler::is_worth_keeping(const NodePtr& node, std::size_t earlier_context
   const double work = earlier + static_cast<double>(length_) * static_cast<double>(earlier_contexts + 1);
   const double enough = 1.25 * static_cast<double>(*items);
   if (work <= enough || !is_expensive(node)) return false;
-  // What one pass over it fitted in memory must fit again, so a value that dwarfs all others is computed anew.
-  const int64_t room =
-      node->device->memory_limit() != 0 ? most_held_bytes(*node->device) : std::max(kMostHeldBytes, Node::live_bytes());
-  return work - earlier > enough || *items <= room / sdk::item_size(node->dtype);
+  return work - earlier > enough || has_room_for(*node, *items);
+}
+
+// An expensive node that waiting expressions outside this program also read will be wanted again, so it is kept at
+// once. Only the innermost are, since the steps that follow them may then be cheap.
+void Compiler::keep_shared() {
+  constexpr int64_t kLeastSharedItems = 1 << 12;
+  if (length_ < kLeastSharedItems) return;
+  std::vector<const Visit*> ordered;
+  for (const auto& [id, visit] : visits_) ordered.push_back(&visit);
+  std::ranges::sort(ordered, {}, [](const Visit* visit) { return visit->node->id; });
+  std::pmr::unordered_set<const Node*> waiting(&arena_);
+  for (const Visit* visit : ordered) {
+    const NodePtr& node = visit->node;
+    const auto recipe = node->recipe();
+    if (!recipe) continue;
+    if (std::ranges::any_of(recipe->inputs, [&](const NodePtr& input) { return waiting.contains(input.get()); })) {
+      waiting.insert(node.get());
+    } else if (node->readers > visit->readers && visit->values[0].first == 0 && node->length.known() == length_ &&
+               std::ranges::find(kept_, node) == kept_.end() && is_expensive(node) && has_room_for(*node, length_)) {
+      waiting.insert(node.get());
+      missing_.push_back(node);
+    }
+  }
 }
 
 Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_work, int depth) {
@@ -136,6 +182,11 @@ Compiler::Value Compiler::emit(const NodePtr& node, int context, int64_t parent_
   const Value value = !is_kept && is_worth_keeping(node, visit.values.size(), parent_work)
                           ? require(node, node->dtype)
                           : emit_recipe(node, *recipe, context, depth);
+  if (visit.values.empty()) {
+    recipe->for_each_operand([this](const Node& operand) {
+      if (const auto found = visits_.find(operand.id); found != visits_.end()) ++found->second.readers;
+    });
+  }
   visit.values.emplace_back(context, value);
   // A lone result cannot be cut from itself.
   if (depth > 0 || !has_one_root_) visit.size += instructions_.size() - before;

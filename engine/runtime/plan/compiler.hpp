@@ -45,6 +45,8 @@ class Compiler {
     boost::container::small_vector<std::pair<int, Value>, 2> values;  // By context.
     /// The instructions that it added, or 0 for a node that cannot be cut off.
     std::size_t size = 0;
+    /// How many of the node's `readers` are in this program.
+    int readers = 0;
   };
 
   Value emit(const NodePtr& node, int context, std::int64_t parent_work, int depth);
@@ -59,6 +61,7 @@ class Compiler {
   Value add(serrate_op op, serrate_dtype type, std::array<Value, 3> operands = {}, std::uint64_t immediate = 0);
   Value require(const NodePtr& node, serrate_dtype dtype);
   bool is_worth_keeping(const NodePtr& node, std::size_t earlier_contexts, std::int64_t parent_work) const;
+  void keep_shared();
 
   bool overflows() const;
   NodePtr best_cut() const;

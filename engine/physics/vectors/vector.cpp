@@ -17,6 +17,15 @@ constexpr std::pair<std::string_view, std::string_view> kFields[] = {
     {"z", "z"},      {"pz", "z"},    {"theta", "theta"}, {"eta", "eta"}, {"t", "t"},     {"E", "t"},    {"e", "t"},
     {"energy", "t"}, {"tau", "tau"}, {"M", "tau"},       {"m", "tau"},   {"mass", "tau"}};
 
+std::string_view as_momentum(std::string_view coordinate) {
+  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"x", "px"}, {"y", "py"}, {"rho", "pt"}, {"z", "pz"}, {"t", "energy"}, {"tau", "mass"}};
+  for (const auto& [plain, spelling] : kSpellings) {
+    if (plain == coordinate) return spelling;
+  }
+  return coordinate;
+}
+
 // The first outermost records, or null.
 Content records_in(const Content& content) {
   if (!content || content.record() != nullptr) return content;
@@ -198,6 +207,8 @@ Array Operands::assemble(const Coordinates& coordinates, int dimension, bool kee
   const bool keeps_name = keeps_fields && dimension == v.dimension && !v.name.empty();
   const std::string name = keeps_name ? v.name : fmt::format("{}{}D", is_momentum ? "Momentum" : "Vector", dimension);
   const Parameters parameters = record_parameters(call_, {.with_name = name}, 0);
+  // Under a name such as "Jet", only the fields say that these are momenta.
+  const bool spells_momentum = is_momentum && dimension_in(name) == 0;
 
   // A stored property, such as p, would hide the new value.
   const auto is_kept = [&](const std::string& field) {
@@ -216,7 +227,9 @@ Array Operands::assemble(const Coordinates& coordinates, int dimension, bool kee
     const Record* old = inputs.back().record();
     if (!std::ranges::all_of(fields, &Content::primitive) || (keeps_fields && old == nullptr)) return {};
     std::vector<std::string> names;
-    for (const auto& [coordinate, values] : coordinates) names.emplace_back(coordinate);
+    for (const auto& [coordinate, values] : coordinates) {
+      names.emplace_back(spells_momentum ? as_momentum(coordinate) : coordinate);
+    }
     for (std::size_t k = 0; old != nullptr && k < old->names.size(); ++k) {
       if (!is_kept(old->names[k])) continue;
       names.push_back(old->names[k]);

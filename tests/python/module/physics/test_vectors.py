@@ -265,6 +265,8 @@ def test_a_mixin_gives_another_name_the_same_and_attrs_follow():
     hits = sr.Array([{"px": 3, "py": 4}], with_name="Hit", behavior=behavior, attrs={"unit": "GeV"})
     assert type(hits.rotateZ(1)).__name__ == "HitArray"
     assert (hits + hits).pt.to_list() == [10.0]
+    assert (hits * 2).fields == hits.rotateZ(1).fields == ["px", "py"]
+    assert (hits * 2 + hits * 3).pt.to_list() == [25.0]
     assert dict((hits + hits).pt.attrs) == {"unit": "GeV"}
 
 

@@ -17,7 +17,7 @@ from summary import write_summary
 from timing import Disagreement, ratios, require_same, seconds_of, time_queries_apart
 from workloads import EVENTS, QUERIES
 
-SECTIONS = ["cpu", "gpu", "stream"]
+SECTIONS = ["cpu", "gpu", "stream", "analysis"]
 Parts = dict[str, Callable[[Report], None]]
 TITLES = {
     "queries": "Queries",
@@ -32,6 +32,9 @@ TITLES = {
     "overlap": "Streamed and all at once",
     "codec": "Reading, against the codec alone",
     "peers": "Strings and writing",
+    "root": "Against Awkward and RDataFrame",
+    "cuda": "On a GPU",
+    "memory": "Memory",
 }
 # The libraries whose versions a part's figures depend on.
 PEERS = {
@@ -43,6 +46,7 @@ PEERS = {
     "gpu/operations": ["torch"],
     "stream/codec": ["pyarrow"],
     "stream/peers": ["polars", "pyarrow"],
+    "analysis/root": ["awkward", "correctionlib", "hist", "uproot", "vector"],
 }
 
 
@@ -123,6 +127,13 @@ def stream_parts(options: argparse.Namespace, threads: int, details: dict[str, s
     }
 
 
+def analysis_parts(options: argparse.Namespace, details: dict[str, str]) -> Parts:
+    import analysis
+
+    parts: Parts = {"root": partial(analysis.against_peers, build=options.build), "memory": analysis.memory}
+    return parts | {"cuda": analysis.on_gpu} if "cuda" in details else parts
+
+
 def run(section: str, details: dict[str, str], options: argparse.Namespace) -> None:
     threads = int(re.findall(r"\d+", details["cpu"])[0])
     machine = f"{processor()} ({threads} cores, {os.environ['SERRATE_BENCH_VARIANT']})"
@@ -132,6 +143,8 @@ def run(section: str, details: dict[str, str], options: argparse.Namespace) -> N
         key, title, parts = "gpu", "GPU", gpu_parts(options)
     elif section == "cpu":
         key, title, parts = f"cpu-{threads}", f"CPU, {threads} cores", cpu_parts(options, threads)
+    elif section == "analysis":
+        key, title, parts = "analysis", "A whole analysis", analysis_parts(options, details)
     else:
         key, title, parts = (
             f"stream-{threads}",
@@ -173,7 +186,7 @@ def main() -> None:
         parser.error("SERRATE_TEST_DATA must name the folder with events/mixed.parquet and peers/numba_adl.py")
     if options.section is None and (options.kokkos or options.only):
         parser.error("--kokkos and --only need a section")
-    if options.against and (options.section == "stream" or options.kokkos):
+    if options.against and (options.section in ("stream", "analysis") or options.kokkos):
         parser.error("--against is for the cpu and cuda backends, in the sections cpu and gpu")
     if options.against and not (options.against / "python" / "serrate").is_dir():
         parser.error(f"{options.against} has no python/serrate; give the build folder that ./dev build made")
@@ -187,7 +200,7 @@ def main() -> None:
         sys.exit(f"cuda is not usable: {without_gpu}")
     if without_gpu and options.section is None:
         print(f"Leaving out the GPU: {without_gpu}\n")
-    left_out = {"gpu": without_gpu, "stream": options.against}
+    left_out = {"gpu": without_gpu, "stream": options.against, "analysis": options.against}
     usable = [section for section in SECTIONS if not left_out.get(section)]
     try:
         for section in [options.section] if options.section else usable:

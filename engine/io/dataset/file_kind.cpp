@@ -19,7 +19,7 @@ constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
     {"PARE", "an encrypted Parquet file; decrypt it with pyarrow.parquet.encryption"},
     {"\xFF\xFF\xFF\xFF", "an Arrow stream, and the stream format is not read; load it with pyarrow.ipc.open_stream"},
     {"FEA1", "a Feather 1 file; load it with pyarrow.feather and pass that to from_arrow"},
-    {"root\0"sv, "a ROOT file; read it in Python with from_root"},
+    {"root\0"sv, "a ROOT file; read it in Python with from_root, whose result to_parquet can convert"},
     {"\x89HDF\r\n", "an HDF5 file, which is not read; load it with h5py and pass its arrays to from_numpy"},
     {"ORC", "an ORC file, which is not read; load it with pyarrow.orc and pass that to from_arrow"},
     {"Obj\1", "an Avro file, which is not read; convert it to Parquet, as Polars and DuckDB can"},

@@ -7,11 +7,10 @@ namespace serrate::root {
 namespace {
 
 template <class Word>
-[[gnu::always_inline]] inline void swap_words(std::span<char> items) {
+[[gnu::always_inline]] inline void copy_words(std::string_view items, char* __restrict out) {
   for (std::size_t k = 0; k < items.size() / sizeof(Word); ++k) {
-    char* const item = items.data() + k * sizeof(Word);
-    const Word word = big_endian<Word>(item);
-    std::memcpy(item, &word, sizeof word);
+    const Word word = big_endian<Word>(items.data() + k * sizeof(Word));
+    std::memcpy(out + k * sizeof(Word), &word, sizeof word);
   }
 }
 
@@ -19,14 +18,15 @@ template <class Word>
 #if defined(__x86_64__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
-void swap_any_words(std::span<char> items, int width) {
-  if (width == 2) swap_words<std::uint16_t>(items);
-  if (width == 4) swap_words<std::uint32_t>(items);
-  if (width == 8) swap_words<std::uint64_t>(items);
+void copy_any_words(std::string_view items, int width, char* out) {
+  if (width == 1) copy_words<std::uint8_t>(items, out);
+  if (width == 2) copy_words<std::uint16_t>(items, out);
+  if (width == 4) copy_words<std::uint32_t>(items, out);
+  if (width == 8) copy_words<std::uint64_t>(items, out);
 }
 
 }  // namespace
 
-void swap_bytes(std::span<char> items, int width) { swap_any_words(items, width); }
+void copy_swapped(std::string_view items, int width, char* out) { copy_any_words(items, width, out); }
 
 }  // namespace serrate::root

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <boost/endian/conversion.hpp>
-#include <span>
+#include <string_view>
 
 namespace serrate::root {
 
@@ -12,7 +12,7 @@ Integer big_endian(const char* bytes) {
       reinterpret_cast<const unsigned char*>(bytes));
 }
 
-/// Puts items of `width` bytes into the machine's order.
-void swap_bytes(std::span<char> items, int width);
+/// Copies items of `width` bytes, into the machine's order.
+void copy_swapped(std::string_view items, int width, char* out);
 
 }  // namespace serrate::root

@@ -190,15 +190,17 @@ void BranchJob::decode(int64_t basket) {
         fmt::format("it has {} where {} {}", counted(key.entry_bytes, "byte"),
                     branch_.counter ? quote(branch_.counter->name) + " calls for" : "its entries need", needed));
   }
-  if (has_tables()) {
-    const auto scratch = allocate_host(key.unpacked_bytes);
-    const std::span contents(reinterpret_cast<char*>(scratch.get()), key.unpacked_bytes);
-    unpack(bytes.substr(key.bytes), key.unpacked_bytes, contents);
-    split_lists(basket, key, {contents.data(), contents.size()}, out);
-  } else {
-    unpack(bytes.substr(key.bytes), key.unpacked_bytes, out);
+  std::string_view contents = bytes.substr(key.bytes);
+  std::shared_ptr<std::uint8_t> scratch;
+  // What would not shrink is stored as it is.
+  if (std::ssize(contents) != key.unpacked_bytes) {
+    scratch = allocate_host(key.unpacked_bytes);
+    const std::span unpacked(reinterpret_cast<char*>(scratch.get()), key.unpacked_bytes);
+    unpack(contents, unpacked);
+    contents = {unpacked.data(), unpacked.size()};
   }
-  swap_bytes(out, branch_.dtype.bytes());
+  if (has_tables()) return split_lists(basket, key, contents, out);
+  copy_swapped(contents.substr(0, out.size()), branch_.dtype.bytes(), out.data());
 }
 
 void BranchJob::split_lists(int64_t basket, const Key& key, std::string_view contents, std::span<char> out) {
@@ -218,7 +220,7 @@ void BranchJob::split_lists(int64_t basket, const Key& key, std::string_view con
     const int64_t bytes = stop - start - branch_.header_bytes;
     require(stop <= key.entry_bytes && bytes >= 0 && bytes <= std::ssize(out) && bytes % item_bytes_ == 0,
             "its table of entries does not fit its contents");
-    std::memcpy(out.data(), contents.data() + stop - bytes, bytes);
+    copy_swapped(contents.substr(stop - bytes, bytes), branch_.dtype.bytes(), out.data());
     out = out.subspan(bytes);
     ends[entry] = item += bytes / item_bytes_;
     start = stop;

@@ -6,19 +6,17 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-#include <algorithm>
-#include <cstring>
+#include <cstdint>
 #include <memory>
 #include <stdexcept>
 
-#include "base/host_memory.hpp"
+#include "base/cancellation.hpp"
 #include "base/text.hpp"
 #include "io/root/big_endian.hpp"
 
 namespace serrate::root {
 namespace {
 
-using std::int64_t;
 using std::size_t;
 
 constexpr size_t kHeaderBytes = 9;
@@ -56,44 +54,18 @@ bool unpack_lz4(std::string_view block, std::span<char> out) {
                              static_cast<int>(out.size())) == std::ssize(out);
 }
 
-ZSTD_DCtx* zstd_context() {
+bool unpack_zstd(std::string_view block, std::span<char> out) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(made(ZSTD_createDCtx()),
                                                                                   ZSTD_freeDCtx);
-  return context.get();
+  return ZSTD_decompressDCtx(context.get(), out.data(), out.size(), block.data(), block.size()) == out.size();
 }
 
-bool unpack_zstd(std::string_view block, std::span<char> out) {
-  return ZSTD_decompressDCtx(zstd_context(), out.data(), out.size(), block.data(), block.size()) == out.size();
-}
-
-// Stopping early would skip a checksum, so this is for frames with none, which is what ROOT and uproot write.
-bool can_stop_early(std::string_view codec, std::string_view block, size_t size) {
-  constexpr int kChecksumFlag = 4;
-  return codec == "ZS" && block.size() > 4 && (block[4] & kChecksumFlag) == 0 &&
-         ZSTD_getFrameContentSize(block.data(), block.size()) == size;
-}
-
-bool unpack_start_of_zstd(std::string_view block, std::span<char> out) {
-  ZSTD_DCtx_reset(zstd_context(), ZSTD_reset_session_only);
-  ZSTD_inBuffer from{block.data(), block.size(), 0};
-  ZSTD_outBuffer to{out.data(), out.size(), 0};
-  return ZSTD_isError(ZSTD_decompressStream(zstd_context(), &to, &from)) == 0 && to.pos == to.size;
-}
-
-// `out` may be shorter than the block's `size`.
-bool unpack_block(std::string_view codec, std::string_view block, size_t size, std::span<char> out) {
-  const auto whole = codec == "ZS"   ? unpack_zstd
-                     : codec == "ZL" ? unpack_zlib
-                     : codec == "L4" ? unpack_lz4
-                     : codec == "XZ" ? unpack_lzma
-                                     : nullptr;
-  if (whole == nullptr) throw std::runtime_error("its codec, " + quote(codec) + ", is not zlib, LZ4, zstd or LZMA");
-  if (out.size() == size) return whole(block, out);
-  if (can_stop_early(codec, block, size)) return unpack_start_of_zstd(block, out);
-  const auto scratch = allocate_host(static_cast<int64_t>(size));
-  if (!whole(block, {reinterpret_cast<char*>(scratch.get()), size})) return false;
-  std::memcpy(out.data(), scratch.get(), out.size());
-  return true;
+bool unpack_block(std::string_view codec, std::string_view block, std::span<char> out) {
+  if (codec == "ZS") return unpack_zstd(block, out);
+  if (codec == "ZL") return unpack_zlib(block, out);
+  if (codec == "L4") return unpack_lz4(block, out);
+  if (codec == "XZ") return unpack_lzma(block, out);
+  throw std::runtime_error("its codec, " + quote(codec) + ", is not zlib, LZ4, zstd or LZMA");
 }
 
 size_t three_bytes(std::string_view header, int first) {
@@ -103,23 +75,21 @@ size_t three_bytes(std::string_view header, int first) {
 
 }  // namespace
 
-void unpack(std::string_view stored, int64_t size, std::span<char> out) {
-  // What would not shrink is stored as it is.
-  if (std::ssize(stored) == size) return void(stored.copy(out.data(), out.size()));
+void unpack(std::string_view stored, std::span<char> out) {
   const auto refuse_sizes = [] { throw std::runtime_error("its compressed blocks do not add up to its size"); };
-  for (auto left = static_cast<size_t>(size); left > 0;) {
+  while (!out.empty()) {
+    check_cancelled();
     if (stored.size() < kHeaderBytes) refuse_sizes();
     const size_t packed = three_bytes(stored, 3);
     const size_t unpacked = three_bytes(stored, 6);
-    if (packed > stored.size() - kHeaderBytes || unpacked > left) refuse_sizes();
-    const std::span<char> wanted = out.first(std::min(unpacked, out.size()));
-    if (!wanted.empty() && !unpack_block(stored.substr(0, 2), stored.substr(kHeaderBytes, packed), unpacked, wanted)) {
+    if (packed > stored.size() - kHeaderBytes || unpacked > out.size()) refuse_sizes();
+    if (!unpack_block(stored.substr(0, 2), stored.substr(kHeaderBytes, packed), out.first(unpacked))) {
       throw std::runtime_error("it does not decompress");
     }
     stored.remove_prefix(kHeaderBytes + packed);
-    out = out.subspan(wanted.size());
-    left -= unpacked;
+    out = out.subspan(unpacked);
   }
+  if (!stored.empty()) refuse_sizes();
 }
 
 }  // namespace serrate::root

@@ -18,6 +18,7 @@ from examples import script_and_output
         "docs/histograms.md",
         "docs/random.md",
         "docs/corrections.md",
+        "docs/root.md",
     ],
 )
 def test_a_page_prints_what_it_says(page, tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ def check_installed(programs, backends, folder):
     assert list(programs.parent.glob("lib/*/site-packages/serrate/_operations.pyi"))
 
     (package,) = programs.parent.glob("lib/*/site-packages/serrate")
-    check_licences(package, backends, "nanobind", "robin_map")
+    check_licences(package, backends, "nanobind", "robin_map", "lz4", "lzma", "zstd")
 
     listed = run(programs / "serrate", "backends", cwd=folder)
     assert all(f"serrate_{name}.so" in listed for name in backends)

@@ -39,6 +39,8 @@ def list_trees(paths: Paths | Mapping[str, str], tree: str | None, store: Store)
             raise TypeError(f"a tree is named by a string, not by {tree if own is None else own!r}")
         if own is not None and tree is not None and own != tree:
             raise ValueError(f"the tree is named both {own!r} and {tree!r}")
+        if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+            raise IsADirectoryError(f'"{source}" is a folder; name its files, as in "{os.path.join(source, "*.root")}"')
         found += [(name, own or tree) for name, _ in list_files(source, store)]
     return found
 

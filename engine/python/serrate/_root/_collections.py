@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from serrate._behaviors._overloads import mixin_class
-from serrate._core import operations
-from serrate._root._references import ENTRY as ENTRY
-from serrate._root._references import RANK as RANK
-from serrate._root._references import Origin, follow
+from serrate._core import names_of, operations
+from serrate._root._references import RANK, Origin, follow
 from serrate.vectors import Momentum2D, Momentum4D
 
 BEHAVIOR: dict[Any, Any] = {}
@@ -21,14 +19,13 @@ class _Relation:
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
-        self._collection = "GenPart" if owner.__name__ == "GenParticle" else owner.__name__
 
     def __get__(self, objects: Any, owner: type | None = None) -> Any:
         if objects is None:
             return self
         if self._name in objects.fields:
             return objects[self._name]
-        return self._follow(objects, f"{self._collection}.{self._name}")
+        return self._follow(objects, f"{names_of(objects)[1]}.{self._name}")
 
     def _follow(self, objects: Any, purpose: str) -> Any:
         raise NotImplementedError
@@ -49,7 +46,7 @@ class _Match(_Relation):
             in_turn = operations["flatten"](operations["concatenate"]([each[:, None] for each in positions], axis=1))
             return operations["from_regular"](operations["unflatten"](target.at(in_turn), len(positions)))
 
-        return follow(objects, self._collection, purpose, self._indexes, look_up)
+        return follow(objects, self._target, purpose, self._indexes, look_up)
 
 
 class _Family(_Relation):
@@ -64,7 +61,7 @@ class _Family(_Relation):
             found = getattr(origin.ancestry, self._table)[particles.starts[rows] + ranks]
             return particles.at(found) if found.ndim == 1 else found
 
-        return follow(objects, self._collection, purpose, self._needs, look_up)
+        return follow(objects, "GenPart", purpose, self._needs, look_up)
 
 
 def _at_least(level: int) -> property:
@@ -110,6 +107,10 @@ def _with_charge(total: Any, charge: Any) -> Any:
 @named
 class PtEtaPhiMCandidate(PtEtaPhiMLorentzVector):
     """Four-vectors whose sums also have the sum of the charges."""
+
+    # Here, so that muons and electrons keep them when they are joined under this name.
+    matched_gen = _Match("GenPart", "genPartIdx")
+    matched_jet = _Match("Jet", "jetIdx")
 
     @staticmethod
     def _serrate_ufunc(ufunc: Any, operands: Sequence[Any]) -> Any:
@@ -171,29 +172,23 @@ class GenVisTau(PtEtaPhiMCandidate):
 class Electron(PtEtaPhiMCandidate):
     FAIL, VETO, LOOSE, MEDIUM, TIGHT = range(5)
     isVeto, isLoose, isMedium, isTight = map(_at_least, range(1, 5))
-    matched_gen = _Match("GenPart", "genPartIdx")
-    matched_jet = _Match("Jet", "jetIdx")
     matched_photon = _Match("Photon", "photonIdx")
 
 
 @named
 class LowPtElectron(PtEtaPhiMCandidate):
     matched_electron = _Match("Electron", "electronIdx")
-    matched_gen = _Match("GenPart", "genPartIdx")
     matched_photon = _Match("Photon", "photonIdx")
 
 
 @named
 class Muon(PtEtaPhiMCandidate):
     matched_fsrPhoton = _Match("FsrPhoton", "fsrPhotonIdx")
-    matched_gen = _Match("GenPart", "genPartIdx")
-    matched_jet = _Match("Jet", "jetIdx")
 
 
 @named
 class Tau(PtEtaPhiMCandidate):
-    matched_gen = _Match("GenPart", "genPartIdx")
-    matched_jet = _Match("Jet", "jetIdx")
+    pass
 
 
 @named
@@ -201,8 +196,6 @@ class Photon(PtEtaPhiMCandidate):
     FAIL, LOOSE, MEDIUM, TIGHT = range(4)
     isLoose, isMedium, isTight = map(_at_least, range(1, 4))
     matched_electron = _Match("Electron", "electronIdx")
-    matched_gen = _Match("GenPart", "genPartIdx")
-    matched_jet = _Match("Jet", "jetIdx")
 
 
 @named
@@ -230,13 +223,7 @@ class FatJet(PtEtaPhiMCandidate, _JetIdentification):
 
 
 # Of the collections that have references.
-RECORD_NAMES = {
-    relation._collection: mixin.__name__
-    for mixin in (GenParticle, GenVisTau, Electron, LowPtElectron, Muon, Tau, Photon, FsrPhoton, Jet, FatJet)
-    for relation in vars(mixin).values()
-    if isinstance(relation, _Relation)
+RECORD_NAMES = {"GenPart": "GenParticle"} | {
+    mixin.__name__: mixin.__name__
+    for mixin in (GenVisTau, Electron, LowPtElectron, Muon, Tau, Photon, FsrPhoton, Jet, FatJet)
 }
-
-
-def has_references(record_name: str) -> bool:
-    return record_name in RECORD_NAMES.values()

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from serrate._root._collections import ENTRY, RANK, RECORD_NAMES, has_references
+from serrate._root._collections import RECORD_NAMES
 from serrate._root._model import Branch, Derived, Field, Group, Served
+from serrate._root._references import ENTRY, RANK
 
 
 def _is_jagged(field: Field) -> bool:
@@ -34,7 +35,7 @@ def _complete(name: str, group: Group) -> None:
         return
     if {"pt", "eta", "phi"} <= group.fields.keys() and not {"mass", "energy", "E"} & group.fields.keys():
         group.fields["mass"] = Derived.ZERO
-    if has_references(group.record_name):
+    if name in RECORD_NAMES:
         group.fields[ENTRY] = Derived.ENTRY
     if group.record_name == "GenParticle":
         group.fields[RANK] = Derived.RANK

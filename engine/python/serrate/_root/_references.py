@@ -74,8 +74,9 @@ class Ancestry:
         keys = operations["unflatten"](2 * owners + comes_last, self._particles.counts)
         order = flatten(operations["argsort"](keys, stable=True) + self._particles.starts)
         order = order[owners[order] >= 0]
-        bounds = (np.searchsorted(owners[order], self._own, side=side) for side in ("right", "left"))
-        return operations["unflatten"](self._particles.items[order], np.subtract(*bounds))
+        ends: Any = np.searchsorted(owners[order], self._own, side="right")
+        starts = where(self._own > 0, self._of(ends, self._own - 1), 0)
+        return operations["unflatten"](self._particles.items[order], ends - starts)
 
     @cached_property
     def children(self) -> Any:
@@ -100,6 +101,15 @@ class Origin:
         self._events = events
         self._collections: dict[str, Collection] = {}
         self._first_entry: int | None = None
+        self._moved: dict[str, Origin] = {}
+
+    def on(self, backend: str) -> "Origin":
+        """For objects that to_backend has moved."""
+        if backend == _core.backend_of(self._events):
+            return self
+        if backend not in self._moved:
+            self._moved[backend] = Origin(_core.to_backend(self._events, backend))
+        return self._moved[backend]
 
     def collection(self, name: str, purpose: str) -> Collection:
         if name not in self._events.fields:
@@ -115,15 +125,17 @@ class Origin:
     def ancestry(self) -> Ancestry:
         return Ancestry(self.collection("GenPart", "a particle's family"))
 
-    def rows(self, name: str, entries: Array, purpose: str) -> Any:
-        """Of the events that some objects of that collection belong to."""
+    def rows(self, entries: Array, target: str) -> Any:
+        """A part of a stream begins at a later entry than 0, which any object tells. The target is read anyway."""
         if self._first_entry is None and len(entries) > 0:
-            own = self.collection(name, purpose)
-            self._first_entry = int(own.items[ENTRY][0] - operations["argmax"](own.counts > 0))
+            names = sorted(self._events.fields, key=target.__ne__)
+            known = (self.collection(each, "") for each in names if ENTRY in self._events[each].fields)
+            some = next(each for each in known if len(each.items) > 0)
+            self._first_entry = int(some.items[ENTRY][0] - operations["argmax"](some.counts > 0))
         return entries - (self._first_entry or 0)
 
 
-def follow(objects: Any, name: str, purpose: str, fields: list[str], look_up: Callable[..., Any]) -> Any:
+def follow(objects: Any, target: str, purpose: str, fields: list[str], look_up: Callable[..., Any]) -> Any:
     """Calls look_up(origin, rows, *fields) on flat arrays, and gives its result the objects' lists and options."""
     origins = [origin for key, origin in attrs_of(objects).items() if key.startswith(KEY)]
     if len(origins) > 1:
@@ -132,10 +144,11 @@ def follow(objects: Any, name: str, purpose: str, fields: list[str], look_up: Ca
         raise ValueError(f'{purpose} needs objects that still come from from_root(..., schema="nanoaod")')
     for field in fields:
         if field not in objects.fields:
-            raise ValueError(f"{purpose} needs the branch {name}_{field}, which these objects do not have")
+            raise ValueError(f"{purpose} needs the field {field}, which these objects do not have")
 
     def on_items(entries: Array, *indexes: Array) -> tuple[Any]:
-        return (look_up(origins[0], origins[0].rows(name, entries, purpose), *indexes),)
+        origin = origins[0].on(_core.backend_of(entries))
+        return (look_up(origin, origin.rows(entries, target), *indexes),)
 
     many = _core.as_one_row(objects) if isinstance(objects, Record) else objects
     found = inherit(_core.broadcast_with(on_items, [many[field] for field in [ENTRY, *fields]], False, 0)[0], [objects])

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from serrate._root._model import Field, Group
-from serrate._root._uproot import Server, import_uproot
+from serrate._root._uproot import Server, import_uproot, without_checksum
 
 
 class _Fields:
@@ -29,7 +29,7 @@ class _Fields:
         if records.record.struct_role == self._roles.RECORD and has_names and not (is_list and is_in_list):
             parts = {each.name: self.describe(each, f"{name}.{each.name}", is_list or is_in_list) for each in members}
             return Group(parts, is_list)
-        return self._server.column(name, field, partial(self._form, field, is_in_list), 1)
+        return self._server.column(name, field.array, partial(self._form, field, is_in_list), 1)
 
     def _form(self, field: Any, is_in_list: bool) -> Any:
         import awkward as ak
@@ -43,7 +43,16 @@ class _Fields:
         return [field, *(each for child in self._children[field.field_id] for each in self._below(child))]
 
 
+def _use_checksums(ntuple: Any) -> None:
+    """uproot checks only the header and the footer."""
+    for link in (group.page_list_link for group in ntuple.footer.cluster_group_records):
+        without_checksum(bytes(ntuple.read_locator(link.locator, link.env_uncomp_size)[0].raw_data))
+    pages = (page for cluster in ntuple.page_link_list for column in cluster for page in column.pages)
+    ntuple.file.source.checked_pages.update(page.locator.offset for page in pages if page.has_checksum)
+
+
 def describe_rntuple(ntuple: Any, server: Server) -> tuple[Group, list[int]]:
+    _use_checksums(ntuple)
     fields = _Fields(ntuple, server)
     sizes = [cluster.num_entries for cluster in ntuple.cluster_summaries] or [0]
     return Group({each.name: fields.describe(each, each.name) for each in ntuple.fields}), [0, *accumulate(sizes)]

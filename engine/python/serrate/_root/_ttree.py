@@ -32,7 +32,7 @@ def _stored_baskets(branch: Any) -> int:
 
 def _as_stored(basket: Any) -> bytes:
     """A basket from the tree's metadata, as it would lie in the file if it were not compressed."""
-    contents, ends = basket.data.tobytes(), basket.byte_offsets
+    contents, ends = bytes(basket.data), basket.byte_offsets
     table = b"" if ends is None else np.append(len(ends), ends + KEY.size).astype(">i4").tobytes()
     size = len(contents) + len(table)
     return KEY.pack(KEY.size + size, size, KEY.size, basket.num_entries, KEY.size + len(contents)) + contents + table
@@ -93,6 +93,22 @@ def _clusters(tree: Any, branches: list[Any]) -> list[int]:
     return [0, *(at_clusters if len(at_clusters) else starts).tolist(), entries]
 
 
+def _form(branch: Any) -> Any:
+    # uproot reads a list of leaves that has arrays, but declares no form for it.
+    if type(branch.interpretation) is import_uproot().AsDtype:
+        return branch.array(entry_stop=0).layout.form
+    return branch.interpretation.awkward_form(branch.file)
+
+
+def _read(branch: Any, entry_start: int, entry_stop: int) -> Any:
+    stop = entry_stop
+    # uproot 5.7 fails on these if a range ends where a basket begins.
+    if isinstance(branch.interpretation, import_uproot().AsStridedObjects):
+        while stop in branch.entry_offsets:
+            stop += 1
+    return branch.array(entry_start=entry_start, entry_stop=stop)[: entry_stop - entry_start]
+
+
 def describe_ttree(tree: Any, server: Server) -> tuple[Group, list[int]]:
     """A field for each branch, named as in uproot's `arrays`, or by its path if another has that name."""
     found = list(_branches_with_data(tree))
@@ -106,8 +122,8 @@ def describe_ttree(tree: Any, server: Server) -> tuple[Group, list[int]]:
         if branch.num_entries < tree.num_entries:
             fields[name] = Refused(f"it has {branch.num_entries} entries, and the tree has {tree.num_entries}")
         elif (made := _as_numbers(name, branch, tree.num_entries)) is None:
-            find_form = partial(lambda branch: branch.interpretation.awkward_form(tree.file), branch)
-            fields[name] = server.column(name, branch, find_form, branch.member("fZipBytes"))
+            cost = int(branch.member("fZipBytes"))
+            fields[name] = server.column(name, partial(_read, branch), partial(_form, branch), cost)
         else:
             fields[name] = made
             numbers += [(branch, made)] if isinstance(made, Branch) else []

@@ -11,6 +11,7 @@ from serrate._root._model import Refused, Served
 
 # Gives the bytes from the first position of each pair up to the second.
 ByteReader = Callable[[list[tuple[int, int]]], list[bytes]]
+CHECKSUM_BYTES = 8
 
 
 def import_uproot() -> Any:
@@ -42,6 +43,16 @@ def reading(file: str, what: str) -> Iterator[None]:
         raise kind(f"{start}{what} is damaged, or uproot does not know its format ({reason_of(error)})") from error
 
 
+def without_checksum(data: bytes) -> bytes:
+    """Checks a page or a list of pages of an RNTuple."""
+    import xxhash
+
+    body, checksum = data[:-CHECKSUM_BYTES], data[-CHECKSUM_BYTES:]
+    if xxhash.xxh3_64_intdigest(body) != int.from_bytes(checksum, "little"):
+        raise ValueError("a checksum does not match")
+    return body
+
+
 @functools.cache
 def _source_class() -> type:
     chunk = import_uproot().source.chunk
@@ -54,12 +65,16 @@ def _source_class() -> type:
         def __init__(self, name: str, *, read: ByteReader, size: int, **options: object) -> None:
             super().__init__()
             self._file_path, self._read, self._num_bytes = name, read, size
+            # Where the pages of an RNTuple begin that have a checksum after them. uproot does not look at it.
+            self.checked_pages: set[int] = set()
 
         def __exit__(self, *exception: object) -> None:
             pass
 
         def chunk(self, start: int, stop: int) -> Any:
-            return self.chunks([(start, stop)], None)[0]
+            if start not in self.checked_pages:
+                return self.chunks([(start, stop)], None)[0]
+            return chunk.Chunk.wrap(self, without_checksum(self._read([(start, stop + CHECKSUM_BYTES)])[0]), start)
 
         def chunks(self, ranges: list[tuple[int, int]], notifications: Any) -> list[Any]:
             # uproot asks for more than a small file has.
@@ -75,8 +90,16 @@ def _source_class() -> type:
 
 
 def open_file(name: str, read: ByteReader, size: int) -> Any:
+    uproot = import_uproot()
+    # uproot learns classes from each file, so those of a damaged one would spoil later files.
+    classes = {
+        key: type(kind.__name__, (kind,), {"known_versions": dict(kind.known_versions)})
+        if issubclass(kind, uproot.model.DispatchByVersion)
+        else kind
+        for key, kind in uproot.classes.copy().items()
+    }
     options = {"handler": _source_class(), "read": read, "size": size, "object_cache": None, "array_cache": None}
-    return import_uproot().ReadOnlyFile(name, **options)
+    return uproot.ReadOnlyFile(name, custom_classes=classes, **options)
 
 
 class Server:
@@ -86,8 +109,10 @@ class Server:
         self._file = file
         self._blanks: dict[str, Array] = {}
 
-    def column(self, name: str, source: Any, find_form: Callable[[], Any], cost: int) -> Served | Refused:
-        """`source` is a branch or a field."""
+    def column(
+        self, name: str, source: Callable[..., Any], find_form: Callable[[], Any], cost: int
+    ) -> Served | Refused:
+        """`source` takes entry_start and entry_stop."""
         import awkward as ak
 
         try:
@@ -101,7 +126,7 @@ class Server:
 
         def read(first: int, last: int) -> Array:
             with reading(self._file, f'the branch "{name}"'):
-                array = source.array(entry_start=first, entry_stop=last) if last > first else form.length_zero_array()
+                array = source(entry_start=first, entry_stop=last) if last > first else form.length_zero_array()
                 # uproot infers some types from the values that it finds.
                 is_as_declared = ak.type(array).content == form.type
                 return from_awkward(array if is_as_declared else ak.enforce_type(array, form.type), backend="cpu")

@@ -16,6 +16,7 @@ from serrate._remote._store import Options, local_output
 from serrate._results import materialize
 from serrate._root._references import ENTRY, RANK
 from serrate._root._uproot import import_uproot, reason_of
+from serrate.types import OptionType, RecordType
 
 # Each with uproot's class and its default level.
 CODECS = {"zstd": ("ZSTD", 3), "zlib": ("ZLIB", 1), "lz4": ("LZ4", 1), "lzma": ("LZMA", 6)}
@@ -110,10 +111,15 @@ def _write_ttree(file: Any, tree: str, rows: Array) -> None:
 
 
 def _write_rntuple(file: Any, tree: str, rows: Array) -> None:
+    for path in {leaf[:count] for leaf, _ in _leaves(rows) for count in range(1, len(leaf))}:
+        # uproot would read them back as lists.
+        if _core.outline_of(rows[path])[2]:
+            name = ".".join(path)
+            raise TypeError(f'to_root: the records of "{name}" may be missing; use drop_none, or write their fields')
     rows = materialize(rows)
     try:
         made = file.mkrntuple(tree, to_awkward(rows[:0]).layout.form)
-    except (NotImplementedError, TypeError, ValueError, KeyError) as error:
+    except (AssertionError, NotImplementedError, TypeError, ValueError, KeyError) as error:
         raise TypeError(f"to_root: uproot cannot write this type as an RNTuple ({reason_of(error)})") from error
     for cluster in _clusters(rows):
         made.extend(cluster)
@@ -147,11 +153,10 @@ def to_root(
     if not isinstance(tree, str) or not tree.rpartition("/")[2]:
         raise ValueError(f"to_root: the tree needs a name, not {tree!r}")
     rows = Array(as_rows(array))
-    if rows.ndim != 1 or not rows.fields:
+    if not rows.fields or not isinstance(rows.type.content, RecordType | OptionType):
         raise TypeError(f'to_root needs records with fields, not {rows.type}; name it, as in {{"x": array}}')
-    for name in rows.fields:
-        for hidden in {ENTRY, RANK} & set(rows[name].fields):
-            rows = operations["without_field"](rows, [name, hidden])
+    for hidden in [path for path, _ in _leaves(rows) if path[-1] in (ENTRY, RANK)]:
+        rows = operations["without_field"](rows, list(hidden))
 
     def write(descriptor: int) -> None:
         try:

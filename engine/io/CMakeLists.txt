@@ -27,8 +27,8 @@ if(SERRATE_PYTHON_MODULE AND NOT SERRATE_SANITIZE)
   file(GLOB sources CONFIGURE_DEPENDS root/*.cpp)
   add_library(serrate_root STATIC ${sources})
   set_target_properties(serrate_root PROPERTIES CXX_VISIBILITY_PRESET hidden)
-  # Its loops must be vectorised.
-  set_property(SOURCE root/big_endian.cpp APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+  # Their loops must be vectorised.
+  set_property(SOURCE root/big_endian.cpp root/pages.cpp APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
   target_link_libraries(serrate_root PRIVATE serrate_internals serrate_arrow_files Boost::headers serrate_libdeflate
                         serrate_lz4 serrate_xxhash serrate_zstd LibLZMA::LibLZMA)
 endif()

@@ -133,8 +133,9 @@ void BranchJob::for_basket(int index, void (BranchJob::*work)(int64_t)) {
   } catch (const Error&) {
     throw;
   } catch (const std::runtime_error& error) {
+    const auto [part, whole] = branch_.pages ? std::pair("cluster", "field") : std::pair("basket", "branch");
     throw std::runtime_error(
-        fmt::format("basket {} of the branch {} is damaged: {}", basket, quote(branch_.name), error.what()));
+        fmt::format("{} {} of the {} {} is damaged: {}", part, basket, whole, quote(branch_.name), error.what()));
   }
 }
 
@@ -179,28 +180,23 @@ void BranchJob::count_items(int64_t basket) {
 }
 
 void BranchJob::decode(int64_t basket) {
-  std::shared_ptr<std::uint8_t> owner;
-  const std::string_view bytes = load(basket, INT64_MAX, owner);
-  const Key key = read_key(basket, bytes);
   const int64_t* items = &items_[basket - baskets_.first];
   const std::span out(reinterpret_cast<char*>(numbers_.get()) + items[0] * item_bytes_,
                       (items[1] - items[0]) * item_bytes_);
+  std::shared_ptr<std::uint8_t> owner;
+  // Empty lists need no pages.
+  const bool is_absent = branch_.pages && branch_.places[basket].count == 0;
+  const std::string_view bytes = is_absent ? "" : load(basket, INT64_MAX, owner);
+  if (branch_.pages) return decode_pages(*branch_.pages, basket, branch_.dtype, bytes, out);
+  const Key key = read_key(basket, bytes);
   if (const int64_t needed = std::ssize(out) + branch_.header_bytes * entries_in(basket); key.entry_bytes != needed) {
     throw std::runtime_error(
         fmt::format("it has {} where {} {}", counted(key.entry_bytes, "byte"),
                     branch_.counter ? quote(branch_.counter->name) + " calls for" : "its entries need", needed));
   }
-  std::string_view contents = bytes.substr(key.bytes);
-  std::shared_ptr<std::uint8_t> scratch;
-  // What would not shrink is stored as it is.
-  if (std::ssize(contents) != key.unpacked_bytes) {
-    scratch = allocate_host(key.unpacked_bytes);
-    const std::span unpacked(reinterpret_cast<char*>(scratch.get()), key.unpacked_bytes);
-    unpack(contents, unpacked);
-    contents = {unpacked.data(), unpacked.size()};
-  }
-  if (has_tables()) return split_lists(basket, key, contents, out);
-  copy_swapped(contents.substr(0, out.size()), branch_.dtype.bytes(), out.data());
+  const Unpacked contents = unpack(bytes.substr(key.bytes), key.unpacked_bytes);
+  if (has_tables()) return split_lists(basket, key, contents.bytes, out);
+  copy_swapped(contents.bytes.substr(0, out.size()), branch_.dtype.bytes(), out.data());
 }
 
 void BranchJob::split_lists(int64_t basket, const Key& key, std::string_view contents, std::span<char> out) {

@@ -9,6 +9,7 @@
 #include "base/tasks.hpp"
 #include "io/disk/disk.hpp"
 #include "io/disk/remote_file.hpp"
+#include "io/root/pages.hpp"
 #include "layout/dtype.hpp"
 #include "runtime/graph/buffer.hpp"
 
@@ -41,6 +42,8 @@ struct Branch {
   std::vector<files::ByteRange> places = {};
   /// The bytes of the rest, which ROOT left inside the tree's metadata.
   std::vector<std::string> embedded = {};
+  /// For a field of an RNTuple, whose baskets are its clusters. If it is jagged, it has a counter.
+  std::optional<Pages> pages = std::nullopt;
 
   Range baskets_of(Range entries) const;
   /// The entries of those baskets.

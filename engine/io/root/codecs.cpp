@@ -6,11 +6,11 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-#include <cstdint>
-#include <memory>
+#include <span>
 #include <stdexcept>
 
 #include "base/cancellation.hpp"
+#include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "io/root/big_endian.hpp"
 
@@ -75,9 +75,12 @@ size_t three_bytes(std::string_view header, int first) {
 
 }  // namespace
 
-void unpack(std::string_view stored, std::span<char> out) {
+Unpacked unpack(std::string_view stored, std::int64_t size) {
+  if (std::ssize(stored) == size) return {stored};
+  const auto memory = allocate_host(size);
+  const std::span all(reinterpret_cast<char*>(memory.get()), size);
   const auto refuse_sizes = [] { throw std::runtime_error("its compressed blocks do not add up to its size"); };
-  while (!out.empty()) {
+  for (std::span<char> out = all; !out.empty();) {
     check_cancelled();
     if (stored.size() < kHeaderBytes) refuse_sizes();
     const size_t packed = three_bytes(stored, 3);
@@ -90,6 +93,7 @@ void unpack(std::string_view stored, std::span<char> out) {
     out = out.subspan(unpacked);
   }
   if (!stored.empty()) refuse_sizes();
+  return {{all.data(), all.size()}, memory};
 }
 
 }  // namespace serrate::root

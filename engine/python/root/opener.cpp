@@ -62,6 +62,10 @@ class TreeModel {
       const auto bytes = nb::cast<nb::bytes>(basket);
       made.embedded.emplace_back(bytes.c_str(), bytes.size());
     }
+    if (const nb::object pages = given.attr("pages"); !pages.is_none()) {
+      made.pages = {nb::cast<bool>(pages.attr("is_split")), nb::cast<bool>(pages.attr("are_ends")), {}};
+      for (const nb::handle own : pages.attr("of_baskets")) made.pages->of_baskets.push_back(unpacked<root::Page>(own));
+    }
     return known = std::make_shared<const root::Branch>(std::move(made));
   }
 

@@ -9,6 +9,16 @@ from serrate._core import Array
 
 
 @dataclass
+class Pages:
+    """How an RNTuple stores a column. The pages of one cluster count as a basket."""
+
+    is_split: bool
+    are_ends: bool
+    # As int64: each page's position in its basket, its size, its number of items, and whether a checksum follows it.
+    of_baskets: list[bytes]
+
+
+@dataclass
 class Branch:
     """Numbers, whose baskets the engine decodes."""
 
@@ -22,6 +32,7 @@ class Branch:
     places: bytes
     embedded: list[bytes]
     counter: "Branch | None" = None
+    pages: Pages | None = None
 
 
 @dataclass

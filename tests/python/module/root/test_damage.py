@@ -68,9 +68,9 @@ def test_damage_to_the_metadata_is_harmless_or_named(tmp_path):
 def test_the_checksums_of_an_rntuple_count(tmp_path):
     with uproot.open(BY_ROOT) as file:
         ntuple = file["Tuple"]
-        places = [column.pages[0].locator for column in ntuple.page_link_list[1]]
+        places = [column.pages[0].locator for column in ntuple.page_link_list[1] if column.pages]
         places.append(ntuple.footer.cluster_group_records[0].page_list_link.locator)
-    positions = [place.offset + k for place in places for k in range(0, place.num_bytes, 13)]
+    positions = [place.offset + k for place in places for k in range(0, place.num_bytes, 1 + place.num_bytes // 5)]
     found = outcomes(tmp_path / "x.root", BY_ROOT.read_bytes(), positions, lambda path: sr.from_root(path, "Tuple"))
     assert set(found) == {"refused"}
 

@@ -65,11 +65,11 @@ def test_some_rows(tmp_path, rows):
     assert_as_in_uproot(sr.from_root(path)[rows], path, rows=rows)
 
 
-@pytest.mark.parametrize("tree", ["Events", "Tuple"])
+@pytest.mark.parametrize("tree", ["Events", "Tuple", "Split"])
 @pytest.mark.parametrize("rows", [slice(None), slice(20, 40), slice(25, 27), slice(55, None), slice(3, 3)])
 def test_what_only_root_writes(tree, rows):
     events = sr.from_root(BY_ROOT, tree)
-    assert len(events.fields) == {"Events": 12, "Tuple": 2}[tree]
+    assert len(events.fields) == (12 if tree == "Events" else 7)
     assert_as_in_uproot(events[rows], BY_ROOT, tree, rows)
 
 
@@ -79,6 +79,21 @@ def test_the_values_that_root_was_given():
     assert last.pairs.to_list() == [[69, 0], [69.25, -1], [69.5, -2]]
     assert last.leaves.z.to_list() == [69, 1]
     assert (last.text, last.leaves.y, last.nested.to_list()) == ("rrr", -69, [[], [69], [69, 69]])
+    assert sr.from_root(BY_ROOT, "Split")[69].to_list() == {
+        **{"number": 69.5, "floats": [69] * 3, "shorts": [-29] * 3, "flags": [False] * 3},
+        **{"large": -(2**63 // 40) * 39, "positive": 2**32 - 70, "text": "aaa"},
+    }
+
+
+def test_baskets_with_no_table_of_positions():
+    events = sr.from_root(BY_ROOT, "Odd")
+    assert events.listed.to_list() == events.ints.to_list() == [[], [7], [7, 8], [7, 8, 9]]
+
+
+def test_a_branch_that_is_shorter_than_its_tree_is_refused_when_used():
+    events = sr.from_root(BY_ROOT, "Odd")
+    with pytest.raises(ValueError, match=r'"late" of .*by_root\.root.* has 2 entries, and the tree has 4'):
+        events.late.to_list()
 
 
 @pytest.mark.parametrize("name", ["ttbar.root", "ttbar-rntuple.root"])
@@ -122,6 +137,32 @@ def test_a_cancelled_read_can_be_repeated(path):
     assert_as_in_uproot(events, path)
 
 
+def test_ctrl_c_stops_a_branch_within_a_few_baskets(tmp_path):
+    numbers = np.tile(np.random.default_rng(0).integers(0, 9999, 250_000, np.int32), 60)
+    path = write_tree(tmp_path / "x.root", {"x": numbers}, 250_000, "zlib")
+    code = """
+        import signal, sys, threading, time, serrate as sr
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def bytes_read():
+            return int(open("/proc/self/io").read().split()[1])
+        def press():
+            while bytes_read() < start + 10**6:
+                time.sleep(0.001)
+            signal.raise_signal(signal.SIGINT)
+            pressed.append(bytes_read())
+        x = sr.from_root(sys.argv[1]).x
+        start, pressed, presser = bytes_read(), [], threading.Thread(target=press)
+        try:
+            presser.start(), sr.sum(x), presser.join()
+        except KeyboardInterrupt:
+            presser.join()
+            print(bytes_read() - pressed[0], sr.sum(x))
+    """
+    after, total = map(int, run_python(code, path, env={"SERRATE_THREADS": "2"}).stdout.split())
+    assert after < path.stat().st_size / 2
+    assert total == numbers.sum()
+
+
 def test_an_array_can_be_pickled(path):
     assert_as_in_uproot(pickle.loads(pickle.dumps(sr.from_root(path))), path)
 
@@ -156,9 +197,9 @@ def test_several_files_join_in_order_and_may_lack_branches(tmp_path):
 
 
 def test_a_tree_that_is_not_there_or_not_named(tmp_path):
-    with pytest.raises(ValueError, match=r'by_root.root.*no TTree or RNTuple named "events", only "Events", "Tuple"'):
+    with pytest.raises(ValueError, match=r'by_root.root.*no TTree or RNTuple named "events", only "Events", "Odd"'):
         sr.from_root(BY_ROOT, "events")
-    with pytest.raises(ValueError, match=r'by_root.root.*has the trees "Events", "Tuple"; name one'):
+    with pytest.raises(ValueError, match=r'by_root.root.*has the trees "Events", "Odd", "Tuple", "Split"; name one'):
         sr.from_root(BY_ROOT)
     with uproot.recreate(tmp_path / "x.root") as file:
         file["histogram"] = np.histogram([1.0])
@@ -217,7 +258,7 @@ def wide(tmp_path):
 def test_a_url_gives_what_the_file_gives(server, path, tmp_path):
     shutil.copy(BY_ROOT, tmp_path)
     assert_as_in_uproot(sr.from_root(f"{server.url}/events.root:Events"), path)
-    for tree in ("Events", "Tuple"):
+    for tree in ("Events", "Split"):
         assert_as_in_uproot(sr.from_root(f"{server.url}/by_root.root", tree), BY_ROOT, tree)
     assert len(sr.from_root(f"{server.url}/e*.root")) == ROWS
 
@@ -231,6 +272,15 @@ def test_only_the_baskets_in_use_are_fetched(server, wide):
     server.sent.clear()
     sr.sum(events[25_000:30_000].Jet.eta)
     assert sorted(server.sent) == [baskets(wide, "nJet")[1], baskets(wide, "Jet_eta")[1]]
+
+
+def test_only_the_pages_in_use_are_fetched(server, wide, tmp_path):
+    sr.to_root(sr.from_root(wide, schema="nanoaod"), path := tmp_path / "x.root", rntuple=True, compression=None)
+    events = sr.from_root(f"{server.url}/x.root")
+    server.sent.clear()
+    assert_same(events[:10].Jet.eta, uproot.open(path)["Events"].arrays().Jet.eta[:10])
+    # For each row of the first cluster, the end of its list and two numbers.
+    assert server.bytes_sent() == uproot.open(path)["Events"].cluster_summaries[0].num_entries * 24
 
 
 def test_a_server_that_fails_leaves_the_array_usable(server, wide):

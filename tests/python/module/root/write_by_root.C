@@ -17,13 +17,13 @@ void write_tree() {
   std::string text;
   TVector2 point;
   tree.Branch("count", &count);
-  tree.Branch("listed", listed, "listed[count]/F");
+  // The baskets of these two are smaller than a cluster.
+  tree.Branch("listed", listed, "listed[count]/F", 200);
+  tree.Branch("floats", &floats, 300);
   tree.Branch("matrix", matrix, "matrix[2][3]/F");
   tree.Branch("pairs", pairs, "pairs[count][2]/F");
   tree.Branch("coarse", &coarse, "coarse/d[0,100,12]");
   tree.Branch("leaves", &leaves, "x/D:y/I:z[2]/I");
-  // Its baskets are smaller than a cluster.
-  tree.Branch("floats", &floats, 300);
   tree.Branch("shorts", &shorts);
   tree.Branch("flags", &flags);
   tree.Branch("nested", &nested);
@@ -46,16 +46,43 @@ void write_tree() {
   gDirectory->WriteTObject(&tree);
 }
 
-void write_rntuple(TFile& file) {
+void write_odd_tree() {
+  TTree tree("Odd", "");
+  ROOT::TIOFeatures features;
+  features.Set(ROOT::Experimental::EIOFeatures::kGenerateOffsetMap);
+  tree.SetIOFeatures(features);
+  int count = 0, listed[3] = {7, 8, 9};
+  std::vector<int> ints;
+  tree.Branch("count", &count);
+  tree.Branch("listed", listed, "listed[count]/I");
+  tree.Branch("ints", &ints);
+  for (; count < 4; ++count) {
+    if (count == 2) tree.Branch("late", &count);
+    ints.assign(listed, listed + count);
+    tree.Fill();
+  }
+  tree.Write();
+}
+
+void write_rntuple(TFile& file, const char* name, int compression) {
   auto model = ROOT::RNTupleModel::Create();
   auto number = model->MakeField<double>("number");
   auto floats = model->MakeField<std::vector<float>>("floats");
+  auto shorts = model->MakeField<std::vector<std::int16_t>>("shorts");
+  auto flags = model->MakeField<std::vector<bool>>("flags");
+  auto large = model->MakeField<std::int64_t>("large");
+  auto positive = model->MakeField<std::uint32_t>("positive");
+  auto text = model->MakeField<std::string>("text");
   ROOT::RNTupleWriteOptions options;
-  options.SetCompression(0);
-  auto writer = ROOT::RNTupleWriter::Append(std::move(model), "Tuple", file, options);
+  // With compression, the bytes of numbers are split.
+  options.SetCompression(compression);
+  options.SetInitialUnzippedPageSize(64);
+  options.SetMaxUnzippedPageSize(128);
+  auto writer = ROOT::RNTupleWriter::Append(std::move(model), name, file, options);
   for (int entry = 0; entry < 70; ++entry) {
-    *number = entry + 0.5;
-    floats->assign(entry * 7 % 5, entry);
+    const int count = entry * 7 % 5;
+    *number = entry + 0.5, *large = INT64_MIN / 40 * (entry - 30), *positive = ~entry, *text = std::string(count, 'a');
+    floats->assign(count, entry), shorts->assign(entry < 20 ? 0 : count, 40 - entry), flags->assign(count, entry % 3);
     writer->Fill();
     if (entry % 20 == 19) writer->CommitCluster();
   }
@@ -64,5 +91,7 @@ void write_rntuple(TFile& file) {
 void write_by_root() {
   TFile file("by_root.root", "RECREATE");
   write_tree();
-  write_rntuple(file);
+  write_odd_tree();
+  write_rntuple(file, "Tuple", 0);
+  write_rntuple(file, "Split", 505);
 }

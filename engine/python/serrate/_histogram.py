@@ -1,5 +1,7 @@
 """A Histogram's views (NumPy arrays, the UHI plotting protocol, a picture for notebooks), and exact totals."""
 
+import numbers
+import operator
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -174,13 +176,43 @@ def _repr_svg(self: Histogram) -> str:
 def total(array: ArrayLike) -> Total:
     """The exact sum of all the numbers, for cutflows and sums of weights. Missing values are skipped.
 
-    Totals add with `+` and `sum`, to the same bits however the data was split, and `float` rounds one. Like a
-    histogram, it is computed when it is first read or materialized.
+    Totals add with `+` and `sum`, to the same bits however the data was split, and `float` rounds one. So do `*`, `/`
+    and comparisons with numbers. Like a histogram, it is computed when it is first read or materialized.
 
     >>> float(sr.total([[1e20, 1.5], []]) + sr.total([-1e20, None]))
     1.5
     """
     return _core.total(array)
+
+
+def _on_rounded(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[[Total, Any], Any]:
+    def apply(self: Total, other: Any) -> Any:
+        other = float(other) if isinstance(other, Total) else other
+        return operation(other, float(self)) if reflected else operation(float(self), other)
+
+    return apply
+
+
+for _name in ("mul", "truediv"):
+    method(f"__r{_name}__", Total)(_on_rounded(getattr(operator, _name), reflected=True))
+for _name in ("mul", "truediv", "lt", "le", "gt", "ge"):
+    method(f"__{_name}__", Total)(_on_rounded(getattr(operator, _name)))
+_are_equal = Total.__eq__
+
+
+@method("__eq__", Total)
+def _total_equals(self: Total, other: object) -> Any:
+    return float(self) == other if isinstance(other, numbers.Real) else _are_equal(self, other)
+
+
+@method("__bool__", Total)
+def _total_is_not_zero(self: Total) -> bool:
+    return float(self) != 0
+
+
+@method("__array__", Total)
+def _total_as_array(self: Total, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    return np.array(float(self), dtype)
 
 
 @method("__format__", Total)

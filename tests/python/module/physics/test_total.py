@@ -52,6 +52,25 @@ def test_only_real_numbers_have_a_total(given):
         sr.total(given)
 
 
+def test_totals_give_efficiencies_and_normalize(backend):
+    passed, every = sr.total([1e20, 1.0, -1e20]), sr.total([1.5, 2.5])
+    assert (passed / every, 10 / every, every / 8, 3 * every, every * passed) == (0.25, 2.5, 0.5, 12, 4)
+    assert np.sqrt(every) == 2
+    assert (np.array([passed, every]) / every).tolist() == [0.25, 1]
+    assert (sr.Array([[2], [8]]) / every).to_list() == (1 / every * sr.Array([[2], [8]])).to_list() == [[0.5], [2]]
+    for kind in (sr.hist.Hist, hist.Hist):
+        spectrum = kind.new.Reg(1, 0, 1).Weight().fill([0.5], weight=[2])
+        for scaled in (spectrum / every, 0.0625 * every * spectrum):
+            assert (type(scaled), scaled.values().tolist(), scaled.variances().tolist()) == (kind, [0.5], [0.25])
+
+
+def test_a_total_compares_with_numbers(backend):
+    nothing, four = sr.total([1.0, -1.0]), sr.total([1.5, 2.5])
+    assert [nothing == 0, nothing != 0, four == 4.0, four != 0, four == "4"] == [True, False, True, True, False]
+    assert [four > 0, four >= 5, four < nothing, nothing <= four] == [True, False, False, True]
+    assert [bool(nothing), bool(four)] == [False, True]
+
+
 def test_a_rounded_number_cannot_be_added_to_a_total():
     with pytest.raises(TypeError, match="unsupported operand"):
         sr.total([1.0]) + 0.5

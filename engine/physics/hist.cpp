@@ -173,7 +173,11 @@ Histogram fill(const std::vector<Axis>& axes, const std::vector<Array>& values, 
   const int64_t most = kMostSlotWords / (options.weight ? SERRATE_WEIGHT_LIMBS : 1);
   int64_t size = 1;
   const auto widen = [&](int64_t by) {
-    if (by > most / size) call.fail(ErrorKind::value, fmt::format("it can fill at most {} bins at once", most));
+    if (by > most / size) {
+      call.fail(ErrorKind::value, fmt::format("it can fill at most {} bins at once, with their flows; use fewer, or "
+                                              "fill a hist.Hist, whose sums are smaller but not exact",
+                                              most));
+    }
     size *= std::max<int64_t>(by, 1);
   };
   Buffer bins = filled(call.device(), 0, entries.length());

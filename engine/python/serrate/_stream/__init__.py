@@ -10,7 +10,7 @@ from serrate import _core
 from serrate._backends import default_backend
 from serrate._io import PathLike
 from serrate._remote._store import Options, Store, local_output, path_text
-from serrate._stream._dataset import Files, find_files, names_files
+from serrate._stream._dataset import Files, check_dataset, find_files, is_root_name, names_files
 from serrate._stream._function import FunctionStream
 
 if TYPE_CHECKING:
@@ -99,11 +99,15 @@ def stream(
     name = _streamed_name(others, isinstance(work, str))
     given = others.pop(name)
     is_several = isinstance(given, Mapping)
-    for paths in given.values() if is_several else [given]:
-        if not (names_files(paths) or isinstance(paths, Mapping)):
-            raise TypeError(f"{name} must name files, or be a dict of datasets that do; it has {type(paths).__name__}")
+    datasets = given if is_several else {None: given}
+    for dataset, paths in datasets.items():
+        check_dataset(name, dataset, paths)
     if is_several and output is not None:
         raise ValueError("output= takes the rows of one dataset; call stream for each")
+    if is_root_name(output):
+        raise ValueError(
+            "output= cannot be a ROOT file; write sr.to_root(sr.stream(...), path), or name a .parquet file"
+        )
     if client is not None:
         from serrate import _cluster
 
@@ -111,7 +115,7 @@ def stream(
     store = Store(storage_options)
     files = {
         dataset: find_files(paths, store, tree, schema, absolute=client is not None)
-        for dataset, paths in (given if is_several else {None: given}).items()
+        for dataset, paths in datasets.items()
     }
     shows_bar = progress is True or (progress is None and os.isatty(2))
     listener = progress if callable(progress) else None

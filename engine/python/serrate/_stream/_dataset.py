@@ -58,9 +58,23 @@ def names_files(given: object) -> bool:
     return not isinstance(given, Mapping) and all(is_path)
 
 
-def _is_root_name(source: object) -> bool:
+def is_root_name(source: object) -> bool:
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return isinstance(name, str | os.PathLike) and _ROOT_NAME.search(os.fsdecode(name)) is not None
+
+
+def check_dataset(name: str, dataset: object, given: object) -> None:
+    """`dataset` is its key in the input of that name, or None if the input is not a dict."""
+    place = name if dataset is None else f"{name}[{dataset!r}]"
+    if isinstance(given, list | tuple | Mapping) and not given:
+        raise ValueError(f"{place} is empty; it must name at least one file")
+    if isinstance(given, Mapping):
+        if not isinstance(given.get("files", ""), str):
+            raise TypeError(f'{place} is in the form of coffea\'s filesets; give its "files" alone')
+    elif not names_files(given):
+        raise TypeError(f"{place} must name files, or be a dict of datasets that do; it has {type(given).__name__}")
+    elif is_root_name(dataset) and isinstance(given, str) and given.isidentifier() and not os.path.exists(given):
+        raise ValueError(f'the keys of {name} name datasets; for a tree in a file, write "{dataset}:{given}"')
 
 
 def find_files(given: Any, store: Store, tree: str | None, schema: str | None, *, absolute: bool) -> Files:
@@ -70,7 +84,7 @@ def find_files(given: Any, store: Store, tree: str | None, schema: str | None, *
             raise OSError(f"cannot stream {path!r}: it is a pipe or a device; save it, or read JSON with from_json")
         return os.path.abspath(path) if absolute and path not in store.files else path
 
-    if tree is None and schema is None and not any(map(_is_root_name, _sources(given))):
+    if tree is None and schema is None and not any(map(is_root_name, _sources(given))):
         return Files([(located(path), folders) for path, folders in list_files(given, store)], store, None, None)
     check_schema(schema)
     import_uproot()

@@ -250,6 +250,11 @@ def test_a_wrong_call_is_explained(folder, tmp_path):
         ({"events": folder / "0.parquet", "schema": "nanoaod"}, OSError, "a ROOT file"),
         ({}, TypeError, "not 0; call it events"),
         ({"events": sr.Array([1])}, TypeError, "events must name files"),
+        ({"events": []}, ValueError, "events is empty"),
+        ({"events": {"a": folder, "b": []}}, ValueError, r"events\['b'\] is empty"),
+        ({"events": {f"{folder}/0.root": "Events"}}, ValueError, 'write ".*0.root:Events"'),
+        ({"events": {"a": {"files": {f"{folder}/0.root": "Events"}}}}, TypeError, 'give its "files" alone'),
+        ({"events": folder, "output": tmp_path / "skim.root"}, ValueError, r"write sr.to_root\(sr.stream"),
     ]:
         with pytest.raises(error, match=message):
             sr.stream(len, **arguments)

@@ -44,7 +44,8 @@ def _as_numbers(name: str, branch: Any, entries: int) -> Branch | Refused | None
     whole = branch.interpretation
     is_jagged = type(whole) is uproot.AsJagged
     item = whole.content if is_jagged else whole
-    if type(item) is not uproot.AsDtype:
+    # A TObject's fBits are followed by two more bytes if a TRef points to it.
+    if type(item) is not uproot.AsDtype or branch.member("fStreamerType", none_if_missing=True) == uproot.const.kBits:
         return None
     dtype, shape = item.to_dtype.base, item.to_dtype.shape
     if dtype.kind not in "biuf" or item.from_dtype.base != dtype.newbyteorder(">") or math.prod(shape) == 0:
@@ -94,10 +95,17 @@ def _clusters(tree: Any, branches: list[Any]) -> list[int]:
 
 
 def _form(branch: Any) -> Any:
+    import awkward as ak
+
+    uproot, whole = import_uproot(), branch.interpretation
     # uproot reads a list of leaves that has arrays, but declares no form for it.
-    if type(branch.interpretation) is import_uproot().AsDtype:
-        return branch.array(entry_stop=0).layout.form
-    return branch.interpretation.awkward_form(branch.file)
+    if type(whole) is uproot.AsDtype:
+        return ak.from_numpy(np.zeros(0, whole.to_dtype), regulararray=True).layout.form
+    form = whole.awkward_form(branch.file)
+    # For a TRef it declares fields that it leaves out.
+    is_strided = isinstance(whole.content if isinstance(whole, uproot.AsJagged) else whole, uproot.AsStridedObjects)
+    kept = [name for name in form.columns() if "@" not in name]
+    return form.select_columns(kept) if is_strided and kept != form.columns() else form
 
 
 def _read(branch: Any, entry_start: int, entry_stop: int) -> Any:

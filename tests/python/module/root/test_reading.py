@@ -90,6 +90,10 @@ def test_baskets_with_no_table_of_positions():
     assert events.listed.to_list() == events.ints.to_list() == [[], [7], [7, 8], [7, 8, 9]]
 
 
+def test_referenced_objects_as_delphes_writes_them():
+    assert_as_in_uproot(sr.from_root(BY_ROOT, "Odd")[["tracks.fBits", "tracks.link"]], BY_ROOT, "Odd")
+
+
 def test_a_branch_that_is_shorter_than_its_tree_is_refused_when_used():
     events = sr.from_root(BY_ROOT, "Odd")
     with pytest.raises(ValueError, match=r'"late" of .*by_root\.root.* has 2 entries, and the tree has 4'):

@@ -1,4 +1,12 @@
-// Writes by_root.root, with what uproot cannot write. ROOT 6.34 or later runs it: root -l -b -q write_by_root.C
+// Writes by_root.root, with what uproot cannot write. ROOT 6.34 or later runs it: root -l -b -q write_by_root.C+
+#include <TClonesArray.h>
+#include <TFile.h>
+#include <TRef.h>
+#include <TTree.h>
+#include <TVector2.h>
+
+#include <ROOT/RNTupleModel.hxx>
+#include <ROOT/RNTupleWriter.hxx>
 
 void write_tree() {
   TTree tree("Events", "");
@@ -46,6 +54,11 @@ void write_tree() {
   gDirectory->WriteTObject(&tree);
 }
 
+struct Track : TObject {
+  TRef link;
+  ClassDefOverride(Track, 1)
+};
+
 void write_odd_tree() {
   TTree tree("Odd", "");
   ROOT::TIOFeatures features;
@@ -56,9 +69,15 @@ void write_odd_tree() {
   tree.Branch("count", &count);
   tree.Branch("listed", listed, "listed[count]/I");
   tree.Branch("ints", &ints);
+  TClonesArray tracks("Track");
+  tree.Branch("tracks", &tracks);
   for (; count < 4; ++count) {
     if (count == 2) tree.Branch("late", &count);
     ints.assign(listed, listed + count);
+    if (count % 2 == 1) {
+      auto* track = static_cast<Track*>(tracks.ConstructedAt(count / 2));
+      track->link = track;
+    }
     tree.Fill();
   }
   tree.Write();

@@ -91,12 +91,13 @@ def _source_class() -> type:
 
 def open_file(name: str, read: ByteReader, size: int) -> Any:
     uproot = import_uproot()
-    # uproot learns classes from each file, so those of a damaged one would spoil later files.
+    # uproot learns classes from each file, and keeps them for all. Another file's may be damaged, or just share a name.
     classes = {
         key: type(kind.__name__, (kind,), {"known_versions": dict(kind.known_versions)})
         if issubclass(kind, uproot.model.DispatchByVersion)
         else kind
         for key, kind in uproot.classes.copy().items()
+        if kind.__module__ != "uproot.dynamic"
     }
     options = {"handler": _source_class(), "read": read, "size": size, "object_cache": None, "array_cache": None}
     return uproot.ReadOnlyFile(name, custom_classes=classes, **options)

@@ -94,6 +94,13 @@ def test_referenced_objects_as_delphes_writes_them():
     assert_as_in_uproot(sr.from_root(BY_ROOT, "Odd")[["tracks.fBits", "tracks.link"]], BY_ROOT, "Odd")
 
 
+def test_a_class_of_the_same_name_in_another_file_does_not_count(monkeypatch):
+    with uproot.open(BY_ROOT) as file:
+        other = file.file.class_named("Track", 1)
+        monkeypatch.setitem(file.file.class_named("TVector2").known_versions, 3, other)
+    assert sr.from_root(BY_ROOT, "Events").point[69].to_list() == {"fX": 69, "fY": 138}
+
+
 def test_a_branch_that_is_shorter_than_its_tree_is_refused_when_used():
     events = sr.from_root(BY_ROOT, "Odd")
     with pytest.raises(ValueError, match=r'"late" of .*by_root\.root.* has 2 entries, and the tree has 4'):

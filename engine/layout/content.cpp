@@ -102,7 +102,16 @@ std::optional<std::size_t> Record::find(const std::string& name) const {
 
 std::size_t Record::index(const std::string& name) const {
   if (const auto found = find(name)) return *found;
-  throw Error(ErrorKind::index, "no field " + not_among(name, names));
+  std::string message = "no field " + not_among(name, names);
+  // A branch of NanoAOD, such as Muon_pt, after the schema has grouped it.
+  for (std::size_t k = 0; k < names.size() && message.back() != '?'; ++k) {
+    if (!name.starts_with(names[k] + "_")) continue;
+    const std::string rest = name.substr(names[k].size() + 1);
+    if (std::ranges::count(field_names(fields[k]), rest) != 0) {
+      message += "; did you mean " + printable(names[k]) + "." + printable(rest) + "?";
+    }
+  }
+  throw Error(ErrorKind::index, message);
 }
 
 Buffer Union::is_branch(std::size_t branch) const { return equal(tags, static_cast<std::int64_t>(branch)); }

@@ -112,6 +112,10 @@ class PtEtaPhiMCandidate(PtEtaPhiMLorentzVector):
     matched_gen = _Match("GenPart", "genPartIdx")
     matched_jet = _Match("Jet", "jetIdx")
 
+    def add(self: Any, other: Any) -> Any:
+        """The sum, as from `+`."""
+        return np.add(self, other)
+
     @staticmethod
     def _serrate_ufunc(ufunc: Any, operands: Sequence[Any]) -> Any:
         result = Momentum4D._serrate_ufunc(ufunc, operands)

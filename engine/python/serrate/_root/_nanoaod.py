@@ -6,6 +6,11 @@ from serrate._root._collections import RECORD_NAMES
 from serrate._root._model import Branch, Derived, Field, Group, Served
 from serrate._root._references import ENTRY, RANK
 
+# The names of a four-vector's coordinates.
+AZIMUTHAL = ({"x", "y"}, {"px", "py"}, {"rho", "phi"}, {"pt", "phi"})
+LONGITUDINAL = {"z", "pz", "theta", "eta"}
+TEMPORAL = {"t", "E", "e", "energy", "tau", "M", "m", "mass"}
+
 
 def _is_jagged(field: Field) -> bool:
     return isinstance(field, Branch | Served) and field.is_jagged
@@ -20,20 +25,23 @@ def _owner(name: str, field: Field, flat: dict[str, Field]) -> str:
 
 def _record_name(name: str, group: Group) -> str:
     fields = group.fields.keys()
+    vector = "PtEtaPhiMCandidate" if "charge" in fields else "PtEtaPhiMLorentzVector"
+    if {"x", "y", "z", "pt", "eta", "phi", "mass"} <= fields:
+        return "SecondaryVertex"
+    if fields & TEMPORAL and fields & LONGITUDINAL and any(pair <= fields for pair in AZIMUTHAL):
+        return RECORD_NAMES.get(name, vector)
     if {"x", "y", "z"} <= fields:
-        return "SecondaryVertex" if {"pt", "eta", "phi", "mass"} <= fields else "Vertex"
+        return "Vertex"
     if not {"pt", "phi"} <= fields:
         return RECORD_NAMES.get(name, "")
-    if "eta" not in fields:
-        return "MissingET"
-    return RECORD_NAMES.get(name, "PtEtaPhiMCandidate" if "charge" in fields else "PtEtaPhiMLorentzVector")
+    return RECORD_NAMES.get(name, vector) if "eta" in fields else "MissingET"
 
 
 def _complete(name: str, group: Group) -> None:
     group.record_name = _record_name(name, group)
     if not group.is_list or not any(map(_is_jagged, group.fields.values())):
         return
-    if {"pt", "eta", "phi"} <= group.fields.keys() and not {"mass", "energy", "E"} & group.fields.keys():
+    if {"pt", "eta", "phi"} <= group.fields.keys() and not TEMPORAL & group.fields.keys():
         group.fields["mass"] = Derived.ZERO
     if name in RECORD_NAMES:
         group.fields[ENTRY] = Derived.ENTRY

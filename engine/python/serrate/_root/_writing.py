@@ -1,7 +1,7 @@
 """Writes an array as a TTree or an RNTuple, with uproot."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from serrate._remote._store import Options, local_output
 from serrate._results import materialize
 from serrate._root._references import ENTRY, RANK
 from serrate._root._uproot import import_uproot, reason_of
-from serrate.types import OptionType, RecordType
+from serrate.types import OptionType, RecordType, Type, UnionType
 
 # Each with uproot's class and its default level.
 CODECS = {"zstd": ("ZSTD", 3), "zlib": ("ZLIB", 1), "lz4": ("LZ4", 1), "lzma": ("LZMA", 6)}
@@ -24,6 +24,8 @@ CODECS = {"zstd": ("ZSTD", 3), "zlib": ("ZLIB", 1), "lz4": ("LZ4", 1), "lzma": (
 CLUSTER_ROWS = 1 << 15
 CLUSTER_BYTES = 64 << 20
 BRANCH_TYPE = re.compile(r"(var \* )?([1-9]\d* \* )*(bool|u?int\d+|float32|float64)|string")
+# NanoAOD has no mass for these collections, so theirs is the one that the schema adds.
+MASSLESS = ("FsrPhoton", "IsoTrack", "SoftActivityJet", "TrigObj")
 
 
 def _codec(name: str | None, level: int | None) -> Any:
@@ -40,6 +42,50 @@ def _leaves(array: Array, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[st
         yield path, array
     for field in array.fields:
         yield from _leaves(array[field], (*path, field))
+
+
+def _type_paths(kind: Type, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Unlike _leaves, also those in only some branches of a union."""
+    if isinstance(kind, RecordType) and kind.contents:
+        for name, content in zip(kind.fields or map(str, range(len(kind.contents))), kind.contents, strict=True):
+            yield from _type_paths(content, (*path, name))
+    elif isinstance(kind, UnionType):
+        for content in kind.contents:
+            yield from _type_paths(content, path)
+    elif hasattr(kind, "content"):
+        yield from _type_paths(kind.content, path)
+    else:
+        yield path
+
+
+def _without_additions(array: ArrayLike) -> Array:
+    """The rows, without the fields that the schema adds again when they are read."""
+    rows = Array(as_rows(array))
+    if not rows.fields or not isinstance(rows.type.content, RecordType | OptionType):
+        raise TypeError(f'to_root needs records with fields, not {rows.type}; name it, as in {{"x": array}}')
+    for hidden in [path for path, _ in _leaves(rows) if path[-1] in (ENTRY, RANK)]:
+        rows = operations["without_field"](rows, list(hidden))
+    for name in filter(rows.fields.__contains__, MASSLESS):
+        is_vector = {"pt", "eta", "phi", "mass"} <= set(rows[name].fields)
+        if is_vector and str((mass := rows[name, "mass"]).type.content) == "var * float32":
+            rows = rows if operations["any"](mass) else operations["without_field"](rows, [name, "mass"])
+    return rows
+
+
+def _branches(rows: Array) -> dict[str, Array]:
+    by_path = dict(_leaves(rows))
+    paths = dict.fromkeys(_type_paths(rows.type.content))
+    if unshared := [".".join(path) for path in paths if path not in by_path and path[-1] not in (ENTRY, RANK)]:
+        raise TypeError(
+            f"to_root: a TTree cannot have {', '.join(unshared)}, which only some types of a union have; keep the "
+            "common fields, as in x[x.fields], or all, as in fill_none(merge_union_of_records(x), 0)"
+        )
+    leaves: dict[str, Array] = {}
+    for path, column in by_path.items():
+        if (name := "_".join(path)) in leaves:
+            raise ValueError(f'to_root: two fields would become the branch "{name}"')
+        leaves[name] = column
+    return {name: _as_branch(name, column) for name, column in materialize(leaves).items()}
 
 
 def _as_branch(name: str, column: Array) -> Array:
@@ -92,22 +138,27 @@ def _clusters(rows: Array) -> Iterator[Any]:
     return (to_awkward(rows[start : start + step]) for start in range(0, len(rows), step))
 
 
-def _write_ttree(file: Any, tree: str, rows: Array) -> None:
-    leaves: dict[str, Array] = {}
-    for path, column in _leaves(rows):
-        if (name := "_".join(path)) in leaves:
-            raise ValueError(f'to_root: two fields would become the branch "{name}"')
-        leaves[name] = column
-    branches = {name: _as_branch(name, column) for name, column in materialize(leaves).items()}
-    counters = _counters(branches)
-    table = operations["zip"](branches, depth_limit=1)
-    types = dict(zip(branches, to_awkward(table[:0]).type.content.contents, strict=True))
+def _make_ttree(file: Any, tree: str, branches: dict[str, Array], counters: dict[str, str]) -> Any:
+    types = {name: to_awkward(column[:0]).type.content for name, column in branches.items()}
     made = file.mktree(tree, types, counter_name=counters.__getitem__)
     dtypes = {name: np.dtype(str(types[name])) for name in counters.values() if name in types}
     if others := {name: dtype for name, dtype in dtypes.items() if dtype != np.int32}:
         _keep_counter_dtypes(made, others)
-    for cluster in _clusters(table):
-        made.extend({name: cluster[name] for name in branches})
+    return made
+
+
+def _write_ttree(file: Any, tree: str, parts: Iterable[Array]) -> None:
+    made, first = None, set()
+    for branches in map(_branches, parts):
+        types = {f"{name}: {column.type.content}" for name, column in branches.items()}
+        if made is None:
+            made, first = _make_ttree(file, tree, branches, _counters(branches)), types
+        # uproot would cast the numbers.
+        if types != first:
+            now, before = (", ".join(sorted(own)) for own in (types - first, first - types))
+            raise TypeError(f"to_root: a part has {{{now}}} where earlier parts had {{{before}}}")
+        for cluster in _clusters(operations["zip"](branches, depth_limit=1)):
+            made.extend({name: cluster[name] for name in branches})
 
 
 def _write_rntuple(file: Any, tree: str, rows: Array) -> None:
@@ -123,6 +174,39 @@ def _write_rntuple(file: Any, tree: str, rows: Array) -> None:
         raise TypeError(f"to_root: uproot cannot write this type as an RNTuple ({reason_of(error)})") from error
     for cluster in _clusters(rows):
         made.extend(cluster)
+
+
+def _write_file(path: str, codec: Any, fill: Callable[[Any], None]) -> None:
+    uproot = import_uproot()
+
+    def write(descriptor: int) -> None:
+        try:
+            with open(descriptor, "r+b", closefd=False) as sink, uproot.recreate(sink, compression=codec) as file:
+                fill(file)
+        except OSError as error:
+            if error.errno is None or error.filename is not None:
+                raise
+            raise OSError(f'cannot write "{path}": {error.strerror}') from error
+
+    _core.write_through(path, write)
+
+
+def write_parts(path: str, start: Callable[[], Iterable[Array]]) -> None:
+    """Writes the arrays of start() to one TTree, as they come."""
+
+    def with_rows() -> Iterator[Array]:
+        """An empty part tells nothing of the counters, and is written only if all are empty."""
+        has_rows = False
+        for part in start():
+            if len(part) > 0:
+                has_rows = True
+                yield part
+        if not has_rows:
+            yield part
+
+    _write_file(
+        path, _codec("zstd", None), lambda file: _write_ttree(file, "Events", map(_without_additions, with_rows()))
+    )
 
 
 def to_root(
@@ -148,24 +232,11 @@ def to_root(
     >>> print(sr.from_root("skim.root").type)
     2 * {run: int64, MET_pt: float64}
     """
-    uproot = import_uproot()
     codec = _codec(compression, compression_level)
     if not isinstance(tree, str) or not tree.rpartition("/")[2]:
         raise ValueError(f"to_root: the tree needs a name, not {tree!r}")
-    rows = Array(as_rows(array))
-    if not rows.fields or not isinstance(rows.type.content, RecordType | OptionType):
-        raise TypeError(f'to_root needs records with fields, not {rows.type}; name it, as in {{"x": array}}')
-    for hidden in [path for path, _ in _leaves(rows) if path[-1] in (ENTRY, RANK)]:
-        rows = operations["without_field"](rows, list(hidden))
-
-    def write(descriptor: int) -> None:
-        try:
-            with open(descriptor, "r+b", closefd=False) as sink, uproot.recreate(sink, compression=codec) as file:
-                (_write_rntuple if rntuple else _write_ttree)(file, tree, rows)
-        except OSError as error:
-            if error.errno is None:
-                raise
-            raise OSError(f'cannot write "{path}": {error.strerror}') from error
-
+    rows = _without_additions(array)
     with local_output(destination, storage_options) as path:
-        _core.write_through(path, write)
+        _write_file(
+            path, codec, lambda file: _write_rntuple(file, tree, rows) if rntuple else _write_ttree(file, tree, [rows])
+        )

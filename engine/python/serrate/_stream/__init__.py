@@ -1,6 +1,7 @@
 """Queries and functions on data larger than memory."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
@@ -77,6 +78,7 @@ def stream(
 
     tree, schema: as in from_root, for a function. For text they are inputs like any other.
     output: a .parquet, .arrow, .json or .jsonl file that gets the result as it comes; None is then returned.
+        A function's rows may also go to a .root file, as the TTree "Events".
     part_rows: the size of a part, which is at least one row group.
     progress: called with the rows done and all rows; or whether to draw a bar, by default only on a terminal.
     client: a distributed.Client, whose workers then compute the parts, each on `backend` or on the best that it has.
@@ -104,10 +106,10 @@ def stream(
         check_dataset(name, dataset, paths)
     if is_several and output is not None:
         raise ValueError("output= takes the rows of one dataset; call stream for each")
-    if is_root_name(output):
-        raise ValueError(
-            "output= cannot be a ROOT file; write sr.to_root(sr.stream(...), path), or name a .parquet file"
-        )
+    if is_root_name(output) and isinstance(work, str):
+        raise ValueError("output= can be a ROOT file only for a function; give one, or name a .parquet file")
+    if is_root_name(output) and re.search(r"\.root:[^?]*$", path_text(output), re.IGNORECASE):
+        raise ValueError('output= names a file, and its tree is always "Events"')
     if client is not None:
         from serrate import _cluster
 
@@ -134,5 +136,5 @@ def stream(
         report = stack.enter_context(_reporter(shows_bar, listener))
         parts = FunctionStream(partial(work, **others), files, part_rows, client, backend, report)
         if path is not None:
-            return parts.write(path)
+            return parts.write(path, is_root_name(output))
         return parts.combine() if is_several else parts.combine()[None]

@@ -10,6 +10,7 @@ from serrate._behaviors._context import attrs_of, label
 from serrate._core import Array, operations
 from serrate._root import with_schema
 from serrate._root._references import ENTRY
+from serrate._root._writing import write_parts
 from serrate._stream._combining import Finisher, Rows, added, joined
 from serrate._stream._dataset import Files, OnWorkers, Part, plan_for_workers
 
@@ -136,7 +137,7 @@ class FunctionStream:
                     totals[task.dataset] = added(totals[task.dataset], result)
         return {name: joined(total) for name, total in totals.items()}
 
-    def write(self, path: str) -> None:
+    def write(self, path: str, is_root: bool) -> None:
         def rows() -> Iterator[Array]:
             with closing(self._results()) as results:
                 for task, result in results:
@@ -145,7 +146,10 @@ class FunctionStream:
                             raise TypeError("with output=, the function must return one array of rows")
                     yield result[0]
 
-        _core.write_parts(path, lambda: rows().__next__, len(self._tasks))
+        if is_root:
+            write_parts(path, rows)
+        else:
+            _core.write_parts(path, lambda: rows().__next__, len(self._tasks))
 
     def _computed(self) -> Generator[Any, None, None]:
         prepare = partial(Worker, self._function, self._files, self._opened)

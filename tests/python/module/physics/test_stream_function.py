@@ -218,6 +218,27 @@ def test_rows_go_to_the_output_in_order(client, folder, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["skim.parquet"]
 
 
+@pytest.mark.parametrize("first", [0, ROWS + 7, FILES * ROWS])
+def test_rows_go_to_one_ttree(client, folder, tmp_path, first):
+    def skim(events):
+        return events[events.event >= first]
+
+    sr.to_root(skim(whole(folder, "root")), tmp_path / "whole.root")
+    options = {"events": f"{folder}/*.root", "schema": "nanoaod", "part_rows": GROUP, "output": tmp_path / "skim.root"}
+    for where in (None, client):
+        assert sr.stream(skim, client=where, **options) is None
+        assert sr.digest(sr.from_root(tmp_path / "skim.root")) == sr.digest(sr.from_root(tmp_path / "whole.root"))
+
+
+def test_parts_of_a_ttree_must_agree_in_type(folder, tmp_path):
+    def drifting(events):
+        return sr.zip({"x": events.event * (1 if events.event[0] == 0 else 0.5)})
+
+    with pytest.raises(TypeError, match=r"has \{x: float64\} where earlier parts had \{x: int64\}"):
+        sr.stream(drifting, events=folder, part_rows=GROUP, output=tmp_path / "skim.root")
+    assert not list(tmp_path.iterdir())
+
+
 SHARED = sr.hist.Hist.new.Int(0, 11).Double()
 
 
@@ -254,7 +275,7 @@ def test_a_wrong_call_is_explained(folder, tmp_path):
         ({"events": {"a": folder, "b": []}}, ValueError, r"events\['b'\] is empty"),
         ({"events": {f"{folder}/0.root": "Events"}}, ValueError, 'write ".*0.root:Events"'),
         ({"events": {"a": {"files": {f"{folder}/0.root": "Events"}}}}, TypeError, 'give its "files" alone'),
-        ({"events": folder, "output": tmp_path / "skim.root"}, ValueError, r"write sr.to_root\(sr.stream"),
+        ({"events": folder, "output": tmp_path / "skim.root:T"}, ValueError, 'its tree is always "Events"'),
     ]:
         with pytest.raises(error, match=message):
             sr.stream(len, **arguments)
@@ -262,6 +283,8 @@ def test_a_wrong_call_is_explained(folder, tmp_path):
         sr.stream(len, folder)
     with pytest.raises(TypeError, match="need a function"):
         sr.stream("events", events=folder / "0.root", schema="nanoaod")
+    with pytest.raises(ValueError, match="a ROOT file only for a function"):
+        sr.stream("events", events=folder, output=tmp_path / "skim.root")
 
 
 def test_a_failure_names_the_file_and_the_rows_and_keeps_its_type_and_traceback(client, folder):

@@ -65,6 +65,39 @@ def test_a_skim_of_derived_objects(events, skim):
     assert flat.pair_b_eta.to_list() == pairs.b.eta.to_list()
 
 
+def test_the_fields_that_a_union_does_not_share_are_not_dropped(skim):
+    muons, electrons = sr.Array([[{"pt": 1.5, "id": True}], []]), sr.Array([[], [{"pt": 2.5, "r9": 0.5}]])
+    leptons = sr.concatenate([muons, electrons], axis=1)
+    with pytest.raises(TypeError, match=r"cannot have L\.id, L\.r9, which only some"):
+        sr.to_root({"L": leptons}, skim)
+    sr.to_root({"L": leptons[leptons.fields]}, skim)
+    assert sr.from_root(skim).fields == ["nL", "L_pt"]
+    sr.to_root({"L": sr.fill_none(sr.merge_union_of_records(leptons), 0)}, skim)
+    assert sr.from_root(skim)[["L_id", "L_r9"]].to_list() == [{"L_id": [1], "L_r9": [0]}, {"L_id": [0], "L_r9": [0.5]}]
+
+
+@pytest.mark.parametrize("rntuple", [False, True])
+def test_sums_read_back_as_four_vectors(events, skim, rntuple):
+    sums = {"H": events.Muon.sum(), "Twice": events.Muon.add(events.Muon), "Scaled": events.Muon * 2}
+    assert sums["Twice"].charge.to_list() == (2 * events.Muon.charge).to_list()
+    sr.to_root(sums, skim, rntuple=rntuple)
+    again = sr.from_root(skim, schema="nanoaod")
+    for name, vectors in sums.items():
+        assert sr.array_equal(again[name].mass, vectors.mass, equal_nan=True)
+    with pytest.raises(AttributeError, match=r"did you mean H\.charge\?"):
+        again.H_charge  # noqa: B018
+
+
+def test_the_mass_that_the_schema_adds_is_not_written(skim):
+    sr.to_root({"FsrPhoton": [[{"pt": 1.5, "eta": 0.5, "phi": 0.0}], []]}, skim)
+    events, branches = sr.from_root(skim, schema="nanoaod"), sr.from_root(skim).fields
+    sr.to_root(sr.materialize(events), skim)
+    assert sr.from_root(skim).fields == branches
+    events["FsrPhoton", "mass"] = events.FsrPhoton.mass + 1
+    sr.to_root(events, skim)
+    assert sr.from_root(skim).FsrPhoton_mass.to_list() == [[1], []]
+
+
 @pytest.mark.parametrize("rntuple", [False, True])
 def test_a_skim_that_no_event_passes(events, skim, rntuple):
     sr.to_root(events[events.MET.pt < 0], skim, rntuple=rntuple)

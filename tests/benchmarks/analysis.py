@@ -131,7 +131,7 @@ def on_gpu(report: Report) -> None:
         cases = []
         for backend in ("cpu", "cuda"):
             events = sr.from_root([sample(EVENTS)] * copies, schema="nanoaod", backend=backend)
-            cases.append(Repeated(partial(analyse, sr.materialize(events)), backend))
+            cases.append(Repeated(partial(analyse, sr.materialize(sr.to_packed(events))), backend))
         require(bits_of(cases[0]()) == bits_of(cases[1]()), "the histograms on cpu and on cuda")
         warm_up(*cases)
         on_cpu, on_cuda = in_alternation(*map(turn, cases))

@@ -18,22 +18,26 @@ ARRAYS = (Array, Record)
 BUILT_IN: dict[tuple[str, type], type] = {}
 
 
+def _check_key(key: object) -> None:
+    if not isinstance(key, str):
+        raise TypeError(f"'attrs' keys must be strings, not {key!r}")
+
+
 class Attrs(MutableMapping[str, Any]):
     """An array's own copy of its attrs. Those whose key starts with "@" are not stored in pickles and files."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         if not isinstance(given, (dict, Mapping)):
             raise TypeError(f"attrs must be None or a mapping, not {type(given).__name__}")
-        self._entries: dict[str, Any] = {}
-        for key in given:
-            self[key] = given[key]
+        self._entries: dict[str, Any] = dict(given)
+        for key in self._entries:
+            _check_key(key)
 
     def __getitem__(self, key: str) -> Any:
         return self._entries[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
-        if not isinstance(key, str):
-            raise TypeError(f"'attrs' keys must be strings, not {key!r}")
+        _check_key(key)
         self._entries[key] = value
 
     def __delitem__(self, key: str) -> None:
@@ -56,15 +60,11 @@ def has_context(array: object) -> bool:
     return isinstance(array, ARRAYS) and bool(vars(array))
 
 
-def _own(array: object, name: str) -> Any:
-    return vars(array).get(name) if isinstance(array, ARRAYS) else None
-
-
 def attrs_of(*arrays: object) -> dict[str, Any]:
     """The attrs of all the arrays. The first that has a key decides its value."""
     merged: dict[str, Any] = {}
     for array in reversed(arrays):
-        if (attrs := _own(array, "_attrs")) is not None:
+        if isinstance(array, ARRAYS) and (attrs := array.__dict__.get("_attrs")) is not None:
             merged |= attrs._entries
     return merged
 
@@ -75,23 +75,30 @@ def lasting_attrs(array: object) -> dict[str, Any]:
 
 def behavior_of(*arrays: object) -> Behavior | None:
     """The arrays' own behaviors, joined in the same way."""
-    distinct = {id(found): found for array in arrays if (found := _own(array, "_behavior")) is not None}
+    distinct = {}
+    for array in arrays:
+        if isinstance(array, ARRAYS) and (found := array.__dict__.get("_behavior")) is not None:
+            distinct[id(found)] = found
     return dict(ChainMap(*distinct.values())) if len(distinct) > 1 else next(iter(distinct.values()), None)
 
 
 def with_global(behavior: Behavior | None) -> Behavior:
     # A user may put another dict in the place of serrate.behavior.
     shared: dict[Any, Any] = sys.modules["serrate"].behavior
-    return shared if behavior is None else ChainMap(behavior, shared)  # type: ignore[arg-type]
+    if behavior is None:
+        return shared
+    return ChainMap(behavior, shared) if shared else behavior  # type: ignore[arg-type]
 
 
 def choose_class(array: Array | Record) -> None:
     """Gives the object the class that is registered for its records or lists, and lets that class check it."""
     own, within, _ = _core.names_of(array)
     base = Array if isinstance(array, Array) else Record
-    behavior = with_global(_own(array, "_behavior"))
-    candidates = (behavior.get(own), behavior.get(("*", within)), BUILT_IN.get((within, base))) if within else ()
-    chosen = next((found for found in candidates if isinstance(found, type) and issubclass(found, base)), base)
+    chosen: type = base
+    if within:
+        behavior = with_global(array.__dict__.get("_behavior"))
+        candidates = (behavior.get(own), behavior.get(("*", within)), BUILT_IN.get((within, base)))
+        chosen = next((found for found in candidates if isinstance(found, type) and issubclass(found, base)), base)
     if type(array) is not chosen:
         array.__class__ = chosen
     if validate := getattr(chosen, "__awkward_validation__", None):
@@ -104,7 +111,7 @@ def label(result: Result, attrs: Mapping[str, Any] | None, behavior: Behavior | 
         if attrs is not None and (attrs or not isinstance(attrs, dict) or "_attrs" in vars(result)):
             vars(result)["_attrs"] = Attrs(attrs)
         if behavior is not None:
-            if not isinstance(behavior, Mapping):
+            if not isinstance(behavior, (dict, Mapping)):
                 raise TypeError(f"behavior must be None or a mapping, not {type(behavior).__name__}")
             vars(result)["_behavior"] = behavior
             choose_class(result)

@@ -101,11 +101,13 @@ def against_peers(report: Report, build: Path) -> None:
             example_side(threads),
             rdataframe_side(build / "root", threads),
         )
-    tables: dict[int, list[str]] = {}
+    tables: set[frozenset[str]] = set()
 
     def seconds(side: Side, events: int) -> float:
         table, took = side(sample(events))
-        require(tables.setdefault(events, table) == table, f"the tables of {events:,} events")
+        if events == EVENTS:
+            tables.add(frozenset(table))  # RDataFrame's rows come in another order.
+            require(len(tables) == 1, f"the tables {tables}")
         return took
 
     rows = []

@@ -25,6 +25,7 @@ TITLES = {
     "file": "Queries from a file",
     "kokkos": "The kokkos plugin",
     "operations": "Operations",
+    "table": "Every operation",
     "bandwidth": "Long and giant lists",
     "cpp": "From C++",
     "starting": "Uploads and starting",
@@ -41,6 +42,7 @@ PEERS = {
     "cpu/queries": ["awkward", "numba"],
     "cpu/file": ["awkward", "pyarrow"],
     "cpu/operations": ["awkward", "polars"],
+    "cpu/table": ["awkward", "numpy", "polars", "vector"],
     "cpu/cpp": ["awkward"],
     "gpu/awkward": ["awkward", "cuda-cccl", "cupy-cuda13x"],
     "gpu/operations": ["torch"],
@@ -76,6 +78,7 @@ def gpu_parts(options: argparse.Namespace) -> Parts:
     if options.against:
         against = partial(compare, this=options.build, other=options.against, backend="cuda")
         return {"compiled": against, "interpreted": partial(against, SERRATE_CUDA_COMPILE="never")}
+    import every_operation
     import gpu_operations
     import gpu_queries
 
@@ -83,6 +86,7 @@ def gpu_parts(options: argparse.Namespace) -> Parts:
     parts: Parts = {
         "queries": partial(gpu_queries.queries, peers=peers),
         "operations": partial(gpu_operations.operations, peers=peers),
+        "table": partial(every_operation.on_gpu, pattern=options.cases),
         "cpp": partial(gpu_operations.from_cpp, program=options.build / "bin" / "serrate-bench"),
         "starting": gpu_operations.starting,
         "awkward": gpu_queries.in_awkward,
@@ -99,12 +103,14 @@ def cpu_parts(options: argparse.Namespace, threads: int) -> Parts:
         return {"all-threads": against, "one-thread": partial(against, backend=f"{backend},threads=1")}
     import cpu_operations
     import cpu_queries
+    import every_operation
 
     peers = ctypes.CDLL(str(options.build / "lib" / "serrate_cpu_peers.so"))
     parts: Parts = {
         "queries": cpu_queries.queries,
         "file": cpu_queries.from_file,
         "operations": cpu_operations.eight_operations,
+        "table": partial(every_operation.against_peers, backend=f"{backend},threads=1", pattern=options.cases),
         "bandwidth": partial(cpu_operations.bandwidth, threads=threads, peers=peers),
         "cpp": partial(cpu_operations.from_cpp, program=options.build / "bin" / "serrate-bench"),
         "growth": cpu_queries.growth,
@@ -158,7 +164,7 @@ def run(section: str, details: dict[str, str], options: argparse.Namespace) -> N
         parts[name](report)
         peers = versions(*PEERS.get(f"{section}/{name}", []))
         report.say(f"*Part `{name}`, on {machine}{', with ' * bool(peers)}{peers}.*")
-        if options.against or options.dry_run:
+        if options.against or options.dry_run or options.cases:
             continue
         if not read_block(key):
             write_block(key, f"## {title}")
@@ -175,6 +181,13 @@ def main() -> None:
     parser.add_argument("--variant", help="the instruction set of the cpu plugin; by default the best")
     parser.add_argument("--only", action="append", default=[], metavar="PART", help="run this part of the section")
     parser.add_argument("--dry-run", action="store_true", help="print the figures and leave the page as it is")
+    parser.add_argument(
+        "--cases",
+        nargs="?",
+        const="",
+        metavar="PATTERN",
+        help="print each case of the part `table`; with a regular expression, run only those, and write nothing",
+    )
     parser.add_argument(
         "--against",
         type=Path,

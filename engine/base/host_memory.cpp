@@ -8,6 +8,7 @@
 #include <mutex>
 #include <serrate/error.hpp>
 
+#include "base/idle_pool.hpp"
 #include "base/resources.hpp"
 
 namespace serrate {
@@ -57,14 +58,18 @@ class Pool {
     ::munmap(block, size);
   }
 
-  void empty() {
-    const std::scoped_lock lock(mutex_);
+  void empty() { empty(std::unique_lock(mutex_)); }
+
+  IdlePool& idle() { return idle_; }
+
+ private:
+  void empty(const std::unique_lock<std::mutex>& lock) {
+    if (!lock.owns_lock()) return;
     for (const auto& [size, block] : blocks_) ::munmap(block, size);
     blocks_.clear();
     bytes_ = 0;
   }
 
- private:
   std::pair<std::size_t, void*> nearest(std::size_t size) {
     const std::scoped_lock lock(mutex_);
     if (blocks_.empty()) return {};
@@ -78,8 +83,11 @@ class Pool {
 
   std::mutex mutex_;
   std::multimap<std::size_t, void*> blocks_;
-  std::size_t bytes_ = 0;
+  std::atomic<std::size_t> bytes_ = 0;
   std::size_t limit_ = resources::usable_memory() / kShareOfMemory;
+  // It does not wait for the lock, which a fork may hold while it waits for the watcher.
+  IdlePool idle_{[this] { return static_cast<std::int64_t>(bytes_); },
+                 [this] { empty(std::unique_lock(mutex_, std::try_to_lock)); }};
 };
 
 std::shared_ptr<void> try_allocating(std::size_t bytes) {
@@ -89,7 +97,11 @@ std::shared_ptr<void> try_allocating(std::size_t bytes) {
   std::size_t size = (bytes / kStep + 1) * kStep;
   void* const block = Pool::instance().take(size);
   if (block == nullptr) return nullptr;
-  return {block, [size](void* freed) { Pool::instance().give(freed, size); }};
+  Pool::instance().idle().note_taken(static_cast<std::int64_t>(size));
+  return {block, [size](void* freed) {
+            Pool::instance().give(freed, size);
+            Pool::instance().idle().note_given(static_cast<std::int64_t>(size));
+          }};
 }
 
 }  // namespace

@@ -19,6 +19,7 @@
 #include "ops/traverse.hpp"
 #include "runtime/device/backend_name.hpp"
 #include "runtime/graph/expression.hpp"
+#include "runtime/graph/holdings.hpp"
 #include "runtime/graph/kernels.hpp"
 
 namespace serrate {
@@ -391,8 +392,10 @@ class Importer {
 
   Source source(const Field& field, const char* role, serrate_dtype dtype, Extract extract) const {
     const auto generate = [data = data_, cache = cache_, name = name_, path = field.path, first = field.first_leaf,
-                           last = field.last_leaf, extract = std::move(extract)](const Demand& demand) {
-      return extract(window(data ? data : cache->any_of(first, last, demand), name, path));
+                           last = field.last_leaf, extract = std::move(extract),
+                           device = &device_](const Demand& demand) {
+      const HostItems items = extract(window(data ? data : cache->any_of(first, last, demand), name, path));
+      return data ? items : counted_for(*device, items);
     };
     const bool is_one_leaf = cache_ && field.last_leaf - field.first_leaf == 1;
     return {field.buffer_name(role), dtype, generate, is_one_leaf ? cache_->key(field.first_leaf) : nullptr};

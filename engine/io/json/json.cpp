@@ -16,6 +16,7 @@
 #include "layout/builder.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/out_of_memory.hpp"
+#include "runtime/graph/holdings.hpp"
 
 namespace serrate {
 namespace {
@@ -283,7 +284,8 @@ Array read_json(std::string_view text, const JsonOptions& options) {
   }
   if (by_line) add_rows(reader, all, *rows);
   try {
-    const Content content = with_complex_numbers(std::move(*rows).finish(options.backend.device()), options.spellings);
+    const Content content =
+        with_complex_numbers(std::move(*rows).finish(options.backend.device(), upload_counted), options.spellings);
     return by_line ? wrap(content) : unwrap_item(content);
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: {}", printable(options.name), error.what()));

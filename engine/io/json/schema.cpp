@@ -13,6 +13,7 @@
 #include "io/json/scanner.hpp"
 #include "io/json/spellings.hpp"
 #include "runtime/graph/generator.hpp"
+#include "runtime/graph/holdings.hpp"
 
 namespace serrate {
 namespace {
@@ -95,7 +96,7 @@ class SchemaReader::Column {
 
   Content finish(Device& device) && {
     const auto send = [&device](auto& items, serrate_dtype dtype) {
-      return upload(device, host_items(std::move(items), dtype));
+      return upload_counted(device, host_items(std::move(items), dtype));
     };
     const auto lists = [&] {
       const int64_t total = offsets_.back();

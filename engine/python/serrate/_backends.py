@@ -148,6 +148,8 @@ def default_backend(name: str) -> Iterator[None]:
 def memory_use(backend: str | None = None, *, trim: bool = False) -> MemoryUse:
     """How much memory a backend holds. With `trim`, it first returns its pool to the system and forgets its peak.
 
+    Columns that were read from files count. Memory that is borrowed from NumPy or Arrow does not.
+
     >>> doubled = sr.materialize(sr.from_numpy(np.ones(1000), backend="reference") * 2)
     >>> sr.memory_use("reference").in_use >= 8000
     True

@@ -6,11 +6,32 @@
 #include <serrate/error.hpp>
 #include <serrate/sdk/types.hpp>
 
+#include "base/idle_pool.hpp"
 #include "base/text.hpp"
 #include "runtime/device/loader.hpp"
 #include "runtime/device/out_of_memory.hpp"
 
 namespace serrate {
+
+// The deleter of memory: the device's own, or else the host's.
+struct Device::Block {
+  std::int64_t bytes;
+  Device* device;
+  Memory host = nullptr;
+
+  void operator()(void* memory) {
+    host = nullptr;
+    if (device == nullptr) return;
+    device->table_.release(device->context_, memory, bytes);
+    device->refund(bytes);
+    device->idle_->note_given(bytes);
+  }
+};
+
+std::int64_t block_bytes(const Memory& memory) {
+  const auto* block = std::get_deleter<Device::Block>(memory);
+  return block == nullptr ? 0 : block->bytes;
+}
 
 Device::Device(std::string name, const Plugin& plugin, const serrate_context_options& options,
                std::int64_t memory_limit)
@@ -23,7 +44,10 @@ Device::Device(std::string name, const Plugin& plugin, const serrate_context_opt
     throw Error(ErrorKind::backend, fmt::format("backend {} is not usable: {}", quote(name_),
                                                 info.usable ? text_of(error.message) : info.detail));
   }
+  idle_ = std::make_unique<IdlePool>([this] { return memory().pooled; }, [this] { empty_pool(); });
 }
+
+Device::~Device() = default;
 
 void Device::check(serrate_status status, const serrate_error& error, std::string_view doing) const {
   if (status == SERRATE_OK) return;
@@ -72,10 +96,9 @@ Memory Device::allocate(std::int64_t items, serrate_dtype dtype) {
     throw;
   }
   bytes_allocated_ += bytes;
-  Memory items_memory(allocated, [this, bytes](void* unused) {
-    table_.release(context_, unused, bytes);
-    refund(bytes);
-  });
+  idle_->note_taken(bytes);
+  Memory items_memory(allocated, Block{bytes, this});
+  if (bytes_in_place_ > 0) raise_to(own_peak_, memory().in_use);
   // What the pool keeps is taken from the machine too.
   if (memory_limit_ != 0 && memory().pooled > memory_limit_ - bytes_held_) empty_pool();
   return items_memory;
@@ -84,11 +107,23 @@ Memory Device::allocate(std::int64_t items, serrate_dtype dtype) {
 Memory Device::adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype) {
   const int width = sdk::item_size(dtype);
   if (is_host() && reinterpret_cast<std::uintptr_t>(host.get()) % width == 0) {
-    return std::const_pointer_cast<void>(host);
+    const Memory memory = std::const_pointer_cast<void>(host);
+    return block_bytes(memory) > 0 ? memory : Memory(memory.get(), Block{items * width, nullptr, memory});
   }
   Memory memory = allocate(items, dtype);
   copy(memory.get(), host.get(), items * width, SERRATE_COPY_FROM_HOST);
   return memory;
+}
+
+std::shared_ptr<const void> Device::count_as_own(std::shared_ptr<const void> host, std::int64_t bytes) {
+  if (!is_host()) return host;
+  bytes_in_place_ += bytes;
+  raise_to(own_peak_, memory().in_use);
+  const void* const data = host.get();
+  return {data, [this, bytes, owner = std::move(host)](const void*) mutable {
+            owner = nullptr;
+            bytes_in_place_ -= bytes;
+          }};
 }
 
 void Device::copy(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind) {
@@ -172,16 +207,17 @@ Activity Device::activity() const {
 MemoryUse Device::memory() const {
   serrate_memory_stats stats{.size = sizeof stats};
   table_.memory_stats(context_, &stats);
-  return {stats.bytes_in_use, std::max(stats.peak_bytes, earlier_peak_.load()), stats.bytes_pooled};
+  const std::int64_t in_use = stats.bytes_in_use + bytes_in_place_;
+  return {in_use, std::max({stats.peak_bytes, own_peak_.load(), in_use}), stats.bytes_pooled};
 }
 
 void Device::trim() {
   table_.trim(context_);
-  earlier_peak_ = 0;
+  own_peak_ = memory().in_use;
 }
 
 void Device::empty_pool() {
-  earlier_peak_ = memory().peak;
+  raise_to(own_peak_, memory().peak);
   table_.trim(context_);
 }
 

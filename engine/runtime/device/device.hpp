@@ -15,10 +15,14 @@
 
 namespace serrate {
 
+class IdlePool;
 struct Plugin;
 
 /// Backend memory, or part of some, which is released with its last owner.
 using Memory = std::shared_ptr<void>;
+
+/// The size of the whole allocation or host array that the memory is part of. 0 if that is not known.
+std::int64_t block_bytes(const Memory& memory);
 
 /// {from, to, bytes}: backend memory, and where on the host it goes.
 using Download = serrate_download;
@@ -27,6 +31,7 @@ class Device final : Stoppable {
  public:
   /// `memory_limit` is in bytes, or 0 for none.
   Device(std::string name, const Plugin& plugin, const serrate_context_options& options, std::int64_t memory_limit = 0);
+  ~Device();
 
   const std::string& name() const { return name_; }
   bool is_host() const { return table_.memory_space == SERRATE_MEMORY_HOST; }
@@ -40,6 +45,8 @@ class Device final : Stoppable {
   Memory allocate(std::int64_t items, serrate_dtype dtype);
   /// Host memory as this backend's: the same bytes where it can use them, otherwise a copy.
   Memory adopt(const std::shared_ptr<const void>& host, std::int64_t items, serrate_dtype dtype);
+  /// The same host memory, which memory() counts while it lives if this backend can use it in place.
+  std::shared_ptr<const void> count_as_own(std::shared_ptr<const void> host, std::int64_t bytes);
   void copy(void* to, const void* from, std::size_t bytes, serrate_copy_kind kind);
   /// Copies all the ranges to the host in one wait. Without the plugin's help, a range over 1 MiB takes its own.
   void download_together(std::span<const Download> ranges);
@@ -69,6 +76,9 @@ class Device final : Stoppable {
   static constexpr std::array kKernelNames = {"map",  "scan",    "compact", "reduce",
                                               "sort", "scatter", "search",  "histogram"};
 
+  struct Block;
+  friend std::int64_t block_bytes(const Memory& memory);
+
   void download_through_staging(std::span<const Download> ranges);
   template <class Function, class Args>
   void call(int kernel, Function function, const Args& args);
@@ -93,7 +103,11 @@ class Device final : Stoppable {
   std::atomic<std::int64_t> bytes_to_backend_{0};
   std::atomic<std::int64_t> bytes_to_host_{0};
   std::atomic<std::int64_t> bytes_allocated_{0};
-  std::atomic<std::int64_t> earlier_peak_{0};
+  /// The most in use that the plugin does not know of: before its pool was emptied, or with the bytes below.
+  std::atomic<std::int64_t> own_peak_{0};
+  std::atomic<std::int64_t> bytes_in_place_{0};
+  /// Last, since another thread uses the backend for as long as this lives.
+  std::unique_ptr<IdlePool> idle_;
 };
 
 }  // namespace serrate

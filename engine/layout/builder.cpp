@@ -47,18 +47,16 @@ std::optional<int64_t> scaled_ticks(int64_t ticks, int64_t factor) {
 class Numbers {
  public:
   void add_integer(std::uint64_t word, bool is_large) {
-    has_large_ |= is_large;
+    if (is_large && !is_real_) large_.push_back(words_.size());
     has_negative_ |= !is_large && static_cast<int64_t>(word) < 0;
     words_.push_back(word);
-    is_large_.push_back(is_large);
-    if (is_real_) make_real(words_.size() - 1);
+    if (is_real_) make_real(words_.size() - 1, !is_large);
   }
 
   void add_real(double value) {
-    for (std::size_t k = 0; !is_real_ && k < words_.size(); ++k) make_real(k);
+    for (std::size_t k = 0; !is_real_ && k < words_.size(); ++k) make_real(k, !std::ranges::binary_search(large_, k));
     is_real_ = true;
     words_.push_back(sdk::to_word(value));
-    is_large_.push_back(false);
   }
 
   void add_complex(std::complex<double> value) {
@@ -78,11 +76,11 @@ class Numbers {
   }
 
   Primitive finish(Device& device, Uploader send, const std::string& time_dtype) && {
-    if (!is_real_ && has_large_ && has_negative_) {
+    if (!is_real_ && !large_.empty() && has_negative_) {
       throw Error(ErrorKind::value,
                   "no integer dtype holds both negative numbers and numbers from 2^63 up; write them as floats");
     }
-    Dtype dtype = is_real_ ? SERRATE_FLOAT64 : has_large_ ? SERRATE_UINT64 : SERRATE_INT64;
+    Dtype dtype = is_real_ ? SERRATE_FLOAT64 : !large_.empty() ? SERRATE_UINT64 : SERRATE_INT64;
     if (!time_dtype.empty()) dtype = Dtype::named(time_dtype);
     // A lone number is a constant, which fuses into programs.
     const auto column = [&](auto items) {
@@ -95,8 +93,8 @@ class Numbers {
   }
 
  private:
-  void make_real(std::size_t k) {
-    const bool is_negative = !is_large_[k] && static_cast<int64_t>(words_[k]) < 0;
+  void make_real(std::size_t k, bool is_signed) {
+    const bool is_negative = is_signed && static_cast<int64_t>(words_[k]) < 0;
     const std::uint64_t size = is_negative ? -words_[k] : words_[k];
     if (!is_also_float(size)) {
       throw Error(ErrorKind::value, fmt::format("the integer {}{} stands among floats, and no float64 holds it",
@@ -106,10 +104,10 @@ class Numbers {
   }
 
   std::vector<std::uint64_t> words_;
-  std::vector<bool> is_large_;
+  /// The positions of the integers from 2^63 up.
+  std::vector<std::size_t> large_;
   std::vector<double> imaginary_;
   bool is_real_ = false;
-  bool has_large_ = false;
   bool has_negative_ = false;
 };
 
@@ -165,11 +163,11 @@ void Builder::note(int tag, int64_t position) {
   ++length_;
 }
 
-Builder::Branch& Builder::next(Kind kind, const std::string& variety) {
+Builder::Branch& Builder::next(Kind kind, std::string_view variety) {
   std::size_t tag = 0;
   while (tag < branches_.size() && (branches_[tag]->kind != kind || branches_[tag]->variety != variety)) ++tag;
   if (tag == kMostBranches) throw Error(ErrorKind::type, "the items are of more than 128 types");
-  if (tag == branches_.size()) branches_.push_back(std::make_unique<Branch>(Branch{kind, variety}));
+  if (tag == branches_.size()) branches_.push_back(std::make_unique<Branch>(Branch{kind, std::string(variety)}));
   open_ = branches_[tag].get();
   note(static_cast<int>(tag), open_->length++);
   return *open_;
@@ -213,6 +211,12 @@ Builder& Builder::begin_list() {
 }
 
 void Builder::end_list() { open_->offsets.push_back(open_->children[0].length()); }
+
+std::span<Builder> Builder::begin_tuple(std::size_t size) {
+  Branch& branch = next(Kind::tuple, std::to_string(size));
+  branch.children.resize(size);
+  return branch.children;
+}
 
 void Builder::begin_record() { next(Kind::record).next_field = 0; }
 
@@ -258,9 +262,8 @@ void Builder::add(const Value& value) {
     return end_list();
   }
   if (const auto* tuple = value.get_if<Value::Tuple>()) {
-    Branch& branch = next(Kind::tuple, std::to_string(tuple->items.size()));
-    branch.children.resize(tuple->items.size());
-    for (std::size_t k = 0; k < tuple->items.size(); ++k) branch.children[k].add(tuple->items[k]);
+    const std::span<Builder> slots = begin_tuple(tuple->items.size());
+    for (std::size_t k = 0; k < slots.size(); ++k) slots[k].add(tuple->items[k]);
     return;
   }
   begin_record();

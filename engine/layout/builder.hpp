@@ -34,6 +34,9 @@ class Builder {
   Builder& begin_list();
   void end_list();
 
+  /// Add one item to each of the builders returned.
+  std::span<Builder> begin_tuple(std::size_t size);
+
   /// Add one item to each field that the record has, then end the record. Throws if a field is given twice.
   void begin_record();
   Builder& field(std::string_view name);
@@ -47,7 +50,7 @@ class Builder {
   enum class Kind { boolean, number, decimal, time, string, bytes, list, tuple, record };
   struct Branch;
 
-  Branch& next(Kind kind, const std::string& variety = {});
+  Branch& next(Kind kind, std::string_view variety = {});
   void add_time(Value::Time time);
   void note(int tag, std::int64_t position);
 

@@ -4,6 +4,7 @@
 
 #include <serrate/operations.hpp>
 
+#include "layout/builder.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/device.hpp"
 
@@ -96,6 +97,27 @@ Value value_of(nb::handle object, int depth) {
   if (dtype.is_none()) return value_of(plain, depth + 1);
   if (to_text(dtype) == "decimal") return Value::decimal(to_text(plain));
   return Value::Time{nb::cast<std::int64_t>(plain), to_text(dtype)};
+}
+
+// As builder.add(value_of(object)), without a copy of all the items in between.
+void add_to(Builder& builder, nb::handle object, int depth) {
+  PyObject* const given = object.ptr();
+  if (PyFloat_Check(given)) return builder.add_real(PyFloat_AS_DOUBLE(given));
+  if (auto plain = plain_value(given)) return builder.add(*plain);
+  check_depth(depth);
+  if (PyList_Check(given)) {
+    Builder& items = builder.begin_list();
+    each_item(given, [&](nb::handle item) { add_to(items, item, depth + 1); });
+    return builder.end_list();
+  }
+  if (PyTuple_Check(given)) {
+    Builder* slot = builder.begin_tuple(PyTuple_GET_SIZE(given)).data();
+    return each_item(given, [&](nb::handle item) { add_to(*slot++, item, depth + 1); });
+  }
+  if (!PyDict_Check(given)) return builder.add(value_of(object, depth));
+  builder.begin_record();
+  each_entry(given, [&](const std::string& name, nb::handle item) { add_to(builder.field(name), item, depth + 1); });
+  builder.end_record();
 }
 
 Array following(const Array& array) {
@@ -198,6 +220,22 @@ Array* held_array(nb::handle object) {
 Object to_object(nb::handle object) { return object_of(object, 0); }
 
 Value to_value(nb::handle object) { return value_of(object, 0); }
+
+Array from_items(nb::handle items, const std::optional<std::string>& backend) {
+  Builder builder;
+  if (PyList_Check(items.ptr())) {
+    each_item(items.ptr(), [&](nb::handle item) { add_to(builder, item, 1); });
+  } else if (PyGen_Check(items.ptr()) || PyRange_Check(items.ptr())) {
+    for (const nb::handle item : items) attend_to_signals(), add_to(builder, item, 1);
+  } else {
+    return work([&, value = to_value(items)] { return from_list(value, backend_named(backend)); });
+  }
+  return work([&] {
+    // A builder finishes only once, so a signal must not make this start again.
+    const CancellationScope uncancelled{CancellationToken()};
+    return wrap(std::move(builder).finish(backend_named(backend).device()));
+  });
+}
 
 Array to_array(nb::handle object) {
   if (const Array* array = held_array(object)) return *array;

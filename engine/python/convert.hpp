@@ -51,6 +51,8 @@ nb::object dispatch(const char* function);
 /// Numbers and strings become literals. Other libraries' arrays on the host follow the array that they are applied to.
 Object to_object(nb::handle object);
 Array to_array(nb::handle object);
+/// What from_iter gives.
+Array from_items(nb::handle items, const std::optional<std::string>& backend);
 /// Everything in it, item by item.
 Value to_value(nb::handle object);
 std::string to_text(nb::handle text);

@@ -106,10 +106,7 @@ JsonWriteOptions json_write_options(const nb::dict& given) {
 
 void define_interchange(nb::module_& module) {
   module.def(
-      "from_list",
-      [](nb::handle items, const BackendName& backend) {
-        return from_array(work([&, value = to_value(items)] { return from_list(value, backend_named(backend)); }));
-      },
+      "from_list", [](nb::handle items, const BackendName& backend) { return from_array(from_items(items, backend)); },
       nb::arg().none(), nb::arg().none());
   module.def(
       "to_list", [](nb::handle x) { return from_value(to_value(x)); }, nb::arg().none());

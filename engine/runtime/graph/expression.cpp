@@ -142,6 +142,7 @@ Buffer gather(const Buffer& source, const Buffer& index) {
   if (const auto word = source.constant()) return filled(source.device(), source.dtype(), *word, index.length());
   if (is_index(index) && index.length().same_as(source.length())) return source;
   if (is_index(source)) return convert(index, SERRATE_INT64);
+  if (Buffer shorter = gather_through_chain(source, index)) return shorter;
   return instruction(source.device(), source.dtype(), index.length(),
                      {.op = SERRATE_OP_GATHER, .inputs = {source.node(), index.node()}});
 }

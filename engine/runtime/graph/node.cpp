@@ -27,7 +27,8 @@ void count_readers(const Recipe& recipe, int change) {
 
 Node::Node(Device* owner, serrate_dtype type, Length size, const Fingerprint& identity, Recipe recipe)
     : device(owner), dtype(type), id(++node_count), fingerprint(identity), length(std::move(size)) {
-  std::int64_t earliest = live_bytes();
+  std::int64_t earliest = bytes_in_sight();
+  if (recipe.task_as<task::Upload>() != nullptr) note_unloaded(length.known().value_or(0), dtype);
   recipe.for_each_input([&](const NodePtr& input) {
     may_change = may_change || input->may_change;
     if (input->ready()) return;

@@ -6,6 +6,8 @@
 #include <serrate/error.hpp>
 
 #include "base/text.hpp"
+#include "layout/packing/branches.hpp"
+#include "layout/packing/deferred_fields.hpp"
 #include "layout/stored/rows.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -57,12 +59,17 @@ struct Content::Body {
   int nesting = 1;
   std::int64_t nodes = 1;
   std::shared_ptr<const StoredRows> stored = nullptr;
+  /// Stands in for an empty record in `node`.
+  std::shared_ptr<DeferredFields> deferred = nullptr;
+  bool has_stored_items = false;
 };
 
 const Unknown* Content::unknown() const { return std::get_if<Unknown>(&body_->node); }
 const Primitive* Content::primitive() const { return std::get_if<Primitive>(&body_->node); }
 const List* Content::list() const { return std::get_if<List>(&body_->node); }
-const Record* Content::record() const { return std::get_if<Record>(&body_->node); }
+const Record* Content::record() const {
+  return body_->deferred ? &body_->deferred->record() : std::get_if<Record>(&body_->node);
+}
 const Option* Content::option() const { return std::get_if<Option>(&body_->node); }
 const Union* Content::as_union() const { return std::get_if<Union>(&body_->node); }
 const List* Content::dimension() const { return body_->is_string ? nullptr : list(); }
@@ -76,7 +83,7 @@ bool Content::has_lists() const { return body_->has_lists; }
 
 Content Content::with_parameters(Parameters parameters) const {
   if (parameters.empty() && body_->parameters.empty()) return *this;
-  return Body::make(body_->node, device(), length(), std::move(parameters));
+  return Body::make(body_->deferred ? *record() : body_->node, device(), length(), std::move(parameters));
 }
 
 const StoredRows* stored_rows(const Content& content) { return Content::Body::of(content).stored.get(); }
@@ -84,6 +91,26 @@ const StoredRows* stored_rows(const Content& content) { return Content::Body::of
 Content with_stored_rows(const Content& content, std::shared_ptr<const StoredRows> stored) {
   const auto body = std::make_shared<Content::Body>(Content::Body::of(content));
   body->stored = std::move(stored);
+  return Content(body);
+}
+
+DeferredFields* deferred_fields(const Content& content) { return Content::Body::of(content).deferred.get(); }
+
+Content make_deferred_record(DeferredFields::Rows rows) {
+  const Content::Body& like = Content::Body::of(rows.source);
+  Content::Body body{Record(),         like.device,     rows.indexes.back().length(),
+                     like.parameters,  false,           like.has_lists,
+                     like.least_depth, like.most_depth, like.nesting,
+                     like.nodes};
+  body.deferred = std::make_shared<DeferredFields>(std::move(rows));
+  return Content(std::make_shared<const Content::Body>(std::move(body)));
+}
+
+bool has_stored_items(const Content& content) { return Content::Body::of(content).has_stored_items; }
+
+Content with_stored_items(const Content& content) {
+  const auto body = std::make_shared<Content::Body>(Content::Body::of(content));
+  body->has_stored_items = true;
   return Content(body);
 }
 

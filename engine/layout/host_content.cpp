@@ -9,6 +9,7 @@
 
 #include "base/cancellation.hpp"
 #include "layout/logical/decimal.hpp"
+#include "layout/packing/branches.hpp"
 #include "layout/take.hpp"
 #include "runtime/graph/expression.hpp"
 
@@ -45,7 +46,10 @@ Plan plan(const Content& content, std::vector<Buffer>& buffers) {
     const Union moved{valid ? choose(valid, node->tags, 0) : node->tags, {}};
     result.items = moved.tags;
     children[0] = make_option(valid, children[0]);
-    for (std::size_t k = 0; k < children.size(); ++k) children[k] = keep_where(children[k], moved.is_branch(k));
+    const auto rows = is_wide(content) ? std::optional(RowsByTag(moved.tags, children.size())) : std::nullopt;
+    for (std::size_t k = 0; k < children.size(); ++k) {
+      children[k] = rows ? rows->items_of(k, children[k]) : keep_where(children[k], moved.is_branch(k));
+    }
   }
   if (result.items) buffers.push_back(result.items);
   if (result.imaginary) buffers.push_back(result.imaginary);

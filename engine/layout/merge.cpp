@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "layout/logical/decimal.hpp"
+#include "layout/packing/branches.hpp"
 #include "layout/take.hpp"
 #include "layout/time.hpp"
 #include "runtime/graph/expression.hpp"
@@ -195,10 +197,11 @@ Content merge_alike(const Contents& parts, const Below& below) {
   return merged.with_parameters(shared_parameters(parts, is_typed));
 }
 
+bool is_flat(const Content& part) { return part.primitive() != nullptr && !part.primitive()->imaginary; }
+
 // Items of `chosen` where the mask is true and of `otherwise` elsewhere. The two are mergeable.
 Content interleave(const Buffer& mask, const Content& chosen, const Content& otherwise, bool merge_bool) {
   const Contents parts{otherwise, chosen};
-  const auto is_flat = [](const Content& part) { return part.primitive() != nullptr && !part.primitive()->imaginary; };
   if (is_flat(chosen) && is_flat(otherwise)) {
     const Dtype dtype = common_dtype(parts);
     return make_primitive({dtype, select(mask, numbers_as(chosen, dtype).data, numbers_as(otherwise, dtype).data)},
@@ -208,44 +211,140 @@ Content interleave(const Buffer& mask, const Content& chosen, const Content& oth
   return take(merge_alike(parts, merging(merge_bool)), select(mask, index + otherwise.length(), index));
 }
 
-Content merge_groups(const Contents& parts, bool merge_bool, const Fits& fits,
-                     const std::function<Content(Contents)>& merge_group) {
-  if (parts.size() == 1) return parts[0];
-  Device& device = parts[0].device();
-  Groups groups(fits);
-  std::vector<Buffer> tags;
-  // For each part, the group and content of each of its types.
-  std::vector<std::vector<std::pair<int64_t, Content>>> members(parts.size());
-  for (std::size_t p = 0; p < parts.size(); ++p) {
-    const Union* given = parts[p].as_union();
-    const Content part = given == nullptr ? parts[p] : unite(given->tags, given->branches, merge_bool);
-    const Union* node = part.as_union();
-    const std::span<const Content> types = node == nullptr ? std::span(&part, 1) : node->branches;
-    for (std::size_t k = 0; k < types.size(); ++k) {
-      const int64_t group = types[k].unknown() != nullptr ? 0 : groups.add(types[k]);
-      members[p].emplace_back(group, types[k]);
-      if (k == 0) {
-        tags.push_back(filled(device, SERRATE_INT8, group, part.length()));
-      } else {
-        tags.back() = choose(node->is_branch(k), group, tags.back());
-      }
-    }
-  }
+// One of the arrays that are put end to end.
+struct Part {
+  /// Null unless it is a union.
+  Buffer tags;
+  Contents types;
+  /// The branch of the result that each type goes to.
+  std::vector<int64_t> groups;
+};
+
+using MergeGroup = std::function<Content(Contents)>;
+
+// Each branch has filler where the parts have other types.
+Contents filled_branches(const std::vector<Part>& parts, int64_t count, const MergeGroup& merge_group) {
   Contents branches;
-  for (int64_t group = 0; group < std::max<int64_t>(groups.count(), 1); ++group) {
+  for (int64_t group = 0; group < count; ++group) {
     Contents pieces;
-    for (std::size_t p = 0; p < parts.size(); ++p) {
-      pieces.push_back(make_unknown(device, parts[p].length()));
-      for (const auto& [owner, content] : members[p]) {
-        if (owner == group) pieces.back() = content;
+    for (const Part& part : parts) {
+      pieces.push_back(make_unknown(part.types[0].device(), part.types[0].length()));
+      for (std::size_t k = 0; k < part.types.size(); ++k) {
+        if (part.groups[k] == group) pieces.back() = part.types[k];
       }
     }
     branches.push_back(merge_group(std::move(pieces)));
   }
+  return branches;
+}
+
+// Each branch is a take() from its own items.
+Contents taken_branches(const std::vector<Part>& parts, int64_t count, const MergeGroup& merge_group) {
+  Device& device = parts[0].types[0].device();
+  std::vector<Contents> pieces(count);
+  std::vector<RunningTotal> totals(count);
+  const auto append = [&](int64_t group, const Content& items) {
+    const Length before = totals[group].get();
+    pieces[group].push_back(items);
+    totals[group].add(items.length());
+    return before;
+  };
+  std::vector<Buffer> ranks;
+  for (const Part& part : parts) {
+    if (!part.tags) {
+      ranks.push_back(iota(device, part.types[0].length()) + append(part.groups[0], part.types[0]));
+      continue;
+    }
+    const RowsByTag rows(part.tags, part.types.size());
+    std::vector<Buffer> befores;
+    for (std::size_t k = 0; k < part.types.size(); ++k) {
+      befores.push_back(filled(device, append(part.groups[k], rows.items_of(k, part.types[k])), 1));
+    }
+    ranks.push_back(rows.ranks() + gather(join(befores), convert(part.tags, SERRATE_INT64)));
+  }
+  const Buffer index = join(ranks);
+  Contents branches;
+  for (Contents& own : pieces) branches.push_back(take(merge_group(std::move(own)), index));
+  return branches;
+}
+
+Content merge_groups(const Contents& contents, bool merge_bool, const Fits& fits, const MergeGroup& merge_group) {
+  if (contents.size() == 1) return contents[0];
+  Groups groups(fits);
+  std::vector<Part> parts;
+  std::vector<Buffer> tags;
+  for (const Content& content : contents) {
+    const Union* given = content.as_union();
+    const Content united = given == nullptr ? content : unite(given->tags, given->branches, merge_bool);
+    const Union* node = united.as_union();
+    Part& part = parts.emplace_back(node == nullptr ? Part{{}, {united}} : Part{node->tags, node->branches});
+    for (const Content& type : part.types) part.groups.push_back(type.unknown() != nullptr ? 0 : groups.add(type));
+    tags.push_back(part.tags ? renumbered(part.tags, part.groups)
+                             : filled(united.device(), SERRATE_INT8, part.groups[0], united.length()));
+  }
+  const int64_t count = std::max<int64_t>(groups.count(), 1);
+  Contents branches =
+      (std::cmp_greater(count, kMostWholeBranches) ? taken_branches : filled_branches)(parts, count, merge_group);
   if (branches.size() == 1) return branches[0];
   return make_union(join(tags), std::move(branches),
-                    shared_parameters(parts, [](const Content& part) { return part.as_union() != nullptr; }));
+                    shared_parameters(contents, [](const Content& part) { return part.as_union() != nullptr; }));
 }
+
+// The branches of a union, with those of the unions among them in their place.
+struct Members {
+  Members(const Buffer& outer, const Contents& branches) {
+    std::vector<int64_t> firsts;
+    for (const Content& branch : branches) {
+      firsts.push_back(std::ssize(types));
+      const std::span<const Content> own = branch.as_union() == nullptr ? std::span(&branch, 1) : branch.children();
+      types.insert(types.end(), own.begin(), own.end());
+    }
+    tags = types.size() == branches.size() ? outer : renumbered(outer, firsts, SERRATE_INT16);
+    for (std::size_t k = 0; k < branches.size(); ++k) {
+      const Union* inner = branches[k].as_union();
+      if (inner == nullptr) continue;
+      parameters = parameters.updated(branches[k].parameters());
+      std::vector<int64_t> own(inner->branches.size());
+      std::iota(own.begin(), own.end(), firsts[k]);
+      tags = choose(equal(outer, static_cast<int64_t>(k)), renumbered(inner->tags, own, SERRATE_INT16), tags);
+    }
+  }
+
+  // Choosing among those takes no memory, and less time than a sort.
+  bool are_few_numbers(const std::vector<int64_t>& which) const {
+    constexpr int kMostChoices = 16;
+    int choices = 0;
+    for (const int64_t k : which) {
+      if (!is_flat(types[k])) return false;
+      const auto word = types[k].primitive()->data.constant();
+      if (!word || word != types[which[0]].primitive()->data.constant()) ++choices;
+    }
+    return choices <= kMostChoices;
+  }
+
+  // These members as one type, which is dead in the rows of others.
+  Content merged(const std::vector<int64_t>& which, bool merge_bool) const {
+    if (which.size() <= kMostWholeBranches || are_few_numbers(which)) {
+      Content result = types[which[0]];
+      for (const int64_t k : std::span(which).subspan(1))
+        result = interleave(equal(tags, k), types[k], result, merge_bool);
+      return result;
+    }
+    // The rows of other members come last, beyond the items.
+    std::vector<int64_t> numbers(types.size(), std::ssize(which));
+    for (int64_t k = 0; k < std::ssize(which); ++k) numbers[which[k]] = k;
+    const RowsByTag rows(renumbered(tags, numbers, which.size() < INT8_MAX ? SERRATE_INT8 : SERRATE_INT16),
+                         which.size());
+    Contents pieces;
+    for (const int64_t k : which) pieces.push_back(rows.items_of(pieces.size(), types[k]));
+    return take(merge_alike(pieces, merging(merge_bool)), rows.places());
+  }
+
+  Contents types;
+  Buffer tags;
+  /// Of the inner unions.
+  Parameters parameters;
+};
 
 bool are_of_one_kind(const Content& a, const Content& b) {
   const Content x = without_option(a), y = without_option(b);
@@ -321,32 +420,21 @@ Content join_of_one_type(const Contents& parts) {
 }
 
 Content unite(const Buffer& tags, const Contents& branches, bool merge_bool, const Parameters& parameters) {
+  const Members members(tags, branches);
   Groups groups(mergeable(merge_bool));
-  Contents merged;
-  Buffer new_tags = filled(tags.device(), SERRATE_INT8, 0, tags.length());
-  Parameters all_parameters;
-  const auto add = [&](const Buffer& here, const Content& content) {
-    const int64_t group = groups.add(content);
-    if (group == std::ssize(merged)) {
-      merged.push_back(content);
-    } else {
-      merged[group] = interleave(here, content, merged[group], merge_bool);
-    }
-    new_tags = choose(here, group, new_tags);
-  };
-  for (std::size_t k = 0; k < branches.size(); ++k) {
-    const Buffer here = equal(tags, static_cast<int64_t>(k));
-    const Union* inner = branches[k].as_union();
-    if (inner == nullptr) {
-      add(here, branches[k]);
-      continue;
-    }
-    all_parameters = all_parameters.updated(branches[k].parameters());
-    for (std::size_t j = 0; j < inner->branches.size(); ++j) add(here & inner->is_branch(j), inner->branches[j]);
+  std::vector<int64_t> group_of;
+  std::vector<std::vector<int64_t>> members_of;
+  for (const Content& type : members.types) {
+    const int64_t group = groups.add(type);
+    members_of.resize(groups.count());
+    members_of[group].push_back(std::ssize(group_of));
+    group_of.push_back(group);
   }
-  all_parameters = all_parameters.updated(parameters);
+  Contents merged;
+  for (const std::vector<int64_t>& which : members_of) merged.push_back(members.merged(which, merge_bool));
+  const Parameters all_parameters = members.parameters.updated(parameters);
   if (merged.size() == 1) return merged[0].with_parameters(merged[0].parameters().updated(all_parameters));
-  return make_union(new_tags, std::move(merged), std::move(all_parameters));
+  return make_union(renumbered(members.tags, group_of), std::move(merged), all_parameters);
 }
 
 }  // namespace serrate

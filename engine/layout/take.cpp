@@ -4,6 +4,7 @@
 
 #include <serrate/error.hpp>
 
+#include "layout/packing/deferred_fields.hpp"
 #include "layout/time.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -49,6 +50,7 @@ Content take(const Content& content, const Selection& selection) {
     if (const auto size = list->lists->size()) return take_regular(content, selection, *size);
     return make_list(list->lists->take(selection), list->content, content.parameters());
   }
+  if (Content rows = selection.index ? take_deferred(content, selection.index) : Content()) return rows;
   return rebuild(
       content, content.device(), selection.length, [&](const Buffer& buffer) { return selection.from(buffer); },
       [&](const Content& child) { return take(child, selection); });

@@ -5,6 +5,7 @@
 
 #include "layout/form.hpp"
 #include "layout/host_content.hpp"
+#include "layout/packing/tight.hpp"
 #include "layout/take.hpp"
 #include "ops/call.hpp"
 #include "runtime/device/device.hpp"
@@ -36,7 +37,7 @@ Backend Array::backend() const { return state_->content ? Backend(state_->conten
 
 bool Array::is_virtual() const {
   if (!state_->content) return false;
-  const std::vector<Buffer> buffers = buffers_of(state_->content);
+  const std::vector<Buffer> buffers = buffers_to_store(state_->content);
   return !std::all_of(buffers.begin(), buffers.end(), std::mem_fn(&Buffer::is_materialized));
 }
 
@@ -69,12 +70,20 @@ Array to_backend(const Array& array, const Backend& backend) {
   return with_state({transfer(Call("to_backend", array)[0], backend.device()), std::nullopt, array.is_scalar()});
 }
 
+Array tightened(const Array& array, Tightener& tighten) {
+  const Array::State& state = array.state();
+  const Content content = state.content ? tighten(state.content) : state.content;
+  return content.is(state.content) ? array : with_state({content, std::nullopt, state.is_scalar, state.follows});
+}
+
 Array materialize(const Array& array) {
-  if (const Content& content = array.state().content) {
-    materialize(buffers_of(content));
-    content.device().synchronize();
-  }
-  return array;
+  const Content& content = array.state().content;
+  if (!content) return array;
+  materialize(buffers_to_store(content));
+  Tightener tighten;
+  Array tight = tightened(array, tighten);
+  content.device().synchronize();
+  return tight;
 }
 
 std::string digest(const Array& array) {

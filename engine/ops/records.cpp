@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "layout/packing/deferred_fields.hpp"
 #include "layout/stored/rows.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/table/options.hpp"
@@ -71,6 +72,11 @@ bool holds_records(const Content& content) {
 }  // namespace
 
 Content project_field(const Content& content, const std::string& name) {
+  if (DeferredFields* fields = deferred_fields(content)) {
+    Content field = fields->field(name);
+    require_supported(field);
+    return field;
+  }
   return change_stored(content, [name](const Content& rows) {
     return at_records(rows, name, [&name](const Content& node) {
       const Content& field = node.record()->fields[node.record()->index(name)];

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "layout/logical/decimal.hpp"
+#include "layout/packing/deferred_fields.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
@@ -19,10 +20,11 @@ std::string own_name(const Content& content) {
   return record.empty() ? content.parameters().text("__list__") : record;
 }
 
+// Leaves deferred fields as they are.
+bool is_record(const Content& content) { return deferred_fields(content) != nullptr || content.record() != nullptr; }
+
 bool has_names(const Content& content) {
-  const auto children = content.children();
-  return !own_name(content).empty() ||
-         (content.record() == nullptr && std::any_of(children.begin(), children.end(), has_names));
+  return !own_name(content).empty() || (!is_record(content) && std::ranges::any_of(content.children(), has_names));
 }
 
 bool is_special(nb::handle object) {
@@ -143,7 +145,7 @@ bool has_context(nb::handle object) {
 
 std::string name_within(const Content& content) {
   std::string name = own_name(content);
-  if (!name.empty() || content.record() != nullptr || content.children().empty()) return name;
+  if (!name.empty() || is_record(content) || content.children().empty()) return name;
   name = name_within(content.children()[0]);
   const auto agrees = [&name](const Content& branch) { return name_within(branch) == name; };
   return std::ranges::all_of(content.children().subspan(1), agrees) ? name : "";

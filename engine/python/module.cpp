@@ -43,10 +43,22 @@ void define_backends(nb::module_& module) {
   });
 }
 
+// Each array gives way to its materialized one, which may hold less, unless another thread has assigned to it
+// meanwhile.
+void materialize_in_place(const nb::list& leaves) {
+  const Result given = to_object(leaves).to_result();
+  const Result done = work([&] { return materialize(given); });
+  const auto leaf = [](const Result& result, std::size_t k) -> const Array& {
+    return std::get<Array>(std::get<Result::Items>(result.value).items.at(k).value);
+  };
+  for (std::size_t k = 0; k < leaves.size(); ++k) {
+    Array* const held = held_array(leaves[k]);
+    if (held != nullptr && &held->state() == &leaf(given, k).state()) *held = leaf(done, k);
+  }
+}
+
 void define_results(nb::module_& module) {
-  module.def(
-      "materialize", [](nb::handle x) { work([result = to_object(x).to_result()] { materialize(result); }); },
-      nb::arg().none());
+  module.def("materialize", materialize_in_place);
   module.def(
       "digest", [](nb::handle x) { return work([result = to_object(x).to_result()] { return digest(result); }); },
       nb::arg().none());

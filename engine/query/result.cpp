@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "layout/host_content.hpp"
+#include "layout/packing/tight.hpp"
 #include "ops/call.hpp"
 #include "ops/histogram/bins.hpp"
 #include "runtime/device/device.hpp"
@@ -29,11 +30,18 @@ struct Leaves {
       histograms.push_back(*histogram);
       if (Buffer output = HistogramBins::output_of(*histogram)) buffers.push_back(std::move(output));
     } else if (const Content& content = std::get<Array>(result.value).state().content) {
-      for (Buffer& buffer : buffers_of(content)) buffers.push_back(std::move(buffer));
+      for (Buffer& buffer : buffers_to_store(content)) buffers.push_back(std::move(buffer));
       devices.insert(&content.device());
     }
   }
 };
+
+void tighten_arrays(Result& result, Tightener& tighten) {
+  if (auto* array = std::get_if<Array>(&result.value)) *array = tightened(*array, tighten);
+  if (auto* several = std::get_if<Result::Items>(&result.value)) {
+    for (Result& item : several->items) tighten_arrays(item, tighten);
+  }
+}
 
 Value value_of(const Result& result) {
   if (const auto* array = std::get_if<Array>(&result.value)) return array->to_list();
@@ -57,8 +65,11 @@ Result materialize(const Result& result) {
   const Leaves leaves(result);
   materialize(leaves.buffers);
   HistogramBins::fill(leaves.histograms);
+  Result tight = result;
+  Tightener tighten;
+  tighten_arrays(tight, tighten);
   for (Device* device : leaves.devices) device->synchronize();
-  return result;
+  return tight;
 }
 
 std::string plan(const Result& result) { return print_plan(Leaves(result).buffers); }

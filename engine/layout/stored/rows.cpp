@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "layout/packing/deferred_fields.hpp"
 #include "layout/take.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/generator.hpp"
@@ -119,6 +120,7 @@ Content marked(const Content& content, const StoredRows& stored) {
 }
 
 bool has_stored(const Content& content) {
+  if (deferred_fields(content) != nullptr) return false;
   return stored_rows(content) != nullptr ||
          (content.record() != nullptr && std::ranges::any_of(content.children(), has_stored));
 }

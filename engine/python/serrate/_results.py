@@ -52,12 +52,14 @@ def materialize(array: Nest) -> Nest:
     each column is read once, common work is done once, and the histograms come back in one wait. An object that holds
     all of a file's events has every column read, so pass only its results. A generator is left alone.
 
+    An array that uses only a small part of its source's memory gets a copy of that part, so the rest can be freed.
+
     >>> x = sr.Array([[1.0, 2.0], [3.0]])
     >>> done = sr.materialize({"twice": x * 2, "spectra": [sr.histogram(x * k, 2, (0, 8)) for k in (1, 2)]})
     >>> done["twice"].is_virtual
     False
     """
-    _core.materialize(array if isinstance(array, (Array, Histogram)) else _results_in(array))
+    _core.materialize([array] if isinstance(array, (Array, Histogram)) else _results_in(array))
     return array
 
 

@@ -1,7 +1,7 @@
 serrate_require(TBB ${SERRATE_LOWEST_TBB} libtbb-dev)
 
 serrate_add_plugin(cpu
-  code.cpp compact.cpp context.cpp histogram.cpp itemwise.cpp machine.cpp plugin.cpp pool.cpp ranges.cpp reduce.cpp
+  code.cpp compact.cpp context.cpp counting.cpp histogram.cpp itemwise.cpp machine.cpp plugin.cpp pool.cpp ranges.cpp reduce.cpp
   scan.cpp sort.cpp variants.cpp)
 target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb serrate_resources)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -13,8 +13,8 @@ endif()
 function(serrate_add_cpu_variant name)
   set(target serrate_cpu_${name})
   add_library(${target} OBJECT
-    vector/gathers.cpp vector/operations.cpp vector/positions.cpp vector/rank_sort.cpp vector/reducers.cpp
-    vector/selection.cpp vector/stream.cpp vector/sums_of_products.cpp vector/table.cpp)
+    vector/gathers.cpp vector/operations.cpp vector/positions.cpp vector/quicksort.cpp vector/rank_sort.cpp
+    vector/reducers.cpp vector/selection.cpp vector/stream.cpp vector/sums_of_products.cpp vector/table.cpp)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_definitions(${target} PRIVATE SERRATE_SDK_TARGET=${name})
   target_compile_options(${target} PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O3>" ${ARGN})

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <serrate/sdk/fold.hpp>
 
+#include "counting.hpp"
 #include "kernels.hpp"
 #include "lists.hpp"
 #include "machine.hpp"
@@ -63,9 +64,10 @@ class Reduction {
   Reduction(Context& context, const serrate_reduce_args& args, Join join)
       : context_(context),
         args_(args),
-        code_(context.loops, *args.program, nullptr, kSmallestTile),
+        flags_(counted_flags(args)),
+        code_(context.loops, flags_ ? *flags_ : *args.program, nullptr, flags_ ? kLargestTile : kSmallestTile),
         lists_(args.lists, args.program->length),
-        reducer_(context.loops.reducer(args.reducer, result_type(*args.program))),
+        reducer_(flags_ ? kFlagCounter : context.loops.reducer(args.reducer, result_type(*args.program))),
         join_(join),
         gives_rank_(args.reducer >= SERRATE_REDUCE_ARGMIN),
         dtype_(gives_rank_ ? SERRATE_INT64 : result_type(*args.program)) {}
@@ -188,6 +190,7 @@ class Reduction {
 
   Context& context_;
   const serrate_reduce_args& args_;
+  std::optional<serrate_program> flags_;
   Code code_;
   Lists lists_;
   Reducer reducer_;

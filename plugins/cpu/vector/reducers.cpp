@@ -38,6 +38,18 @@ SERRATE_FN std::size_t whole_blocks(int count) {
   return (static_cast<std::size_t>(count) + kBlock - 1) / kBlock * kBlock;
 }
 
+// The first lane in which a comparison held.
+template <class Mask>
+SERRATE_FN int first_lane(Mask mask) {
+#if defined(__AVX2__)
+  return __builtin_ctz(_mm256_movemask_epi8(reinterpret_cast<__m256i>(mask))) / sizeof(mask[0]);
+#else
+  int lane = 0;
+  while (mask[lane] == 0) ++lane;
+  return lane;
+#endif
+}
+
 // A rule has a State for a vector of lists, and finishes with that or with one list's items.
 template <class Fold>
 struct Folding {
@@ -245,29 +257,65 @@ struct Extremum {
     return !may_tie_far_end || !any((state.value == Best::far_end()) & (lengths > 0));
   }
 
+  static SERRATE_FN Vector<T> better(Vector<T> candidate, Vector<T> best) {
+    return ahead(candidate, best) ? candidate : best;
+  }
+
+  template <int Distance, int... Lane>
+  static SERRATE_FN T best_lane(Vector<T> row, std::integer_sequence<int, Lane...> lanes) {
+    if constexpr (Distance == 0) {
+      return row[0];
+    } else {
+      return best_lane<Distance / 2>(better(__builtin_shufflevector(row, row, (Lane ^ Distance)...), row), lanes);
+    }
+  }
+
+  // Equal to the best item, or the far end if none beats that.
+  static SERRATE_FN T best_value(const T* items, int64_t count) {
+    // Several vectors hide the latency of each other's comparisons.
+    constexpr int kVectors = 4;
+    const Vector<T> none = splat(Best::far_end());
+    Vector<T> best[kVectors] = {none, none, none, none};
+    int64_t done = 0;
+    for (; done + kVectors * kLanes<T> <= count; done += kVectors * kLanes<T>) {
+      prefetch_after<kVectors * kVectorBytes>(items + done);
+#pragma GCC unroll 4
+      for (int k = 0; k < kVectors; ++k) best[k] = better(load(items + done + k * kLanes<T>), best[k]);
+    }
+#pragma GCC unroll 4
+    for (int k = 0; k < kVectors; ++k) {
+      const int64_t first = smaller(done + k * kLanes<T>, count);
+      const auto inside = lane_numbers<Signed<T>>() < static_cast<Signed<T>>(count - first);
+      best[k] = better(inside ? load(items + first) : none, best[k]);
+    }
+    return best_lane<kLanes<T> / 2>(better(better(best[0], best[1]), better(best[2], best[3])),
+                                    std::make_integer_sequence<int, kLanes<T>>{});
+  }
+
+  // Without GivesRank, the rank only says whether an item is present.
   Partial along(int64_t start, int64_t count) const {
-    const Ranks lengths = splat(static_cast<Signed<T>>(count));
-    // Two states hide the latency of each other's comparisons.
-    State states[2];
-    Ranks rank = lane_numbers<Signed<T>>();
-    for (int64_t done = 0; done < count;) {
-      prefetch_after<2 * kVectorBytes>(values + start + done);
-      for (State& state : states) {
-        state.add(load(values + start + done), rank, lengths);
-        rank += kLanes<T>;
-        done += kLanes<T>;
+    // The stretch with the best item is read twice, so it should be short.
+    constexpr int64_t kStretch = GivesRank ? 1024 : kLongestPiece;
+    const T* items = values + start;
+    T value = Best::far_end();
+    int64_t rank = -1;
+    for (int64_t done = 0; done < count; done += kStretch) {
+      const T candidate = best_value(items + done, smaller(kStretch, count - done));
+      rank = ahead(candidate, value) ? done : rank;
+      value = ahead(candidate, value) ? candidate : value;
+    }
+    if (rank < 0) {
+      Best best;
+      for (int64_t i = 0; may_tie_far_end && i < count; ++i) {
+        if (present == nullptr || present[start + i] != 0) best.merge(items[i], i);
       }
+      return {sdk::to_word(best.value), best.rank};
     }
-    Best best;
-    for (const State& state : states) {
-      for (int lane = 0; lane < kLanes<T>; ++lane) best.merge(state.value[lane], state.rank[lane]);
-    }
-    if (best.rank < 0 && may_tie_far_end) {
-      for (int64_t i = 0; i < count; ++i) {
-        if (present == nullptr || present[start + i] != 0) best.merge(values[start + i], i);
-      }
-    }
-    return {sdk::to_word(best.value), best.rank};
+    // Only zeros can be equal and have other bits.
+    if (!GivesRank && !(sdk::kIsFloat<T> && value == 0)) return {sdk::to_word(value), 0};
+    while (!any(load(items + rank) == value)) rank += kLanes<T>;
+    rank += first_lane(load(items + rank) == value);
+    return {sdk::to_word(items[rank]), rank};
   }
 
   Output alone(int64_t start, int64_t count) const {
@@ -350,9 +398,6 @@ constexpr Reducer kReducer = {reduce_lists<Rule>, reduce_piece<Rule>};
 template <class Fold>
 constexpr Reducer kFolder = {reduce_lists<Folding<Fold>>, reduce_piece<Folding<Fold>>, Folding<Fold>::pieces};
 
-template <class T, bool Largest>
-constexpr Reducer kRankReducer = {reduce_lists<Extremum<T, Largest, true>>, reduce_piece<Extremum<T, Largest, false>>};
-
 template <class T>
 Reducer choose_for_type(int reducer) {
   using Wrapping = sdk::Wrapping<T>;
@@ -370,9 +415,9 @@ Reducer choose_for_type(int reducer) {
     case SERRATE_REDUCE_MAX:
       return kReducer<Extremum<T, true, false>>;
     case SERRATE_REDUCE_ARGMIN:
-      return kRankReducer<T, false>;
+      return kReducer<Extremum<T, false, true>>;
     default:
-      return kRankReducer<T, true>;
+      return kReducer<Extremum<T, true, true>>;
   }
 }
 

@@ -78,12 +78,29 @@ void check_one_slot(Trial& trial) {
   compare(trial, "weights with every digit full", histogram_call(program, 3));
 }
 
+// A backend may keep the limbs of common weights apart, so these cross every boundary between limbs near 1.
+void check_magnitudes(Trial& trial) {
+  constexpr int64_t kLength = 100000;
+  for (const int64_t bins : {3, 262, 263}) {
+    Column weights(SERRATE_FLOAT64, kLength);
+    for (int64_t i = 0; i < kLength; ++i) {
+      const auto exponent = static_cast<int>(trial.random.between(-140, 110));
+      weights.set_bits(i, sdk::to_word(std::ldexp(trial.random.uniform() - 0.5, exponent)));
+    }
+    Program program{Lists(Shape{kLength})};
+    program.results = {program.load(share(make_integers(trial.random, kLength, 0, bins + 1))),
+                       program.load(share(weights))};
+    compare(trial, fmt::format("{} bins", bins), histogram_call(program, bins));
+  }
+}
+
 const bool kRegistered = [] {
   for (const int64_t bins : {1, 7, 100, 318, 510, 2000, 4094, 8190, 20000, 150000}) {
     add_case({.cell = "histogram", .part = fmt::format("bins_{}", bins), .body = [bins](Trial& trial) {
                 check_bins(trial, bins);
               }});
   }
+  add_case({.cell = "histogram", .part = "magnitudes", .body = check_magnitudes});
   add_case({.cell = "histogram", .part = "ranges", .body = check_ranges});
   return add_case({.cell = "histogram", .part = "one_slot", .body = check_one_slot});
 }();

@@ -71,6 +71,9 @@ void check_reduce(Trial& trial, const Lists& lists) {
   Program count(lists);
   count.results = {count.convert(SERRATE_OP_CAST, SERRATE_INT64, count.load(most))};
   compare(trial, "count of flags", reduce_call(count, lists, SERRATE_REDUCE_SUM));
+  count.present = count.load(share(make_flags(trial.random, lists.length, 0.5)));
+  count.results = {count.convert(SERRATE_OP_CAST, SERRATE_INT64, count.apply(SERRATE_OP_NOT, count.load(few)))};
+  compare(trial, "count of present flags", reduce_call(count, lists, SERRATE_REDUCE_SUM));
   Program first = loading(lists, {}, few);
   first.results = {first.position(SERRATE_OP_INDEX)};
   compare(trial, "first flagged index", reduce_call(first, lists, SERRATE_REDUCE_MIN));
@@ -147,6 +150,24 @@ void check_sort(Trial& trial, const Lists& lists) {
   }
 }
 
+// A backend may sort a long list on only the bits that its keys' range needs, or on the highest bits first.
+void check_key_ranges(Trial& trial) {
+  for (const int64_t length : {5000, (1 << 18) + 77}) {
+    const Lists lists(Shape{length});
+    for (const int bits : {0, 1, 7, 11, 12, 32, 33, 50}) {
+      const int64_t low = trial.random.pick(std::array{int64_t{0}, int64_t{-3}, INT64_MIN, int64_t{1} << 61});
+      Column keys = make_integers(trial.random, length, low, low + (int64_t{1} << bits) - 1);
+      // One outlier leaves all the others tied in their highest bits.
+      for (const bool has_outlier : {false, true}) {
+        if (has_outlier) keys.set_bits(trial.random.between(0, length - 1), INT64_MAX);
+        const bool positions = !has_outlier || trial.random.chance(0.5);
+        compare(trial, fmt::format("{} keys of {} bits{}", length, bits, has_outlier ? " and an outlier" : ""),
+                sort_call(share(keys), lists, trial.random.chance(0.5), positions));
+      }
+    }
+  }
+}
+
 void check_search(Trial& trial, const Lists& lists) {
   std::vector<int64_t> counts(lists.count);
   for (int64_t& count : counts) count = trial.random.between(0, lists.count < 10 ? 20000 : 6);
@@ -182,6 +203,7 @@ const bool kRegistered = add_shape_cases("reduce", check_reduce) && add_shape_ca
                          add_shape_cases("search", check_search) &&
                          add_case({.cell = "reduce", .part = "long_neighbours", .body = check_long_neighbours}) &&
                          add_case({.cell = "reduce", .part = "giant_complex", .body = check_giant_complex_products}) &&
+                         add_case({.cell = "sort", .part = "key_ranges", .body = check_key_ranges}) &&
                          add_case({.cell = "scatter", .part = "random", .body = check_scatter});
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "ops/grouping.hpp"
 
+#include <algorithm>
+#include <serrate/sdk/fold.hpp>
+
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/types/decimal.hpp"
@@ -11,6 +14,11 @@ namespace {
 
 using std::int64_t;
 
+bool has_only_numbers(const Content& content) {
+  if (content.option() == nullptr && content.record() == nullptr) return content.primitive() != nullptr;
+  return std::ranges::all_of(content.children(), has_only_numbers);
+}
+
 // Groups of lists, turned into lists of groups: the first items of a group's lists form one new group, their second
 // items the next, and so on.
 struct Transposed {
@@ -21,7 +29,8 @@ struct Transposed {
   List source;
   Buffer order;
 
-  Transposed(const Groups& old, const Content& items) {
+  /// With `may_pad`, the new groups may have absent items in place of those that a list lacks.
+  Transposed(const Groups& old, const Content& items, bool may_pad) {
     const Lists& outer = *old.lists;
     const Buffer present = both(old.present, validity(items));
     const Content plain = without_option(items);
@@ -29,22 +38,86 @@ struct Transposed {
     if (const auto size = plain.list()->lists->size()) {
       source = *plain.list();
       shape = Lists::regular(outer.device(), *size, outer.count());
-      groups.lists = Lists::from_counts(shape->spread(outer.counts()));
-      list = groups.lists->spread(shape->spread(outer.starts())) + groups.lists->ranks();
-      order = list * *size + groups.lists->spread(shape->ranks());
+      list = pad(outer, *size);
       groups.present = Selection(list).from(present);
     } else {
       source = as_lists(plain, present).value_or(List{});
       const Lists& inner = *source.lists;
       shape = Lists::from_counts(greater(reduce(SERRATE_REDUCE_MAX, inner.counts(), outer.kernel_offsets()), 0));
-      const Buffer group = inner.spread(outer.spread(shape->starts())) + inner.ranks();
-      order = sort_ranks(group, {});
-      const Buffer offsets = search(gather(group, order), {}, iota(outer.device(), shape->total() + 1), {}, false);
-      groups.lists = Lists::packed(offsets, inner.total());
-      list = gather(inner.parents(), order);
+      list = is_nearly_regular(outer) ? pad_and_filter(outer, may_pad) : sort_by_rank(outer);
     }
-    groups.position = gather(old.position ? old.position : outer.ranks(), list);
+    if (old.position || !has_every_list_) groups.position = gather(old.position ? old.position : outer.ranks(), list);
   }
+
+  /// Where each of the source's items is in the new groups, none of which is absent.
+  Buffer places(const Lists& outer) const {
+    if (!has_every_list_) {
+      const Buffer index = iota(outer.device(), order.length());
+      return scatter(index, order, index);
+    }
+    const Lists& inner = *source.lists;
+    const auto of_group = [&](const Buffer& values) { return inner.spread(outer.spread(values)); };
+    return of_group(gather(groups.lists->offsets(), shape->starts())) + inner.ranks() * of_group(outer.counts()) +
+           inner.spread(outer.ranks());
+  }
+
+ private:
+  // Each of these three sets `groups.lists` and `order`, and returns the list that each item is from.
+
+  // Every new group has an item for every list of its old group, as if all were equally long.
+  Buffer pad(const Lists& outer, std::optional<int64_t> size) {
+    has_every_list_ = true;
+    groups.lists = Lists::from_counts(shape->spread(outer.counts()));
+    Buffer list = groups.lists->spread(shape->spread(outer.starts())) + groups.lists->ranks();
+    order = (size ? list * *size : gather(source.lists->starts(), list)) + groups.lists->spread(shape->ranks());
+    return list;
+  }
+
+  Buffer pad_and_filter(const Lists& outer, bool may_pad) {
+    Buffer list = pad(outer, std::nullopt);
+    if (groups.lists->total().get() == source.lists->total().get()) return list;
+    const Buffer exists = order < gather(source.lists->stops(), list);
+    // A short group is summed from left to right, so absent items change no bit.
+    if (may_pad && has_only_numbers(source.content) && !first_true(outer.counts() > sdk::kShortList)) {
+      groups.present = exists;
+      return list;
+    }
+    const Lists::Packing kept = groups.lists->filter(exists);
+    has_every_list_ = false;
+    groups.lists = Lists::packed(kept.lists->offsets(), source.lists->total());
+    order = kept.items.from(order);
+    return kept.items.from(list);
+  }
+
+  Buffer sort_by_rank(const Lists& outer) {
+    const Lists& inner = *source.lists;
+    const ListsPtr items = outer.count().known() == 1
+                               ? Lists::single(outer.device(), inner.total())
+                               : Lists::packed(gather(inner.offsets(), outer.offsets()), inner.total());
+    const bool is_narrow = inner.total().known().value_or(INT64_MAX) <= INT32_MAX;
+    order = items->spread(items->starts()) +
+            sort_ranks(convert(inner.ranks(), is_narrow ? SERRATE_INT32 : SERRATE_INT64), items->kernel_offsets());
+    // A new group has an item of each list that is longer than its rank.
+    const Buffer lengths = sort_values(inner.counts(), outer.kernel_offsets());
+    const Buffer offsets = outer.kernel_offsets();
+    const Buffer shorter = search(lengths, offsets, shape->ranks(), offsets ? shape->offsets() : Buffer(), true);
+    groups.lists = Lists::packed(offsets_from_counts(shape->spread(outer.counts()) - shorter), inner.total());
+    return gather(inner.parents(), order);
+  }
+
+  // Whether padding costs less than sorting. Finding out takes a wait, and is not worth loading anything for.
+  bool is_nearly_regular(const Lists& outer) const {
+    constexpr int64_t kManyItems = 1 << 12;
+    constexpr int64_t kMostPaddedPerItem = 3;
+    const Lists& inner = *source.lists;
+    if (outer.count().known() != 1 && !(inner.offsets().is_loaded() && outer.offsets().is_loaded())) return false;
+    if (inner.total().get() < kManyItems) return false;
+    const Buffer padded = convert(shape->counts(), SERRATE_FLOAT64) * convert(outer.counts(), SERRATE_FLOAT64);
+    return *read(reduce(SERRATE_REDUCE_SUM, padded)).as<double>() <=
+           static_cast<double>(kMostPaddedPerItem * inner.total().get());
+  }
+
+  bool has_every_list_ = false;
 };
 
 // Whether the items are lists that a reduction has to transpose. A union of lists is opened first.
@@ -58,7 +131,7 @@ bool has_lists_inside(Content& items) {
 
 Content reduce_groups(const Groups& groups, Content items, bool mask_identity, const GroupReducer& reducer) {
   if (has_lists_inside(items)) {
-    const Transposed next(groups, items);
+    const Transposed next(groups, items, true);
     return make_list(next.shape,
                      reduce_groups(next.groups, take(next.source.content, next.order), mask_identity, reducer));
   }
@@ -84,10 +157,10 @@ Content map_groups(const Groups& groups, Content items, const GroupMapper& mappe
   const Content plain = without_option(items);
   const List& given = *plain.list();
   // Missing lists are emptied, so that no result lands in one.
-  const Transposed next(groups, valid ? make_option(valid, make_list(given.lists->irregular(), given.content)) : items);
+  const Transposed next(groups, valid ? make_option(valid, make_list(given.lists->irregular(), given.content)) : items,
+                        false);
   const Content mapped = map_groups(next.groups, take(next.source.content, next.order), mapper, moves_missing);
-  const Buffer index = iota(items.device(), next.order.length());
-  const Content restored = take(mapped, scatter(index, next.order, index));
+  const Content restored = take(mapped, next.places(*groups.lists));
   return make_option(valid, make_list(next.source.lists, restored, plain.parameters()), items.parameters());
 }
 

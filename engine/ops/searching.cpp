@@ -3,7 +3,8 @@
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
-#include "ops/ordering.hpp"
+#include "ops/order/keys.hpp"
+#include "ops/order/strings.hpp"
 #include "ops/table/operation.hpp"
 #include "ops/types/decimal.hpp"
 #include "ops/types/exact.hpp"
@@ -13,19 +14,49 @@
 namespace serrate {
 namespace {
 
-// A table of lists and the needles for each list, as INT64 keys in one order.
+// A table of lists and the needles for each list, of types that compare.
 struct Lookup {
   ListsPtr table_lists;
-  Buffer table;
+  Content table;
   ListsPtr needle_lists;
-  Buffer needles;
-  /// The needles as they were given.
-  Content items;
+  Content needles;
 
-  Buffer ranks(const Buffer& sorted, bool right) const {
-    return search(sorted, table_lists->kernel_offsets(), needles, needle_lists->kernel_offsets(), right);
+  /// Both as INT64 keys in one order.
+  std::pair<Buffer, Buffer> keys(const Call& call) const {
+    const Primitive* numbers = table.primitive();
+    if (numbers != nullptr && !numbers->imaginary && needles.primitive() != nullptr) {
+      return {Keys(call, table).integers(), Keys(call, needles).integers()};
+    }
+    const Buffer all = Keys(call, merge({table, needles}, true)).integers();
+    return {slice(all, 0, table.length()), slice(all, table.length(), needles.length())};
+  }
+
+  Buffer ranks(const Buffer& sorted, const Buffer& wanted, bool right) const {
+    return search(sorted, table_lists->kernel_offsets(), wanted, needle_lists->kernel_offsets(), right);
+  }
+
+  /// Whether there is one table, and enough needles to repay indexing it.
+  bool is_worth_indexing() const {
+    constexpr std::int64_t kManyNeedles = 1 << 12;
+    const std::int64_t count = needles.length().known().value_or(INT64_MAX);
+    if (table_lists->count().known() != 1 || count < kManyNeedles) return false;
+    return table.length().get() > 0 && table.length().get() <= count;
   }
 };
+
+Buffer is_in_table(const Call& call, const Lookup& lookup) {
+  const bool indexes = lookup.is_worth_indexing();
+  if (indexes && lookup.table.is_string() && lookup.needles.is_string() && !decimal_type(lookup.table)) {
+    if (const auto found = find_strings(*lookup.table.list(), *lookup.needles.list())) return found->is_there;
+  }
+  const auto [table, needles] = lookup.keys(call);
+  if (indexes) return has_integers(table, needles);
+  const Lists& lists = *lookup.table_lists;
+  const Buffer sorted = sort_values(table, lists.kernel_offsets());
+  const Buffer rank = lookup.ranks(sorted, needles, false);
+  const Buffer there = gather(sorted, lookup.needle_lists->spread(lists.starts()) + rank);
+  return (rank < lookup.needle_lists->spread(lists.counts())) & equal(there, needles);
+}
 
 using Finder = std::function<Buffer(const Lookup&)>;
 
@@ -74,10 +105,7 @@ Content look_up(const Call& call, const List& table, const ListsPtr& needle_list
   if (!are_mergeable(haystack, items, true)) {
     call.fail(ErrorKind::type, "it cannot compare " + type_of(items) + " with " + type_of(haystack));
   }
-  const Buffer keys = Keys(call, merge({haystack, items}, true)).integers();
-  const Length size = haystack.length();
-  return make_numbers(
-      find({table.lists, slice(keys, 0, size), needle_lists, slice(keys, size, items.length()), items}));
+  return make_numbers(find({table.lists, haystack, needle_lists, items}));
 }
 
 // The call's operands are the table and the needles. Missing items of the table are ignored.
@@ -103,22 +131,22 @@ Array searchsorted(const Array& sorted, const Array& values, const std::string& 
   const Call call("searchsorted", {sorted, values});
   call.refuse_none(1);
   if (side != "left" && side != "right") call.fail(ErrorKind::value, "no side " + not_among(side, {"left", "right"}));
-  return look_up_all(call, [&side](const Lookup& lookup) { return lookup.ranks(lookup.table, side == "right"); });
+  return look_up_all(call, [&](const Lookup& lookup) {
+    const auto [table, needles] = lookup.keys(call);
+    return lookup.ranks(table, needles, side == "right");
+  });
 }
 
 Array isin(const Array& x, const Array& values) {
   Call("isin", values).refuse_none(0);
   const Call call("isin", {values.is_scalar() ? Array(Value::List{values.to_list()}) : values, x});
-  return look_up_all(call, [](const Lookup& lookup) {
-    const Lists& table = *lookup.table_lists;
-    const Buffer sorted = sort_values(lookup.table, table.kernel_offsets());
-    const Buffer rank = lookup.ranks(sorted, false);
-    const Buffer there = gather(sorted, lookup.needle_lists->spread(table.starts()) + rank);
-    Buffer found = (rank < lookup.needle_lists->spread(table.counts())) & equal(there, lookup.needles);
+  return look_up_all(call, [&call](const Lookup& lookup) {
+    Buffer found = is_in_table(call, lookup);
     // NaN and NaT equal nothing.
-    if (const Primitive* numbers = lookup.items.primitive()) {
+    if (const Primitive* numbers = lookup.needles.primitive()) {
       for (const Buffer& part : {numbers->data, numbers->imaginary}) {
-        if (part) found = found & (numbers->dtype.is_time() ? differs(part, kNotATime) : equal(part, part));
+        if (part && numbers->dtype.is_time()) found = found & differs(part, kNotATime);
+        if (part && is_float(part.dtype())) found = found & equal(part, part);
       }
     }
     return found;

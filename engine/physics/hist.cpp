@@ -13,7 +13,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
 #include "ops/histogram/bins.hpp"
-#include "ops/ordering.hpp"
+#include "ops/order/keys.hpp"
 #include "physics/corrections/tables.hpp"
 #include "runtime/graph/kernels.hpp"
 

@@ -23,13 +23,13 @@ std::vector<int64_t> slots_from(const HostItems& outputs, const Histogram& histo
   const auto* words = outputs.as<int64_t>();
   if (!histogram.is_weighted()) return {words, words + outputs.length};
   const int64_t size = (std::ssize(histogram.edges()) + 1) * SERRATE_WEIGHT_LIMBS;
-  std::vector<int64_t> total(size);
-  for (int64_t start = 0; start < outputs.length; start += size) {
-    std::vector<int64_t> part(words + start, words + start + size);
-    carry(part);
-    std::ranges::transform(total, part, total.begin(), std::plus());
-  }
+  std::vector<int64_t> total(words, words + size);
   carry(total);
+  for (int64_t start = size; start < outputs.length; start += size) {
+    // Limbs that have been carried leave room for a whole output.
+    std::transform(total.begin(), total.end(), words + start, total.begin(), std::plus());
+    carry(total);
+  }
   return total;
 }
 

@@ -9,10 +9,15 @@
 namespace serrate {
 
 void carry_limbs(std::span<std::int64_t> limbs) {
-  for (std::size_t k = 0; k + 1 < limbs.size(); ++k) {
-    limbs[k + 1] += limbs[k] >> 32;
-    limbs[k] &= 0xffffffff;
+  std::int64_t carry = 0;
+  for (std::int64_t& limb : limbs.first(limbs.size() - 1)) {
+    // Most limbs are zero, and stay so.
+    if ((limb | carry) == 0) continue;
+    carry += limb;
+    limb = carry & 0xffffffff;
+    carry >>= 32;
   }
+  limbs.back() += carry;
 }
 
 double round_limbs(std::span<const std::int64_t> limbs, int exponent) {

@@ -11,7 +11,7 @@
 #include "ops/broadcast.hpp"
 #include "ops/grouping.hpp"
 #include "ops/histogram/bins.hpp"
-#include "ops/ordering.hpp"
+#include "ops/order/lookup.hpp"
 #include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -82,11 +82,9 @@ std::vector<double> equal_edges(const Call& call, int64_t bins, std::pair<double
 }
 
 // Each value's slot among explicit edges, of which the last belongs to the last bin.
-Buffer find_slots(const Call& call, const Buffer& given, const std::vector<double>& edges) {
-  const auto key = [&call](const Buffer& numbers) { return Keys(call, make_numbers(numbers)).integers(); };
+Buffer find_slots(const Buffer& given, const std::vector<double>& edges) {
   const Buffer values = convert(given, SERRATE_FLOAT64);
-  const Buffer slots =
-      search(key(upload_literal(call.device(), host_items(edges, SERRATE_FLOAT64))), {}, key(values), {}, true);
+  const Buffer slots = rank_among(edges, values);
   return choose(differs(values, values), -1, choose(equal(values, edges.back()), std::ssize(edges) - 1, slots));
 }
 
@@ -109,7 +107,7 @@ Histogram histogram(const Array& x, const HistogramOptions& options) {
     if (std::adjacent_find(edges.begin(), edges.end(), out_of_order) != edges.end()) {
       call.fail(ErrorKind::value, "the edges must not decrease");
     }
-    samples.values = find_slots(call, samples.values, edges);
+    samples.values = find_slots(samples.values, edges);
   }
   return HistogramBins::waiting(
       edges, options.weights.has_value(),

@@ -8,7 +8,7 @@
 
 #include "layout/form.hpp"
 #include "layout/take.hpp"
-#include "ops/ordering.hpp"
+#include "ops/order/keys.hpp"
 #include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -40,11 +40,9 @@ bool holds_categorical(const Content& content) {
 }
 
 Content distinct(const Call& call, const Content& items) {
-  const ListsPtr whole = Lists::single(call.device(), items.length());
-  const Keys keys(call, items);
-  const Buffer order = keys.order(*whole);
+  const Keys::Runs equal = Keys(call, items).runs();
   // The sort is stable, so each run starts with its value's first appearance.
-  return take(items, sort_values(gather(order, true_positions(keys.starts_run(*whole, order, true))), {}));
+  return take(items, sort_values(gather(equal.order, equal.runs->starts()), {}));
 }
 
 bool is_json(const Value& value) {

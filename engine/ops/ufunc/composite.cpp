@@ -1,11 +1,15 @@
 #include "ops/ufunc/composite.hpp"
 
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <numbers>
 #include <span>
+#include <tuple>
 
 #include "layout/dtype.hpp"
+#include "runtime/graph/generator.hpp"
+#include "runtime/graph/kernels.hpp"
 
 namespace serrate::composite {
 namespace {
@@ -32,6 +36,30 @@ Buffer scaled(B x, B n) {
 
 // As UINT64, which holds the size of the lowest integer too.
 Buffer magnitude(B x) { return convert(Dtype(x.dtype()).is_unsigned() ? x : size_of(x), SERRATE_UINT64); }
+
+// Euclid's algorithm on UINT64 of so many bits, unrolled for the worst case, since a program has no loop. Taking the
+// remainder nearest to zero divides the numbers by 1 + sqrt(2) at each step, so five bits need at most four steps.
+Buffer euclid(Buffer a, Buffer b, int bits) {
+  // Vector units divide only floats. Up to 2^52, a quotient rounds to the right integer and the rest is exact.
+  const bool in_floats = bits <= kFractionBits;
+  if (in_floats) std::tie(a, b) = std::pair(wide(a), wide(b));
+  for (int steps = bits * 4 / 5 + 1; steps > 0; --steps) {
+    const Buffer rest = in_floats ? size_of(a - compute(SERRATE_OP_RINT, a / b) * b) : lesser(a % b, b - a % b);
+    // After a division by zero, b is NaN.
+    a = select(b > 0, b, a);
+    b = rest;
+  }
+  return convert(a, SERRATE_UINT64);
+}
+
+// No narrower float is subnormal as a float64.
+Buffer is_subnormal(B x) {
+  return x.dtype() == SERRATE_FLOAT64 ? size_of(x) < DBL_MIN : bools(x.device(), false, x.length());
+}
+
+// As a float64 that is not subnormal, for which it may have been multiplied by 2^kLift.
+constexpr int kLift = 64;
+Buffer lifted(B x) { return select(is_subnormal(x), wide(x) * 0x1p64, wide(x)); }
 
 // The distance from a float64 `size` to the next larger number of the dtype.
 Buffer gap_above(B size, serrate_dtype dtype) {
@@ -108,15 +136,14 @@ Buffer logaddexp2(B a, B b) {
 
 Buffer mantissa(B given, B /*same*/) {
   const Buffer x = wide(given);
-  return select(is_finite_nonzero(x), scaled(x, -exponent(x, x)), x);
+  constexpr std::int64_t kHalf = std::int64_t{kExponentBias - 1} << kFractionBits;
+  return select(is_finite_nonzero(x), from_bits((bits_of(lifted(given)) & ~kExponentMask) | kHalf), x);
 }
 
 Buffer exponent(B given, B /*same*/) {
-  constexpr int kLift = 64;
-  const Buffer x = wide(given);
-  const Buffer is_subnormal = size_of(x) < DBL_MIN;
-  const Buffer biased = (bits_of(select(is_subnormal, x * 0x1p64, x)) & kExponentMask) >> kFractionBits;
-  return choose(is_finite_nonzero(x), biased - (kExponentBias - 1) - choose(is_subnormal, kLift, 0), 0);
+  const Buffer biased = (bits_of(lifted(given)) & kExponentMask) >> kFractionBits;
+  return choose(is_finite_nonzero(wide(given)), biased - (kExponentBias - 1) - choose(is_subnormal(given), kLift, 0),
+                0);
 }
 
 Buffer ldexp(B x, B n) {
@@ -161,17 +188,14 @@ Buffer bitwise_count(B x, B /*same*/) {
   return (((fours + (fours >> 4)) & (kEachByte * 0x0f)) * kEachByte) >> 56;
 }
 
-// Euclid's algorithm, unrolled for the worst case, since a program has no loop. Taking the remainder nearest to zero
-// divides the numbers by 1 + sqrt(2) at each step, so that five bits need at most four steps.
 Buffer gcd(B x, B y) {
-  Buffer a = magnitude(x);
-  Buffer b = magnitude(y);
-  for (int steps = 8 * Dtype(x.dtype()).bytes() * 4 / 5 + 1; steps > 0; --steps) {
-    const Buffer remainder = a % b;
-    a = select(equal(b, 0), a, b);
-    b = lesser(remainder, b - remainder);
-  }
-  return a;
+  const Buffer a = magnitude(x);
+  const Buffer b = magnitude(y);
+  const Buffer largest = reduce(SERRATE_REDUCE_MAX, greater(a, b));
+  const auto define = [=] {
+    return euclid(a, b, static_cast<int>(std::bit_width(*read(largest).as<std::uint64_t>())));
+  };
+  return defined_later(SERRATE_UINT64, a.length(), {a, b, largest}, define, "gcd");
 }
 
 Buffer lcm(B x, B y) { return magnitude(x) / gcd(x, y) * magnitude(y); }

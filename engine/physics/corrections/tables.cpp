@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/order/lookup.hpp"
 #include "runtime/graph/generator.hpp"
 
 namespace serrate::corrections {
@@ -93,6 +94,9 @@ Buffer rank_in(const std::vector<std::span<const T>>& rows, const Buffer& which,
   }
   if constexpr (std::is_floating_point_v<T>) {
     if (Buffer rank = rank_on_grid(row, x)) return rank;
+    // From here on, a search takes more gathers than finding a value's cell first does.
+    constexpr std::size_t kFewestInCells = 16;
+    if (row.size() >= kFewestInCells && !x.constant()) return rank_among(row, x);
   }
   return binary_search<T>({row}, constant(0), x);
 }

@@ -96,6 +96,17 @@ def test_gcd_takes_enough_steps_for_the_slowest_pairs(dtype):
     assert sr.gcd(x, y).to_list() == [math.gcd(a, b) for a, b in pairs]
 
 
+@pytest.mark.parametrize("bits", range(1, 56))
+def test_gcd_takes_enough_steps_for_numbers_of_each_width(bits):
+    pairs = np.random.default_rng(0).integers(0, 1 << bits, (500, 2)).tolist()
+    small, large = 0, 1
+    while large < 1 << bits:
+        pairs += [(small, large), (large, small), ((1 << bits) - 1, large)]
+        small, large = large, 2 * large + small
+    x, y = np.array(pairs).T
+    assert sr.gcd(x, y).to_list() == [math.gcd(a, b) for a, b in pairs]
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("deg", [False, True])
 def test_angle_is_numpys(dtype, deg):

@@ -2,9 +2,9 @@
 
 # The slowest files come first, so that they start first.
 serrate_add_plugin(cuda
-  kernels/reduce_program.cu kernels/run.cu kernels/sort.cu kernels/reduce.cu kernels/scan.cu interpreter/slow_path.cu
-  kernels/compact.cu kernels/search.cu kernels/single_run.cpp interpreter/assemble.cpp interpreter/executable.cpp
-  interpreter/graph.cpp compiled/cache.cpp runtime/context.cpp runtime/transfer.cpp plugin.cpp)
+  kernels/reduce_program.cu kernels/run.cu kernels/sort.cu kernels/sort_radix.cu kernels/reduce.cu kernels/scan.cu
+  interpreter/slow_path.cu kernels/compact.cu kernels/search.cu kernels/single_run.cpp interpreter/assemble.cpp
+  interpreter/executable.cpp interpreter/graph.cpp compiled/cache.cpp runtime/context.cpp runtime/transfer.cpp plugin.cpp)
 add_subdirectory(compiled)
 target_link_libraries(serrate_plugin_cuda PRIVATE serrate_cuda_sources serrate_resources ${CMAKE_DL_LIBS})
 

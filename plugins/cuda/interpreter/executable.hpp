@@ -34,7 +34,7 @@ class Executable {
 
 /// Where the warps' slots begin in a block's shared memory, after its histogram.
 SERRATE_FN int slots_start(const Sinks& sinks) {
-  return (sinks.shared_slots * 4 + kSlotUnit - 1) / kSlotUnit * kSlotUnit;
+  return (sinks.shared_slots * sinks.slot_words * 4 + kSlotUnit - 1) / kSlotUnit * kSlotUnit;
 }
 
 /// map for a program of any size, one item and one instruction at a time. `values` name instructions.

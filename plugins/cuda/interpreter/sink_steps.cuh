@@ -44,8 +44,9 @@ SERRATE_DEVICE void bin(Machine& machine, const Operands& step, const Sinks& sin
   machine.transform_in_turns<double>([&](double x, int /*place*/) { return bins.slot(x); });
 }
 
-inline __device__ __noinline__ void add_weight(std::int64_t* limbs, double weight) {
-  sdk::add_weight(weight, [limbs](int limb, std::int64_t amount) { atomic_add(limbs + limb, amount); });
+inline __device__ __noinline__ void add_weight(std::int64_t* output, bool is_shared, std::uint64_t slot,
+                                               double weight) {
+  weigh_slot(output, is_shared, slot, weight);
 }
 
 SERRATE_DEVICE void weigh(Machine& machine, const Operands& step, const Sinks& sinks) {
@@ -59,7 +60,7 @@ SERRATE_DEVICE void weigh(Machine& machine, const Operands& step, const Sinks& s
 #pragma unroll 1
   for (int place = 0; place < kTile; place += kWarpSize) {
     if (slots[place] == UINT64_MAX) continue;
-    add_weight(sinks.counts + slots[place] * SERRATE_WEIGHT_LIMBS, machine.slot<double>(step.b)[place]);
+    add_weight(sinks.counts, sinks.shared_slots != 0, slots[place], machine.slot<double>(step.b)[place]);
   }
   machine.forget();
 }

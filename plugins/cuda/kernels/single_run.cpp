@@ -19,8 +19,10 @@ void histogram(Context& context, const serrate_histogram_args& args) {
   const bool weighted = args.program->result_count == 2;
   const std::int64_t slots = args.bins + 2;
   context.zero(args.output, slots * (weighted ? SERRATE_WEIGHT_LIMBS : 1) * sizeof(std::int64_t));
+  const int slot_words = weighted ? SharedLimbs::kWords : 1;
   const Sinks sinks{.bins = sdk::UniformBins(args.bins, args.low, args.high),
-                    .shared_slots = !weighted && slots <= kMostSharedSlots ? static_cast<int>(slots) : 0,
+                    .shared_slots = slots * slot_words <= kMostSharedWords ? static_cast<int>(slots) : 0,
+                    .slot_words = slot_words,
                     .counts = args.output};
   run(context, {args.program, weighted ? Goal::kWeigh : Goal::kCount, sinks});
 }

@@ -92,6 +92,9 @@ void sort_as(Context& context, const serrate_sort_args& args) {
     launch(context, sort_by_counting<Key>, {spans.blocks(kBlockWarps), kBlockThreads}, spans, job);
   };
   if (job.length <= kLongestCountedList) return sort_short_lists();
+  if (job.lists.count == 1 && job.length >= kShortestRadixList && job.length <= INT32_MAX) {
+    return sort_by_radix(context, job);
+  }
 
   // The fewest items that a run of each size stands for.
   constexpr std::int64_t kLeast[kSizes] = {kLongestCountedList, SmallBlock::kCapacity, MediumBlock::kCapacity,

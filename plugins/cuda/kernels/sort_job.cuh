@@ -4,6 +4,7 @@
 #include <serrate/sdk/search.hpp>
 #include <serrate/sdk/sort_key.hpp>
 
+#include "runtime/context.hpp"
 #include "runtime/warp.cuh"
 
 namespace serrate::cuda {
@@ -50,5 +51,9 @@ struct Run {
   std::int64_t list;
   std::int64_t number;
 };
+
+/// For a single list of at most INT32_MAX items.
+template <class Key>
+void sort_by_radix(Context& context, const SortJob<Key>& job);
 
 }  // namespace serrate::cuda

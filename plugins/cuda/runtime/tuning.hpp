@@ -69,7 +69,7 @@ inline constexpr int kCompiledWindow = 2 * kTile;
 // ---- Histograms
 
 /// Up to here a block counts in shared memory, without crowding out the program's slots.
-inline constexpr int kMostSharedSlots = 8192;
+inline constexpr int kMostSharedWords = 8192;
 /// Every block ends by adding its counts to the same few addresses, so there are not many.
 inline constexpr int kHistogramBlocksPerProcessor = 64;
 
@@ -108,6 +108,10 @@ template <class Key>
 using LargeBlock = BlockShape<512, sizeof(Key) == 4 ? 23 : 15, 6>;
 /// The threads of a merge, each with as many items as in LargeBlock.
 inline constexpr int kMergeThreads = 128;
+/// From here on, a single list takes fewer launches by radix than by merging.
+inline constexpr std::int64_t kShortestRadixList = 1 << 18;
+/// The passes before and after that sort fill each multiprocessor once.
+inline constexpr int kRadixBlocksPerProcessor = 16;
 
 // ---- Transfers
 

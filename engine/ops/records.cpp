@@ -18,7 +18,7 @@ namespace {
 // Replaces the outermost records. The nodes above lose their parameters, which described the records.
 Content at_records(const Content& content, const std::string& wanted,
                    const std::function<Content(const Content&)>& replace) {
-  if (content.record() != nullptr) return replace(content);
+  if (is_record(content)) return replace(content);
   require_supported(content);
   if (content.children().empty() || content.is_string()) {
     throw Error(ErrorKind::index,
@@ -72,14 +72,10 @@ bool holds_records(const Content& content) {
 }  // namespace
 
 Content project_field(const Content& content, const std::string& name) {
-  if (DeferredFields* fields = deferred_fields(content)) {
-    Content field = fields->field(name);
-    require_supported(field);
-    return field;
-  }
   return change_stored(content, [name](const Content& rows) {
     return at_records(rows, name, [&name](const Content& node) {
-      const Content& field = node.record()->fields[node.record()->index(name)];
+      DeferredFields* deferred = deferred_fields(node);
+      Content field = deferred != nullptr ? deferred->field(name) : node.record()->fields[node.record()->index(name)];
       require_supported(field);
       return field;
     });

@@ -20,9 +20,6 @@ std::string own_name(const Content& content) {
   return record.empty() ? content.parameters().text("__list__") : record;
 }
 
-// Leaves deferred fields as they are.
-bool is_record(const Content& content) { return deferred_fields(content) != nullptr || content.record() != nullptr; }
-
 bool has_names(const Content& content) {
   return !own_name(content).empty() || (!is_record(content) && std::ranges::any_of(content.children(), has_names));
 }

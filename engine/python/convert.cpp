@@ -103,6 +103,12 @@ Value value_of(nb::handle object, int depth) {
 void add_to(Builder& builder, nb::handle object, int depth) {
   PyObject* const given = object.ptr();
   if (PyFloat_Check(given)) return builder.add_real(PyFloat_AS_DOUBLE(given));
+  if (PyBool_Check(given)) return builder.add_bool(given == Py_True);
+  if (PyLong_CheckExact(given)) {
+    int overflow = 0;
+    const std::int64_t value = PyLong_AsLongLongAndOverflow(given, &overflow);
+    if (overflow == 0) return builder.add_integer(value);
+  }
   if (auto plain = plain_value(given)) return builder.add(*plain);
   check_depth(depth);
   if (PyList_Check(given)) {

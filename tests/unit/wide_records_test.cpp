@@ -40,6 +40,16 @@ TEST(WideRecords, CutsMakeNoNodesForOtherFields) {
   EXPECT_EQ(nodes_made(400), nodes_made(40));
 }
 
+TEST(WideRecords, CutsWithinListsMakeNoNodesForOtherFields) {
+  const auto nodes_made = [](int fields) {
+    const Array lists = unflatten(table_of(fields), from_host(host_buffer(std::vector<std::int64_t>{70, 30})));
+    const std::uint64_t before = Node::latest_id();
+    EXPECT_EQ(after_cuts(lists, 40)["field0"][0].length(), 30);
+    return Node::latest_id() - before;
+  };
+  EXPECT_EQ(nodes_made(400), nodes_made(40));
+}
+
 TEST(WideRecords, AFieldOfTheRowsIsTheRowsOfTheField) {
   const Array table = after_cuts(table_of(40), 2);
   const Array cut = table["field0"] > 50;

@@ -50,6 +50,8 @@ const Record& DeferredFields::record() {
   return record_;
 }
 
+bool is_record(const Content& content) { return deferred_fields(content) != nullptr || content.record() != nullptr; }
+
 Content take_deferred(const Content& content, const Buffer& index) {
   const DeferredFields* earlier = deferred_fields(content);
   if (earlier == nullptr && (content.record() == nullptr || content.children().size() < kLeastFields)) return {};

@@ -43,6 +43,9 @@ class DeferredFields {
 /// take(), if the content is such a record and the positions have memory of their own. Otherwise null.
 Content take_deferred(const Content& content, const Buffer& index);
 
+/// Unlike Content::record(), it takes no deferred field.
+bool is_record(const Content& content);
+
 // What a node keeps for these. Content::record() takes all fields, so other code need not know.
 DeferredFields* deferred_fields(const Content& content);
 Content make_deferred_record(DeferredFields::Rows rows);

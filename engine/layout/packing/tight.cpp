@@ -15,8 +15,8 @@ namespace {
 
 using std::int64_t;
 
-// A part is small if the whole is this many times as large. Copying it then costs little beside making the whole.
-constexpr int64_t kLeastShrinking = 8;
+// A part is small if the whole is this many times as large. Copying it then costs about as much as selecting it did.
+constexpr int64_t kLeastShrinking = 16;
 // Less is not worth a kernel.
 constexpr int64_t kLeastSavedBytes = 32 << 10;
 

@@ -1,10 +1,12 @@
 #include "ops/grouping.hpp"
 
 #include <algorithm>
+#include <array>
 #include <serrate/sdk/fold.hpp>
 
 #include "layout/merge.hpp"
 #include "layout/take.hpp"
+#include "ops/order/lookup.hpp"
 #include "ops/types/decimal.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -74,6 +76,9 @@ struct Transposed {
   }
 
   Buffer pad_and_filter(const Lists& outer, bool may_pad) {
+    // Otherwise every item would look these up through its old group.
+    const std::array of_groups{shape->spread(outer.starts()), shape->ranks()};
+    if (outer.count().known() != 1) materialize(of_groups);
     Buffer list = pad(outer, std::nullopt);
     if (groups.lists->total().get() == source.lists->total().get()) return list;
     const Buffer exists = order < gather(source.lists->stops(), list);
@@ -98,11 +103,19 @@ struct Transposed {
     order = items->spread(items->starts()) +
             sort_ranks(convert(inner.ranks(), is_narrow ? SERRATE_INT32 : SERRATE_INT64), items->kernel_offsets());
     // A new group has an item of each list that is longer than its rank.
-    const Buffer lengths = sort_values(inner.counts(), outer.kernel_offsets());
-    const Buffer offsets = outer.kernel_offsets();
-    const Buffer shorter = search(lengths, offsets, shape->ranks(), offsets ? shape->offsets() : Buffer(), true);
-    groups.lists = Lists::packed(offsets_from_counts(shape->spread(outer.counts()) - shorter), inner.total());
+    const Buffer sizes = shape->spread(outer.counts()) - lists_no_longer(outer);
+    groups.lists = Lists::packed(offsets_from_counts(sizes), inner.total());
     return gather(inner.parents(), order);
+  }
+
+  // For each new group, how many lists of its old one are no longer than its rank.
+  Buffer lists_no_longer(const Lists& outer) const {
+    const Buffer lengths = source.lists->counts();
+    const Buffer offsets = outer.kernel_offsets();
+    if (const auto longest = shape->total().known(); longest && !offsets) {
+      return prefix_sums(count_each(lengths, *longest), {});
+    }
+    return search(sort_values(lengths, offsets), offsets, shape->ranks(), offsets ? shape->offsets() : Buffer(), true);
   }
 
   // Whether padding costs less than sorting. Finding out takes a wait, and is not worth loading anything for.
@@ -112,6 +125,9 @@ struct Transposed {
     const Lists& inner = *source.lists;
     if (outer.count().known() != 1 && !(inner.offsets().is_loaded() && outer.offsets().is_loaded())) return false;
     if (inner.total().get() < kManyItems) return false;
+    if (outer.count().known() == 1) {
+      return shape->total().get() <= kMostPaddedPerItem * inner.total().get() / outer.total().get();
+    }
     const Buffer padded = convert(shape->counts(), SERRATE_FLOAT64) * convert(outer.counts(), SERRATE_FLOAT64);
     return *read(reduce(SERRATE_REDUCE_SUM, padded)).as<double>() <=
            static_cast<double>(kMostPaddedPerItem * inner.total().get());

@@ -1,4 +1,5 @@
 // Histograms. All sums are integers, so workers may fill tables of their own and add them up in any order.
+#include <array>
 #include <bit>
 #include <forward_list>
 #include <serrate/sdk/histogram.hpp>
@@ -39,14 +40,15 @@ class WeightTables {
 
   // The slot after the last takes the items that have none.
   void add(const int64_t* slots, const double* weights, int count) {
-    for (int first = 0; first < count; first += kLoadsAhead) {
-      const int size = std::min(kLoadsAhead, count - first);
+    int i = 0;
+    for (; i + kLoadsAhead <= count; i += kLoadsAhead) {
       uint64_t* lines[kLoadsAhead];
-      for (int k = 0; k < size; ++k) lines[k] = line_for(slots[first + k], weights[first + k]);
-      uint64_t words[kLoadsAhead];
-      for (int k = 0; k < size; ++k) words[k] = std::bit_cast<uint64_t>(weights[first + k]);
-      for (int k = 0; k < size; ++k) add_digits(words[k], lines[k]);
+#pragma GCC unroll 8
+      for (int k = 0; k < kLoadsAhead; ++k) lines[k] = line_for(slots[i + k], weights[i + k]);
+#pragma GCC unroll 8
+      for (int k = 0; k < kLoadsAhead; ++k) add_digits(std::bit_cast<uint64_t>(weights[i + k]), lines[k]);
     }
+    for (; i < count; ++i) add_digits(std::bit_cast<uint64_t>(weights[i]), line_for(slots[i], weights[i]));
   }
 
   void flush() const {
@@ -69,6 +71,11 @@ class WeightTables {
   static constexpr int kLimbs = 8;
   static constexpr int kFractionBits = 52;
   static constexpr uint64_t kOne = uint64_t{1} << kFractionBits;
+  static constexpr auto kPowers = [] {
+    std::array<uint64_t, 32> powers{};
+    for (std::size_t k = 0; k < powers.size(); ++k) powers[k] = uint64_t{1} << k;
+    return powers;
+  }();
 
   // Adds at once a weight that has no table, and then gives a line that nobody reads.
   uint64_t* line_for(int64_t slot, double weight) {
@@ -93,24 +100,29 @@ class WeightTables {
     return true;
   }
 
+  // Multiplying by a power of two shifts across words faster than the instructions for that.
   static void add_digits(uint64_t bits, uint64_t* line) {
     __extension__ using Wide = unsigned __int128;
-    constexpr uint64_t kDigit = 0xffffffffU;
     const auto shift = static_cast<unsigned>((bits - kOne) >> kFractionBits);
     const uint64_t mantissa = (bits & (kOne - 1)) | kOne;
-    const Wide sum = Wide{mantissa} << shift % 32;
+    const Wide sum = Wide{mantissa} * kPowers[shift % 32];
     // The square of the mantissa shifted by up to 15 has up to 136 bits, so it is taken in two parts.
     const Wide square = Wide{mantissa} * mantissa;
-    const unsigned up = 2 * (shift % 16);
-    const Wide high = square >> (32 - up);
-    line[0] += static_cast<uint64_t>(sum) & kDigit;
-    line[1] += static_cast<uint64_t>(sum) >> 32;
+    const uint64_t factor = kPowers[2 * shift % 32];
+    const Wide low = Wide{static_cast<uint64_t>(square)} * factor;
+    const Wide high = (square >> 64) * factor;
+    add_halves(line, static_cast<uint64_t>(sum));
     line[2] += static_cast<uint64_t>(sum >> 64);
-    line[3] += static_cast<uint64_t>(square) << up & kDigit;
-    line[4] += static_cast<uint64_t>(high) & kDigit;
-    line[5] += static_cast<uint64_t>(high) >> 32;
-    line[6] += static_cast<uint64_t>(high >> 64) & kDigit;
-    line[7] += static_cast<uint64_t>(high >> 96);
+    add_halves(line + 3, static_cast<uint64_t>(low));
+    add_halves(line + 5, static_cast<uint64_t>(low >> 64) | static_cast<uint64_t>(high));
+    line[7] += static_cast<uint64_t>(high >> 64);
+  }
+
+  static void add_halves(uint64_t* limbs, uint64_t word) {
+    using Words [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(8)]] = uint64_t;
+    using Halves [[gnu::vector_size(16)]] = std::uint32_t;
+    const auto halves = reinterpret_cast<Halves>(Words{word, 0});
+    *reinterpret_cast<Words*>(limbs) += reinterpret_cast<Words>(__builtin_shufflevector(halves, Halves{}, 0, 4, 1, 5));
   }
 
   Pool& pool_;

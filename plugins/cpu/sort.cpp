@@ -73,13 +73,24 @@ class Passes {
     });
   }
 
+  // It may be wider than the keys need, by less than 2^kMostDigitBits at each end.
   template <class Key>
   KeyRange range_of(Key key) const {
     KeyRange all;
     std::mutex mutex;
     for_each_task([&](Range task) {
-      KeyRange own;
-      for (int64_t i = task.begin; i < task.end; ++i) own = own.with({key(i), key(i)});
+      // The bits that all keys have, and that any has, bound them too. Every processor finds those with vectors.
+      auto every = key(task.begin);
+      auto some = every;
+      for (int64_t i = task.begin; i < task.end; ++i) {
+        every &= key(i);
+        some |= key(i);
+      }
+      KeyRange own{every, some};
+      if (own.bits() > kMostDigitBits) {
+        own = {};
+        for (int64_t i = task.begin; i < task.end; ++i) own = own.with({key(i), key(i)});
+      }
       const std::scoped_lock lock(mutex);
       all = all.with(own);
     });

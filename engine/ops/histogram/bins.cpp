@@ -23,8 +23,13 @@ std::vector<int64_t> slots_from(const HostItems& outputs, const Histogram& histo
   const auto* words = outputs.as<int64_t>();
   if (!histogram.is_weighted()) return {words, words + outputs.length};
   const int64_t size = (std::ssize(histogram.edges()) + 1) * SERRATE_WEIGHT_LIMBS;
-  std::vector<int64_t> total(words, words + size);
-  carry(total);
+  std::vector<int64_t> total;
+  total.reserve(size);
+  // Each slot is carried while it is in the cache.
+  for (int64_t start = 0; start < size; start += SERRATE_WEIGHT_LIMBS) {
+    total.insert(total.end(), words + start, words + start + SERRATE_WEIGHT_LIMBS);
+    carry(std::span(total).last(SERRATE_WEIGHT_LIMBS));
+  }
   for (int64_t start = size; start < outputs.length; start += size) {
     // Limbs that have been carried leave room for a whole output.
     std::transform(total.begin(), total.end(), words + start, total.begin(), std::plus());

@@ -82,10 +82,12 @@ std::vector<double> equal_edges(const Call& call, int64_t bins, std::pair<double
 }
 
 // Each value's slot among explicit edges, of which the last belongs to the last bin.
-Buffer find_slots(const Buffer& given, const std::vector<double>& edges) {
-  const Buffer values = convert(given, SERRATE_FLOAT64);
-  const Buffer slots = rank_among(edges, values);
-  return choose(differs(values, values), -1, choose(equal(values, edges.back()), std::ssize(edges) - 1, slots));
+Buffer find_slots(const Buffer& values, std::vector<double> edges) {
+  const bool has_overflow = edges.back() < HUGE_VAL;
+  edges.back() = std::nextafter(edges.back(), HUGE_VAL);
+  const Buffer slots =
+      rank_among(std::span(edges).first(edges.size() - (has_overflow ? 0 : 1)), convert(values, SERRATE_FLOAT64));
+  return choose(differs(values, values), -1, slots);
 }
 
 }  // namespace

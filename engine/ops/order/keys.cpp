@@ -72,9 +72,11 @@ Buffer Keys::order(bool descending) const {
 Buffer Keys::starts_run(const Buffer& order, bool nan_is_equal) const {
   Buffer starts = equal(lists_->ranks(), 0);
   for (const Key& key : keys_) {
-    const Buffer ordered = order ? gather(key.values, order) : key.values;
-    const Buffer values = nan_is_equal ? integer_key(ordered) : ordered;
-    starts = starts | differs(values, previous(values));
+    const Buffer values = order ? gather(key.values, order) : key.values;
+    const Buffer before = previous(values);
+    const bool ties_nan = nan_is_equal && is_float(values.dtype());
+    starts =
+        starts | both(differs(values, before), ties_nan ? equal(values, values) | equal(before, before) : Buffer());
   }
   return starts;
 }

@@ -52,10 +52,13 @@ struct Grid {
 }  // namespace
 
 Buffer rank_among(std::span<const double> edges, const Buffer& x) {
-  // More cells than this leave the first-level cache, which costs as much as the steps that they save.
-  constexpr int64_t kMostCells = 8192;
+  // More cells than this miss the caches, which costs as much as the steps that they save. So does making a cell for
+  // fewer items than this.
+  constexpr int64_t kMostCells = 1 << 15;
+  constexpr int64_t kItemsPerCell = 16;
+  const int64_t most_cells = std::min(kMostCells, x.length().known().value_or(INT64_MAX) / kItemsPerCell);
   Grid grid(edges, 2 * std::ssize(edges));
-  for (int64_t cells = 8 * std::ssize(edges); cells <= kMostCells && grid.most_in_cell > 1; cells *= 4) {
+  for (int64_t cells = 8 * std::ssize(edges); cells <= most_cells && grid.most_in_cell > 1; cells *= 4) {
     if (Grid finer(edges, cells); first_step(finer.most_in_cell) < first_step(grid.most_in_cell)) grid = finer;
   }
   std::vector<double> padded(edges.begin(), edges.end());

@@ -69,6 +69,13 @@ Buffer gap_above(B size, serrate_dtype dtype) {
   return greater(from_bits(bits_of(size) & kExponentMask) * epsilon, tiniest);
 }
 
+// The gap below a power of two is half of that above it.
+Buffer gap_below(B size, serrate_dtype dtype) { return gap_above(from_bits(bits_of(size) - 1), dtype); }
+
+double largest_of(serrate_dtype dtype) {
+  return dtype == SERRATE_FLOAT64 ? DBL_MAX : dtype == SERRATE_FLOAT32 ? FLT_MAX : 65504;
+}
+
 Buffer polynomial(std::span<const double> highest_first, B x) {
   Buffer sum = filled_like(x, highest_first[0]);
   for (const double coefficient : highest_first.subspan(1)) sum = sum * x + coefficient;
@@ -159,24 +166,24 @@ Buffer fraction(B x, B /*same*/) {
 
 Buffer nextafter(B from, B towards) {
   const serrate_dtype dtype = from.dtype();
-  const double largest = dtype == SERRATE_FLOAT64 ? DBL_MAX : dtype == SERRATE_FLOAT32 ? FLT_MAX : 65504;
+  const double largest = largest_of(dtype);
   const Buffer x = wide(from);
   const Buffer y = wide(towards);
   const Buffer size = size_of(x);
-  // The gap below a power of two is half of that above it.
-  const Buffer smaller = choose(size > largest, largest, size - gap_above(from_bits(bits_of(size) - 1), dtype));
+  const Buffer smaller = choose(size > largest, largest, size - gap_below(size, dtype));
   const Buffer shrinks = ((x > 0) & (y < x)) | ((x < 0) & (y > x));
   const Buffer next = with_sign(select(shrinks, smaller, size + gap_above(size, dtype)), select(equal(x, 0), y, x));
   return select((x < y) | (x > y), next, select(equal(x, y), y, x + y));
 }
 
 Buffer spacing(B given, B /*same*/) {
+  const serrate_dtype dtype = given.dtype();
   const Buffer x = wide(given);
+  const Buffer size = size_of(x);
   // NumPy measures away from zero, except that in float16 it always measures upwards.
-  const Buffer up = filled_like(x, HUGE_VAL);
-  const Buffer towards = given.dtype() == SERRATE_FLOAT16 ? up : select(x < 0, -up, up);
-  const Buffer next = wide(convert(nextafter(given, towards), given.dtype()));
-  return choose(size_of(x) < HUGE_VAL, next - x, double{NAN});
+  const Buffer gap = choose(size < largest_of(dtype), gap_above(size, dtype), HUGE_VAL);
+  const Buffer if_negative = dtype == SERRATE_FLOAT16 ? gap_below(size, dtype) : -gap;
+  return choose(size < HUGE_VAL, select(x < 0, if_negative, gap), double{NAN});
 }
 
 Buffer bitwise_count(B x, B /*same*/) {

@@ -212,6 +212,8 @@ EDGES = {
     "repeated": np.array([-1, 0, 0, 0, 0.5, 0.5, 2]),
     "infinite": np.array([-np.inf, -1e308, 0, 1, 1e308, np.inf]),
     "only infinite": np.array([-np.inf, np.inf]),
+    "up to the largest": np.array([0, 1, np.finfo(float).max]),
+    "ending twice": np.array([-1, 0, 0.5, 0.5]),
     "neighbours": 1 + np.arange(40) * 2.0**-52,
     "subnormal": np.arange(5) * 5e-324,
     "many": np.cumsum(np.arange(1, 6000) % 7) / 10_000,
@@ -221,7 +223,9 @@ EDGES = {
 @pytest.mark.parametrize("kind", EDGES)
 def test_values_at_and_beside_edges_fall_in_numpys_bins(random, kind):
     edges = EDGES[kind]
-    values = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf), random.normal(size=999)])
+    with np.errstate(over="ignore"):
+        beside = np.nextafter(edges, [[np.inf], [-np.inf]])
+    values = np.concatenate([edges, *beside, random.normal(size=MANY)])
     weights = random.integers(-9, 9, len(values)).astype(np.float64)
     assert sr.histogram(values, edges).counts.tolist() == np.histogram(values, edges)[0].tolist()
     expected = np.histogram(values, edges, weights=weights)[0]

@@ -244,7 +244,7 @@ Contents taken_branches(const std::vector<Part>& parts, int64_t count, const Mer
   std::vector<Contents> pieces(count);
   std::vector<RunningTotal> totals(count);
   const auto append = [&](int64_t group, const Content& items) {
-    const Length before = totals[group].get();
+    Length before = totals[group].get();
     pieces[group].push_back(items);
     totals[group].add(items.length());
     return before;

@@ -92,9 +92,10 @@ void Code::translate(int value, bool bits_show) {
       return translate_load(value, program_.inputs[instruction.immediate]);
     case SERRATE_OP_GATHER: {
       const serrate_input& input = program_.inputs[instruction.immediate];
-      const int located = locate(instruction.a, input.length, input.dtype == SERRATE_FLOAT32);
+      const Gatherer gatherer = loops_.gather(input.dtype);
+      const int located = locate(instruction.a, input.length, gatherer.uses_windows);
       if (is_constant(instruction.a)) make_constant(value);
-      Step& step = add_step(loops_.gather(input.dtype), value, {instruction.a, located}, is_constant(value));
+      Step& step = add_step(gatherer.run, value, {instruction.a, located}, is_constant(value));
       step.data = input.data;
       step.length = input.length;
       return;
@@ -146,19 +147,21 @@ void Code::translate_load(int value, const serrate_input& input) {
 }
 
 // Returns the register of the index's Located, which gathers from inputs of one length share.
-int Code::locate(int index, int64_t length, bool reads_floats) {
-  for (Step& step : std::span(steps_, step_count_)) {
-    const bool locates = homes_[step.out].kind == Home::Kind::located;
-    if (!locates || step.in[0] != index || step.length != length) continue;
-    if (reads_floats && std::exchange(has_float_reader_[step.out], true)) step.run = loops_.find_windows;
-    return step.out;
-  }
-  const int place = add_register(Home::Kind::located);
-  has_float_reader_[place] = reads_floats;
+int Code::locate(int index, int64_t length, bool uses_windows) {
   const bool is_list = program_.instructions[index].op == SERRATE_OP_LIST;
-  add_step(is_list ? loops_.check_list_bounds : loops_.check_bounds, place, {index}, is_constant(index)).length =
-      length;
-  return place;
+  const std::span<Step> steps(steps_, step_count_);
+  const auto found = std::ranges::find_if(steps, [&](const Step& step) {
+    return homes_[step.out].kind == Home::Kind::located && step.in[0] == index && step.length == length;
+  });
+  Step& step = found != steps.end() ? *found
+                                    : add_step(is_list ? loops_.check_list_bounds : loops_.check_bounds,
+                                               add_register(Home::Kind::located), {index}, is_constant(index));
+  step.length = length;
+  if (uses_windows && (is_list || has_window_reader_[step.out])) {
+    step.run = is_list ? loops_.find_list_windows : loops_.find_windows;
+  }
+  if (uses_windows) has_window_reader_.set(step.out);
+  return step.out;
 }
 
 // Returns a register that holds a whole tile of the value, in that dtype.

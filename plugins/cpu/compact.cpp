@@ -82,8 +82,8 @@ class Compactor {
 
   void take(int r, int64_t begin, std::byte* to) const {
     const serrate_program& program = *args_.program;
-    if (program.instructions[program.results[r]].op == SERRATE_OP_INDEX && args_.outputs[r].dtype == SERRATE_INT64) {
-      loops_.take_indexes(selection_, begin, to);
+    if (program.instructions[program.results[r]].op == SERRATE_OP_INDEX && item_size(r) >= 4) {
+      loops_.take_indexes(selection_, begin, item_size(r), to);
     } else {
       loops_.take(selection_, machine_.result(r), item_size(r), to);
     }

@@ -70,6 +70,11 @@ struct Located {
   alignas(64) std::int32_t lane[kLargestTile];  ///< Each index within its window.
 };
 
+struct Gatherer {
+  StepFunction run;  ///< Reads an index and then its Located.
+  bool uses_windows;
+};
+
 /// Values to reduce, readable to the end of their last block and kOverhang beyond.
 struct Run {
   const void* values;
@@ -110,12 +115,11 @@ struct Loops {
   StepFunction (*sum_of_products)(const serrate_instruction& sum, Term left, Term right, bool bits_show);
   StepFunction (*widen)(int dtype);
   StepFunction (*shorten)(int dtype);
-  /// Reads an index and then its Located.
-  StepFunction (*gather)(int dtype);
-  /// Both fill a Located. The second looks for windows, which pays once several gathers of 32-bit floats share it.
+  Gatherer (*gather)(int dtype);
+  /// Both fill a Located. The second looks for windows, which pays once several gathers share it.
   StepFunction check_bounds, find_windows;
-  /// The same for an index that is LIST, without reading it.
-  StepFunction check_list_bounds;
+  /// The same for an index that is LIST, whose windows pay for one gather.
+  StepFunction check_list_bounds, find_list_windows;
   StepFunction index, mark_lists, list, rank;
 
   /// Copies without reading the target's cache lines first, where the processor can. Others see it after
@@ -127,7 +131,8 @@ struct Loops {
   /// Reads whole blocks of flags, and ignores those from `count` on.
   void (*select)(const std::uint8_t* present, int count, Selection& selection);
   void (*take)(const Selection& selection, const void* values, int item_size, void* output);
-  void (*take_indexes)(const Selection& selection, int64_t begin, void* output);
+  /// As integers of 4 or 8 bytes.
+  void (*take_indexes)(const Selection& selection, int64_t begin, int item_size, void* output);
   /// output[k] = kept + the present items before offsets[k], all of which lie in the tile that starts at `begin`.
   void (*count_before)(const Selection& selection, int64_t begin, const int64_t* offsets, int64_t count, int64_t kept,
                        int64_t* output);

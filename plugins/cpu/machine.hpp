@@ -47,7 +47,7 @@ class Code {
   void translate(int value, bool bits_show);
   void translate_sum_of_products(int value, bool bits_show);
   void translate_load(int value, const serrate_input& input);
-  int locate(int index, int64_t length, bool reads_floats);
+  int locate(int index, int64_t length, bool uses_windows);
   int deliver(int value, int dtype);
   void add_operation(StepFunction run, int value, std::initializer_list<int> operands);
   void make_constant(int value);
@@ -73,7 +73,7 @@ class Code {
   View views_[SERRATE_MAX_INSTRUCTIONS];
   /// Those of every tile from the front, and from the back those that a machine runs once, on constants.
   Step steps_[kMostSteps];
-  bool has_float_reader_[Frame::kRegisters];
+  std::bitset<Frame::kRegisters> has_window_reader_;
 };
 
 class Machine {

@@ -65,16 +65,44 @@ constexpr int kGroup = 8;
 constexpr int kWindow = 2 * kGroup;
 using Lanes = Vector<std::uint32_t, kGroup>;
 
-SERRATE_FN void permute_window(float* out, const float* window, const std::int32_t* lane) {
+SERRATE_FN Lanes permute_window(const void* window, const std::int32_t* lane) {
+  const auto* words = static_cast<const float*>(window);
 #if defined(__AVX512F__)
-  _mm512_storeu_ps(
-      out, _mm512_permutex2var_ps(_mm512_loadu_ps(window), _mm512_loadu_si512(lane), _mm512_loadu_ps(window + kGroup)));
+  return reinterpret_cast<Lanes>(
+      _mm512_permutex2var_ps(_mm512_loadu_ps(words), _mm512_loadu_si512(lane), _mm512_loadu_ps(words + kGroup)));
 #else
   const __m256i lanes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(lane));
-  const __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(window), lanes);
-  const __m256 high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(window + kGroup), lanes);
-  _mm256_storeu_ps(out, _mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32(lanes, 28))));
+  const __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(words), lanes);
+  const __m256 high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(words + kGroup), lanes);
+  return reinterpret_cast<Lanes>(_mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32(lanes, 28))));
 #endif
+}
+
+// A window of 64-bit items is four vectors. AVX2 would need more permutations for that than loads for the items.
+template <class Stored>
+constexpr bool kHasWindows = sizeof(Stored) == 4 || (sizeof(Stored) == 8 && kGroup == 16);
+
+template <class Stored, class Value>
+SERRATE_FN void fetch_window(Value* out, const Stored* window, const std::int32_t* lane) {
+  if constexpr (sizeof(Value) == 4) {
+    store(out, permute_window(window, lane));
+  } else if constexpr (sizeof(Stored) == 4) {
+    Stored narrow[kGroup];
+    store(narrow, permute_window(window, lane));
+    for (int k = 0; k < kGroup; ++k) out[k] = narrow[k];
+  } else {
+#if defined(__AVX512F__)
+    const auto part = [window](int k) { return _mm512_loadu_si512(window + 8 * k); };
+    for (int half = 0; half < kGroup; half += 8) {
+      const __m256i narrow = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(lane + half));
+      const auto lanes = reinterpret_cast<__m512i>(
+          __builtin_convertvector(reinterpret_cast<Vector<std::uint32_t, 8>>(narrow), Vector<uint64_t, 8>));
+      const __m512i low = _mm512_permutex2var_epi64(part(0), lanes, part(1));
+      const __m512i high = _mm512_permutex2var_epi64(part(2), lanes, part(3));
+      store(out + half, _mm512_mask_blend_epi64(_mm256_test_epi32_mask(narrow, _mm256_set1_epi32(kGroup)), low, high));
+    }
+#endif
+  }
 }
 
 SERRATE_FN bool leaves_window(Lanes lanes) {
@@ -109,25 +137,74 @@ SERRATE_FN Lanes least(Lanes lanes, std::integer_sequence<int, Lane...> sequence
   }
 }
 
-void gather_floats(const Step& step, Frame& frame) {
+template <int Dtype, class Stored, class Value>
+void gather_by_windows(const Step& step, Frame& frame) {
   const Located& located = *items<const Located>(frame, step.in[1]);
-  if (!located.windowed) return gather<SERRATE_FLOAT32, float, float>(step, frame);
-  auto* out = items<float>(frame, step.out);
-  const auto* data = static_cast<const float*>(step.data);
+  if (!located.windowed) return gather<Dtype, Stored, Value>(step, frame);
+  auto* out = items<Value>(frame, step.out);
+  const auto* data = static_cast<const Stored*>(step.data);
   const std::size_t groups = static_cast<std::size_t>(frame.blocks) * (kBlock / kGroup);
   const int64_t ahead = int64_t{located.base[groups - 1]} - located.base[0] + kWindow;
 #pragma GCC unroll 4
   for (std::size_t group = 0; group < groups; ++group) {
-    prefetch(data, (located.base[group] + ahead) * int64_t{sizeof(float)});
-    permute_window(out + group * kGroup, data + located.base[group], located.lane + group * kGroup);
+    const int64_t base = located.base[group];
+    for (int64_t byte = 0; byte < int64_t{kGroup * sizeof(Stored)}; byte += 64) {
+      prefetch(data, (base + ahead) * int64_t{sizeof(Stored)} + byte);
+    }
+    fetch_window(out + group * kGroup, data + base, located.lane + group * kGroup);
   }
   const auto* index = items<const int64_t>(frame, step.in[0]);
   for (std::size_t word = 0; 64 * word < groups; ++word) {
     for (uint64_t bits = located.wide[word]; bits != 0; bits &= bits - 1) {
       const std::size_t first = (64 * word + __builtin_ctzll(bits)) * kGroup;
-      fetch_inside<SERRATE_FLOAT32, float>(out + first, index + first, kGroup, step);
+      fetch_inside<Dtype, Stored>(out + first, index + first, kGroup, step);
     }
   }
+}
+
+// `Climbs` says that no index is below the one before it.
+template <bool Climbs>
+SERRATE_FN void place_windows(const Step& step, Frame& frame) {
+  Located& located = *items<Located>(frame, step.out);
+  const auto* index = items<const int64_t>(frame, step.in[0]);
+  const int groups = frame.blocks * (kBlock / kGroup);
+  if (!located.inside || step.length < kWindow || step.length > INT32_MAX) return;
+  if (climb(index, groups * kGroup) > groups * kWindow) return;
+  constexpr auto kSequence = std::make_integer_sequence<int, kGroup>{};
+  const int64_t last_base = step.length - kWindow;
+  const Lanes last_bases = splat(static_cast<std::uint32_t>(last_base), kSequence);
+  int wide_count = 0;
+  for (int first = 0; first < groups; first += 64) {
+    uint64_t wide = 0;
+    for (int group = smaller(first + 64, groups) - 1; group >= first; --group) {
+      const Lanes at = low_halves(index + group * kGroup, kSequence);
+      const Lanes lowest = Climbs ? splat(static_cast<std::uint32_t>(index[group * kGroup]), kSequence)
+                                  : least<kGroup / 2>(at, kSequence);
+      const Lanes base = smaller(lowest, last_bases);
+      store(located.lane + group * kGroup, at - base);
+      located.base[group] = static_cast<std::int32_t>(base[0]);
+      wide = 2 * wide + (leaves_window(at - base) ? 1 : 0);
+    }
+    located.wide[first / 64] = wide;
+    wide_count += __builtin_popcountll(wide);
+  }
+  located.windowed = 3 * wide_count < groups;
+}
+
+template <int Dtype, class Stored, class Value>
+constexpr Gatherer gatherer() {
+  if constexpr (kHasWindows<Stored>) return {gather_by_windows<Dtype, Stored, Value>, true};
+  return {gather<Dtype, Stored, Value>, false};
+}
+
+#else
+
+template <bool Climbs>
+SERRATE_FN void place_windows(const Step& /*step*/, Frame& /*frame*/) {}
+
+template <int Dtype, class Stored, class Value>
+constexpr Gatherer gatherer() {
+  return {gather<Dtype, Stored, Value>, false};
 }
 
 #endif
@@ -154,38 +231,19 @@ void check_list_bounds(const Step& step, Frame& frame) {
 
 void find_windows(const Step& step, Frame& frame) {
   check_bounds(step, frame);
-#if defined(__AVX2__)
-  Located& located = *items<Located>(frame, step.out);
-  if (!located.inside || step.length < kWindow || step.length > INT32_MAX) return;
-  constexpr auto kSequence = std::make_integer_sequence<int, kGroup>{};
-  const auto* index = items<const int64_t>(frame, step.in[0]);
-  const Lanes last_base = splat(static_cast<std::uint32_t>(step.length - kWindow), kSequence);
-  const int groups = frame.blocks * (kBlock / kGroup);
-  int wide_count = 0;
-  for (int first = 0; first < groups; first += 64) {
-    uint64_t wide = 0;
-    for (int group = smaller(first + 64, groups) - 1; group >= first; --group) {
-      const Lanes at = low_halves(index + group * kGroup, kSequence);
-      const Lanes base = smaller(least<kGroup / 2>(at, kSequence), last_base);
-      store(located.lane + group * kGroup, at - base);
-      located.base[group] = static_cast<std::int32_t>(base[0]);
-      wide = 2 * wide + (leaves_window(at - base) ? 1 : 0);
-    }
-    located.wide[first / 64] = wide;
-    wide_count += __builtin_popcountll(wide);
-  }
-  located.windowed = 3 * wide_count < groups;
-#endif
+  place_windows<false>(step, frame);
 }
 
-StepFunction choose_gather(int dtype) {
-#if defined(__AVX2__)
-  if (dtype == SERRATE_FLOAT32) return gather_floats;
-#endif
-#define SERRATE_ENTRY(DTYPE, Stored, Value) gather<DTYPE, Stored, Value>,
-  static constexpr StepFunction kSteps[] = {SERRATE_DTYPES(SERRATE_ENTRY)};
+void find_list_windows(const Step& step, Frame& frame) {
+  check_list_bounds(step, frame);
+  place_windows<true>(step, frame);
+}
+
+Gatherer choose_gather(int dtype) {
+#define SERRATE_ENTRY(DTYPE, Stored, Value) gatherer<DTYPE, Stored, Value>(),
+  static constexpr Gatherer kGatherers[] = {SERRATE_DTYPES(SERRATE_ENTRY)};
 #undef SERRATE_ENTRY
-  return kSteps[dtype];
+  return kGatherers[dtype];
 }
 
 }  // namespace serrate::cpu::SERRATE_SDK_TARGET

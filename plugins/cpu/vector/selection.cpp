@@ -43,23 +43,82 @@ SERRATE_FN int64_t to_integer(double whole) {
   return sdk::bit_cast<int64_t>(whole + 0x1p52) - sdk::bit_cast<int64_t>(0x1p52);
 }
 
-// Only a block with an item near an edge takes the full rule.
+// sdk::QuickBins in float32, which has twice the lanes. Rounding moves a position by under 2^-20 of the range's larger
+// end, so that end must be few bins from zero.
+class NarrowBins {
+ public:
+  SERRATE_FN explicit NarrowBins(const sdk::UniformBins& bins) {
+    constexpr double kFarthestEnd = 512;
+    const double far_end = larger(sdk::abs(bins.low), sdk::abs(bins.high)) * bins.scale;
+    is_fit = far_end <= kFarthestEnd && bins.scale > 0x1p-60 && bins.scale < 0x1p60;
+    if (!is_fit) return;
+    low_ = static_cast<float>(bins.low);
+    scale_ = static_cast<float>(bins.scale);
+    beyond_ = static_cast<float>(bins.count) + 0.5F;
+    clear_ = static_cast<float>(0.5 - 0x1p-19 * far_end);
+    exact_low_ = low_ == bins.low ? low_ : __builtin_nanf("");
+  }
+
+  SERRATE_FN void find(const float* values, int64_t* __restrict slots, std::uint8_t* __restrict doubts) const {
+    for (int i = 0; i < kBlock; ++i) {
+      const float x = values[i];
+      const float unbounded = (x - low_) * scale_;
+      const float raised = unbounded > -0.5F ? unbounded : -0.5F;
+      const float position = raised < beyond_ ? raised : beyond_;
+      const float bin = sdk::floor(position);
+      slots[i] = static_cast<std::int32_t>(bin) + 1;
+      // Zeros often lie on the lowest edge.
+      const bool is_sure = ((sdk::abs(position - bin - 0.5F) < clear_) & !sdk::is_nan(x)) | (x == exact_low_);
+      doubts[i] = is_sure ? 0 : 1;
+    }
+  }
+
+  bool is_fit;
+
+ private:
+  float low_ = 0, scale_ = 0, beyond_ = 0, clear_ = 0, exact_low_ = 0;
+};
+
+SERRATE_FN uint64_t pack_block(const std::uint8_t* flags) {
+#if defined(__AVX512BW__)
+  return _mm512_cmpneq_epi8_mask(_mm512_loadu_si512(flags), _mm512_setzero_si512());
+#else
+  uint64_t bits = 0;
+  for (int first = 0; first < kBlock; first += 8) bits |= uint64_t{pack_flags(flags + first)} << first;
+  return bits;
+#endif
+}
+
+// Only the items near an edge take the full rule. Measured values are often rounded, so some lie on one.
 template <class T>
 void find_uniform_slots(const serrate_histogram_args& args, const T* values, std::size_t count,
                         int64_t* __restrict slots) {
+  // For more, a vector loop over the whole block is quicker.
+  constexpr int kMostLoneDoubts = 6;
   const sdk::UniformBins bins(args.bins, args.low, args.high);
   const auto top = static_cast<double>(args.bins);
   const sdk::QuickBins quick(bins);
+  const NarrowBins narrow(bins);
   for (std::size_t first = 0; first < count; first += kBlock, values += kBlock, slots += kBlock) {
-    int64_t doubtful = 0;
-    for (int i = 0; i < kBlock; ++i) {
-      slots[i] = to_integer(quick.slot_as_float(values[i]));
-      doubtful |= quick.is_sure(values[i]) ? 0 : -1;
-    }
-    if (doubtful == 0) continue;
-    for (int i = 0; i < kBlock; ++i) {
+    const auto settle = [&](int i) {
       const double slot = bins.slot_as_float(values[i]);
       slots[i] = to_integer(slot >= 0 ? slot : top + 2);
+    };
+    uint64_t doubts = 0;
+    if (sizeof(T) == sizeof(float) && narrow.is_fit) {
+      std::uint8_t flags[kBlock];
+      narrow.find(reinterpret_cast<const float*>(values), slots, flags);
+      doubts = pack_block(flags);
+    } else {
+      for (int i = 0; i < kBlock; ++i) {
+        slots[i] = to_integer(quick.slot_as_float(values[i]));
+        doubts |= quick.is_sure(values[i]) ? 0 : UINT64_MAX;
+      }
+    }
+    if (__builtin_popcountll(doubts) > kMostLoneDoubts) {
+      for (int i = 0; i < kBlock; ++i) settle(i);
+    } else {
+      for (; doubts != 0; doubts &= doubts - 1) settle(__builtin_ctzll(doubts));
     }
   }
 }
@@ -90,9 +149,11 @@ void take(const Selection& selection, const void* values, int item_size, void* o
   take_size(selection, static_cast<const std::byte*>(values), static_cast<std::byte*>(output));
 }
 
-void take_indexes(const Selection& selection, int64_t begin, void* output) {
-  auto* __restrict out = static_cast<int64_t*>(output);
-  for (int k = 0; k < selection.count; ++k) out[k] = begin + selection.positions[k];
+void take_indexes(const Selection& selection, int64_t begin, int item_size, void* output) {
+  const auto write = [&](auto* __restrict out) {
+    for (int k = 0; k < selection.count; ++k) out[k] = begin + selection.positions[k];
+  };
+  item_size == 8 ? write(static_cast<int64_t*>(output)) : write(static_cast<std::int32_t*>(output));
 }
 
 void count_before(const Selection& selection, int64_t begin, const int64_t* offsets, int64_t count, int64_t kept,

@@ -12,6 +12,7 @@ constinit const Loops kLoops = {
     .check_bounds = check_bounds,
     .find_windows = find_windows,
     .check_list_bounds = check_list_bounds,
+    .find_list_windows = find_list_windows,
     .index = fill_index,
     .mark_lists = mark_lists,
     .list = fill_list,

@@ -23,10 +23,11 @@ StepFunction choose_operation(const serrate_instruction& instruction, bool bits_
 StepFunction choose_sum_of_products(const serrate_instruction& sum, Term left, Term right, bool bits_show);
 StepFunction choose_widen(int dtype);
 StepFunction choose_shorten(int dtype);
-StepFunction choose_gather(int dtype);
+Gatherer choose_gather(int dtype);
 void check_bounds(const Step& step, Frame& frame);
 void check_list_bounds(const Step& step, Frame& frame);
 void find_windows(const Step& step, Frame& frame);
+void find_list_windows(const Step& step, Frame& frame);
 void fill_index(const Step& step, Frame& frame);
 void mark_lists(const Step& step, Frame& frame);
 void fill_list(const Step& step, Frame& frame);
@@ -36,7 +37,7 @@ void finish_streams();
 Reducer choose_reducer(int reducer, int type);
 void select_present(const std::uint8_t* present, int count, Selection& selection);
 void take(const Selection& selection, const void* values, int item_size, void* output);
-void take_indexes(const Selection& selection, int64_t begin, void* output);
+void take_indexes(const Selection& selection, int64_t begin, int item_size, void* output);
 void count_before(const Selection& selection, int64_t begin, const int64_t* offsets, int64_t count, int64_t kept,
                   int64_t* output);
 void find_slots(const serrate_histogram_args& args, int type, const Run& run, int64_t* slots);

@@ -70,6 +70,28 @@ void check_ranges(Trial& trial) {
   }
 }
 
+// The same in float32, where a backend may estimate the bin with less precision.
+void check_narrow_ranges(Trial& trial) {
+  constexpr int64_t kLength = 40000;
+  const std::pair<double, double> ranges[] = {{0, 200},  {-0.7, 2.3},     {0.1, 0.4},
+                                              {90, 110}, {1e6, 1e6 + 50}, {0, 1e-40}};
+  for (const auto& [low, high] : ranges) {
+    const int64_t bins = trial.random.between(1, 500);
+    const sdk::UniformBins uniform(bins, low, high);
+    Column values(SERRATE_FLOAT32, kLength);
+    for (int64_t i = 0; i < kLength; ++i) {
+      const auto anywhere = static_cast<float>(low + (high - low) * (1.2 * trial.random.uniform() - 0.1));
+      const auto edge = static_cast<float>(uniform.edge(trial.random.between(0, bins)));
+      values.set_bits(i, trial.random.chance(0.03)   ? sdk::to_word(edge) + trial.random.between(-3, 3)
+                         : trial.random.chance(0.01) ? trial.random.pick(special_values(SERRATE_FLOAT32))
+                                                     : sdk::to_word(anywhere));
+    }
+    Program program{Lists(Shape{kLength})};
+    program.results = {program.load(share(values))};
+    compare(trial, fmt::format("{} bins from {} to {}", bins, low, high), histogram_call(program, bins, low, high));
+  }
+}
+
 void check_one_slot(Trial& trial) {
   Program program{Lists(Shape{300000})};
   program.results = {program.integer(2)};
@@ -102,6 +124,7 @@ const bool kRegistered = [] {
   }
   add_case({.cell = "histogram", .part = "magnitudes", .body = check_magnitudes});
   add_case({.cell = "histogram", .part = "ranges", .body = check_ranges});
+  add_case({.cell = "histogram", .part = "ranges in float32", .body = check_narrow_ranges});
   return add_case({.cell = "histogram", .part = "one_slot", .body = check_one_slot});
 }();
 

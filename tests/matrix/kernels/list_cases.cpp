@@ -124,6 +124,8 @@ void check_compact(Trial& trial, const Lists& lists) {
     compare(trial, fmt::format("no output, keeping {}", share_kept), compact_call(indexes, lists));
     indexes.results = {indexes.position(SERRATE_OP_INDEX)};
     compare(trial, fmt::format("indexes, keeping {}", share_kept), compact_call(indexes, lists));
+    compare(trial, fmt::format("narrow indexes, keeping {}", share_kept),
+            compact_call(indexes, lists, {SERRATE_INT32}));
     const int64_t count = share_kept == 0.5 ? std::ssize(columns) : trial.random.between(1, 3);
     compare(trial, fmt::format("{} outputs, keeping {}", count, share_kept),
             compact_call(loading(lists, {columns.begin(), columns.begin() + count}, flags), lists, dtypes));

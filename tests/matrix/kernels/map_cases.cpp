@@ -193,7 +193,7 @@ void check_positions(Trial& trial, const Lists& lists) {
   Program program(lists);
   const int list = program.position(SERRATE_OP_LIST);
   program.results = {program.position(SERRATE_OP_INDEX), list, program.position(SERRATE_OP_RANK)};
-  for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_FLOAT32, SERRATE_BOOL}) {
+  for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_INT32, SERRATE_FLOAT32, SERRATE_BOOL}) {
     program.results.push_back(program.gather(share(make_values(trial.random, dtype, lists.count)), list));
   }
   program.results.push_back(program.gather(share(make_values(trial.random, SERRATE_FLOAT64, lists.count / 2)), list));

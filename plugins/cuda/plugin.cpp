@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "compiled/cache.hpp"
 #include "kernels/kernels.hpp"
 #include "runtime/context.hpp"
 #include "runtime/transfer.hpp"
@@ -90,7 +91,9 @@ serrate_status create_context(const serrate_context_options* options, serrate_co
     if (options->variant != nullptr) throw std::invalid_argument("it has no variants");
     require_code(options->device);
     const DeviceScope scope(options->device);
-    *context = new serrate_context(options->device);
+    auto made = std::make_unique<serrate_context>(options->device);
+    compiled::load_recent_kernels(*made);
+    *context = made.release();
   });
 }
 

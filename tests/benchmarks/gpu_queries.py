@@ -2,7 +2,10 @@
 
 import ctypes
 import statistics
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import awkward as ak
@@ -19,7 +22,6 @@ from timing import (
     require,
     require_same,
     seconds_of,
-    time_queries,
     time_queries_apart,
     timed,
 )
@@ -29,6 +31,8 @@ EVENTS = workloads.EVENTS["cuda"]
 FEW_EVENTS = 100_000
 # A process has only one first run of a query, so its median takes this many processes.
 FIRST_RUNS = 3
+# Of a column with a number for each event: more than any query needs.
+POOL_COPIES = 50
 # The collection, its last column and the number of bins.
 HAND_FUSED = {"q6": ("Jet", "btag", 356), "dimuon": ("Muon", "charge", 120)}
 
@@ -42,11 +46,13 @@ def run_once(events: Any, name: str) -> tuple[float, list[int]]:
 
 def run_each_once() -> dict[str, tuple[float, list[int]]]:
     events = draw_events(EVENTS, "cuda")
+    # The memory pool grows here, and keeps the memory.
+    sr.materialize([events.MET.pt + copy for copy in range(POOL_COPIES)])
     return {name: run_once(events, name) for name in QUERIES}
 
 
-def time_first_runs(expected: dict[str, list[int]]) -> dict[str, float]:
-    runs = [in_new_process(run_each_once) for _ in range(FIRST_RUNS)]
+def time_first_runs(expected: dict[str, list[int]], cache: str) -> dict[str, float]:
+    runs = [in_new_process(run_each_once, SERRATE_CUDA_CACHE=cache) for _ in range(FIRST_RUNS)]
     for name in QUERIES:
         require(all(run[name][1] == expected[name] for run in runs), f"{name} in its first run and later")
     return {name: statistics.median(run[name][0] for run in runs) for name in QUERIES}
@@ -93,18 +99,35 @@ def time_hand_fused(peers: ctypes.CDLL, name: str, events: Any, expected: list[i
     return seconds
 
 
+def time_loops(events: Any, expected: dict[str, list[int]]) -> dict[str, float]:
+    """The kernels with a thread for each event."""
+    sys.path.append(str(workloads.test_data() / "peers"))
+    import cuda_adl
+    import numba_adl
+
+    data = cuda_adl.upload(numba_adl.buffers(events))
+    seconds = {}
+    for name in cuda_adl.TASKS:
+        seconds[name], counts = measure_peer(partial(cuda_adl.run, name, data), compiles=True)
+        require(counts.tolist() == expected[name], f"{name} and the kernel with a thread for each event")
+    return seconds
+
+
 def queries(report: Report, peers: ctypes.CDLL) -> None:
-    events = draw_events(EVENTS, "cuda")
-    ours = time_queries(events, "cuda")
+    with tempfile.TemporaryDirectory() as cache:
+        ours = time_queries_apart(EVENTS, "cuda", SERRATE_CUDA_CACHE=cache)
+        expected = {name: timing.result[1] for name, timing in ours.items()}
+        cached = time_first_runs(expected, cache)
     interpreted = time_queries_apart(EVENTS, "cuda", SERRATE_CUDA_COMPILE="never")
     require_same(ours, interpreted, "compiled and interpreted")
-    expected = {name: timing.result[1] for name, timing in ours.items()}
-    on_host = sr.to_awkward(events)
+    on_host = sr.to_awkward(draw_events(EVENTS, "cuda"))
     lines = {
         "`cuda`, warmed up": seconds_of(ours),
-        "`cuda`, first run": time_first_runs(expected),
+        "`cuda`, first run": cached,
+        "`cuda`, first run with no cache": time_first_runs(expected, "off"),
         "`cuda`, never compiled": seconds_of(interpreted),
         "Fused by hand": {name: time_hand_fused(peers, name, on_host, expected[name]) for name in HAND_FUSED},
+        "A thread for each event": time_loops(on_host, expected),
     }
     report.table(
         f"The queries on {EVENTS // 10**6} million events, in milliseconds.",

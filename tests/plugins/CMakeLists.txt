@@ -4,7 +4,7 @@ target_compile_options(serrate-abi-layout PRIVATE -pedantic-errors -Wstrict-prot
 add_test(NAME plugins.abi_layout COMMAND serrate-abi-layout)
 
 if(SERRATE_HAVE_CUDA)
-  add_executable(serrate-cuda-sources cuda_sources.cpp)
+  add_executable(serrate-cuda-sources cuda_cache.cpp cuda_sources.cpp)
   target_link_libraries(serrate-cuda-sources PRIVATE serrate_cuda_sources GTest::gmock GTest::gtest_main)
   target_compile_definitions(serrate-cuda-sources PRIVATE
     "SERRATE_CUDA_COMPILER=\"$<TARGET_FILE:serrate-cuda-compiler>\"")

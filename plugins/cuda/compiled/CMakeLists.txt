@@ -26,13 +26,13 @@ add_custom_command(
   DEPENDS embed.cmake ${paths}
   VERBATIM)
 
-add_library(serrate_cuda_sources STATIC process.cpp source.cpp)
+add_library(serrate_cuda_sources STATIC disk.cpp process.cpp source.cpp)
 set_target_properties(serrate_cuda_sources PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(serrate_cuda_sources PUBLIC "${plugin}")
 target_link_libraries(serrate_cuda_sources PUBLIC serrate::abi)
 
 # The plugin looks for it one folder up.
-add_executable(serrate-cuda-compiler main.cpp nvrtc.cpp "${CMAKE_CURRENT_BINARY_DIR}/headers.cpp")
+add_executable(serrate-cuda-compiler disk.cpp main.cpp nvrtc.cpp "${CMAKE_CURRENT_BINARY_DIR}/headers.cpp")
 set_target_properties(serrate-cuda-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/serrate")
 target_include_directories(serrate-cuda-compiler PRIVATE "${plugin}")
 target_link_libraries(serrate-cuda-compiler PRIVATE ${CMAKE_DL_LIBS})

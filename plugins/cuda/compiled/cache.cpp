@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -11,11 +12,17 @@
 #include <thread>
 
 #include "base/resources.hpp"
+#include "compiled/disk.hpp"
 #include "compiled/process.hpp"
 #include "runtime/tuning.hpp"
 
 namespace serrate::cuda::compiled {
 namespace {
+
+// Loading one takes about as long as running it on ten million items, so a context begins with those used last.
+constexpr std::size_t kMostPreloadedKernels = 128;
+// A script may end soon, and only the programs that a compiler has begun by then reach the disk.
+constexpr unsigned kMostCompilers = 8;
 
 const void* load([[maybe_unused]] const std::vector<char>& code) {
 #if CUDART_VERSION >= 12080
@@ -24,6 +31,9 @@ const void* load([[maybe_unused]] const std::vector<char>& code) {
         "load a compiled program");
   cudaKernel_t kernel = nullptr;
   check(cudaLibraryGetKernel(&kernel, library, kKernelName), "load a compiled program");
+  // Otherwise the driver puts the work off until the first launch.
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "load a compiled program");
   return kernel;
 #else
   throw std::runtime_error("cannot compile programs: the plugin was built with a CUDA older than 12.8");
@@ -40,7 +50,7 @@ std::string find_compiler() {
 
 class Cache {
  public:
-  // Never destroyed, since its thread may be waiting for the compiler during exit.
+  // Never destroyed, since its threads may be waiting for the compiler during exit.
   static Cache& get() {
     static auto* cache = new Cache;
     return *cache;
@@ -53,44 +63,82 @@ class Cache {
     return entry.function;
   }
 
+  void open_disk(int architecture) {
+    const std::scoped_lock lock(mutex_);
+    std::error_code failed;
+    if (disks_.contains(architecture) || std::filesystem::is_empty(folder_, failed) || failed) return;
+    try {
+      const DiskCache& disk =
+          disks_.try_emplace(architecture, folder_, compiler_identity(compiler_), architecture).first->second;
+      for (auto& [text, code, is_fresh] : disk.recent(kMostPreloadedKernels)) {
+        Entry& entry = entries_[{architecture, text}];
+        if (entry.code.empty()) entry.code = std::move(code);
+        entry.is_fresh = is_fresh;
+        entry.load_code();
+      }
+    } catch (const std::runtime_error&) {
+      // There is no compiler, and so no telling which entries are its own.
+    }
+  }
+
   const void* note_run(const std::string& text, int architecture, std::int64_t items) {
     const std::scoped_lock lock(mutex_);
-    if (entries_.size() >= requested_ + kMostWatchedPrograms) {
-      std::erase_if(entries_, [](const auto& pair) { return !pair.second.is_requested; });
+    if (entries_.size() >= kept_ + kMostWatchedPrograms) {
+      std::erase_if(entries_, [](const auto& pair) { return !pair.second.is_kept && pair.second.code.empty(); });
     }
     const auto found = entries_.try_emplace({architecture, text}).first;
     Entry& entry = found->second;
-    entry.items += items;
-    if (!entry.is_requested && ++entry.runs >= kHotRuns && entry.items >= kHotItems) request(found);
-    if (entry.function == nullptr && !entry.code.empty()) {
-      try {
-        entry.function = load(entry.code);
-      } catch (const std::runtime_error&) {
-        entry.code.clear();
+    if (const auto disk = disks_.find(architecture); ++entry.runs == 1 && disk != disks_.end() && has_room()) {
+      if (entry.code.empty()) entry.code = disk->second.find(text);
+      entry.load_code();
+      if (entry.function != nullptr) {
+        if (!entry.is_fresh) disk->second.mark_used(text);
+        keep(entry);
       }
     }
+    entry.items += items;
+    // With a cache on disk, later processes count as later runs.
+    const bool is_hot = entry.items >= kHotItems && (entry.runs >= kHotRuns || !folder_.empty());
+    if (is_hot && !entry.is_kept && has_room()) request(found);
+    entry.load_code();
     return entry.function;
   }
 
  private:
   struct Entry {
-    int runs = 0;
+    std::int64_t runs = 0;
     std::int64_t items = 0;
-    bool is_requested = false;
+    /// Whether it came from the disk or has been given to the compiler.
+    bool is_kept = false;
+    bool is_fresh = false;
     std::vector<char> code;
     const void* function = nullptr;
+
+    void load_code() {
+      try {
+        if (function == nullptr && !code.empty()) function = load(code);
+      } catch (const std::runtime_error&) {
+        code.clear();
+      }
+    }
   };
   using Entries = std::map<std::pair<int, std::string>, Entry>;
 
+  bool has_room() const { return kept_ < kMostCompiledPrograms; }
+
+  void keep(Entry& entry) {
+    entry.is_kept = true;
+    ++kept_;
+  }
+
   void request(Entries::iterator entry) {
-    if (requested_ >= kMostCompiledPrograms) return;
     queue_.push_back(entry);
-    entry->second.is_requested = true;
-    ++requested_;
-    if (is_working_ || resources::affordable_threads() == 0) return;
+    keep(entry->second);
+    const unsigned most = std::clamp<unsigned>(resources::usable_cores() / 2, 1, kMostCompilers);
+    if (workers_ >= most || resources::affordable_threads() == 0) return;
     try {
       std::thread([this] { work(); }).detach();
-      is_working_ = true;
+      ++workers_;
     } catch (const std::system_error&) {
       // The next request tries again.
     }
@@ -105,25 +153,31 @@ class Cache {
       lock.unlock();
       std::vector<char> code;
       try {
-        code = compile_in_child(compiler_, key.second, key.first);
+        code = compile_in_child(compiler_, key.second, key.first, folder_);
       } catch (const std::exception&) {
         // The interpreter gives the same bits.
       }
       lock.lock();
       entry.code = std::move(code);
     }
-    is_working_ = false;
+    --workers_;
   }
 
   const std::string compiler_ = find_compiler();
+  const std::filesystem::path folder_ = cache_folder();
   std::mutex mutex_;
+  std::map<int, DiskCache> disks_;
   Entries entries_;
   std::deque<Entries::iterator> queue_;
-  std::size_t requested_ = 0;
-  bool is_working_ = false;
+  std::size_t kept_ = 0;
+  unsigned workers_ = 0;
 };
 
 }  // namespace
+
+void load_recent_kernels(const Context& context) {
+  if (context.compile_policy() == CompilePolicy::kHot) Cache::get().open_disk(context.architecture());
+}
 
 std::optional<Kernel> find_kernel(const Context& context, const Job& job) {
   using enum CompilePolicy;

@@ -13,6 +13,9 @@ struct Kernel {
   Source source;
 };
 
+/// For a new context. Until this is called, nothing is read from the cache on disk.
+void load_recent_kernels(const Context& context);
+
 /// Notes that the job is about to run, and returns its kernel if that is ready.
 std::optional<Kernel> find_kernel(const Context& context, const Job& job);
 

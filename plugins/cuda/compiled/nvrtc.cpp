@@ -6,6 +6,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include "compiled/disk.hpp"
+
 namespace serrate::cuda::compiled {
 namespace {
 
@@ -41,6 +43,7 @@ class Library {
   void* handle_ = open();
 
  public:
+  int (*version)(int*, int*) = find<int(int*, int*)>("nvrtcVersion");
   Create* create = find<Create>("nvrtcCreateProgram");
   int (*destroy)(Program*) = find<int(Program*)>("nvrtcDestroyProgram");
   Compile* compile = find<Compile>("nvrtcCompileProgram");
@@ -54,10 +57,23 @@ void require(int status) {
   if (status != 0) throw std::runtime_error("cannot compile a program: NVRTC gave error " + std::to_string(status));
 }
 
+constexpr std::array kOptions{"--std=c++20", "--fmad=false", "--device-as-default-execution-space",
+                              "--no-source-include"};
+
 }  // namespace
 
+std::string identity() {
+  int major = 0;
+  int minor = 0;
+  require(Library().version(&major, &minor));
+  std::uint64_t hash = hash_of("");
+  for (const char* option : kOptions) hash = hash_of(option, hash);
+  for (const Header& header : embedded_headers()) hash = hash_of(header.text, hash_of(header.name, hash));
+  return "NVRTC " + std::to_string(major) + "." + std::to_string(minor) + ", SDK " + std::to_string(hash);
+}
+
 std::vector<char> compile(const std::string& text, int architecture) {
-  static const Library nvrtc;
+  const Library nvrtc;
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : embedded_headers()) {
@@ -77,9 +93,9 @@ std::vector<char> compile(const std::string& text, int architecture) {
   };
 
   const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
-  const std::array options{target.c_str(), "--std=c++20", "--fmad=false", "--device-as-default-execution-space",
-                           "--no-source-include"};
-  if (nvrtc.compile(program, options.size(), options.data()) != 0) {
+  std::vector options(kOptions.begin(), kOptions.end());
+  options.push_back(target.c_str());
+  if (nvrtc.compile(program, static_cast<int>(options.size()), options.data()) != 0) {
     throw std::runtime_error(std::string("cannot compile a program: ") +
                              read(nvrtc.measure_log, nvrtc.fetch_log).data());
   }

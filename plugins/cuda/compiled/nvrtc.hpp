@@ -15,6 +15,10 @@ struct Header {
 /// The headers that a source may include. The build embeds them.
 std::span<const Header> embedded_headers();
 
+/// Names all that machine code depends on, apart from its source and architecture: NVRTC's version, its options and
+/// those headers. Throws std::runtime_error if NVRTC is missing.
+std::string identity();
+
 /// Machine code for an architecture such as 90. Throws std::runtime_error, with the reason or the compiler's log.
 std::vector<char> compile(const std::string& text, int architecture);
 

@@ -130,6 +130,8 @@ Context::Context(int device)
   // By default a pool gives its memory back at every synchronization.
   std::uint64_t threshold = std::numeric_limits<std::uint64_t>::max();
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold), "configure the memory pool");
+  // Pinning memory takes longer than a small query, so the first result does not wait for it.
+  mailboxes_.borrow();
 }
 
 void* Context::allocate(std::size_t bytes) {

@@ -77,7 +77,7 @@ class DeviceScope {
 /// When a program is compiled, as SERRATE_CUDA_COMPILE says.
 enum class CompilePolicy : std::uint8_t {
   kNever,
-  kHot,     ///< In the background, once a program has run often on large inputs. A failure leaves it interpreted.
+  kHot,     ///< In the background, once a program has done much work. A failure leaves it interpreted.
   kAlways,  ///< Before a program's first run. A failure is an error.
 };
 

@@ -52,7 +52,7 @@ inline constexpr std::int64_t kLongestSerialRun = 1 << 19;
 
 /// Below this a launch takes longer than interpreting does.
 inline constexpr std::int64_t kFewestCompiledItems = 1 << 16;
-/// A program is hot once it has had this many runs and items. So a query that runs once seldom compiles.
+/// A program is hot once it has had this many items and, if no cache on disk would keep its kernel, this many runs.
 inline constexpr int kHotRuns = 4;
 inline constexpr std::int64_t kHotItems = 1 << 22;
 /// These bound the memory of a process that keeps making new programs.

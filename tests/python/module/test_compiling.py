@@ -1,5 +1,8 @@
 """The cuda plugin's compiled programs: the same bits as its interpreter, and a clean exit while one is compiling."""
 
+import os
+import time
+
 import pytest
 from conftest import ROOT, run_python
 
@@ -37,6 +40,21 @@ EXIT = """
 """
 
 
+ONCE = """
+    import sys
+    import numpy as np
+    import serrate as sr
+
+    x = sr.materialize(sr.Array(np.arange(5_000_000.0), backend=sys.argv[1]))
+    print(sr.digest(sr.cbrt(x) * float(sys.argv[2])))
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_cache(monkeypatch):
+    monkeypatch.setenv("SERRATE_CUDA_CACHE", "off")
+
+
 def run_queries(test_data, backend, repeats, policy):
     arguments = test_data / "events" / "mixed.parquet", ROOT / "docs" / "examples" / "queries", backend, repeats
     *digests, ran_compiler = run_python(QUERIES, *arguments, env={"SERRATE_CUDA_COMPILE": policy}).stdout.split()
@@ -54,6 +72,38 @@ def test_the_queries_give_the_same_bits_however_they_run(cuda, test_data, policy
 @pytest.mark.parametrize(("where", "delay"), [("main", 0), ("main", 0.15), ("thread", 0)])
 def test_exit_during_a_compilation_is_clean(cuda, where, delay):
     assert run_python(EXIT, where, delay).stderr == ""
+
+
+def test_a_script_that_runs_once_leaves_its_kernel_for_the_next(cuda, tmp_path):
+    def run(factor):
+        environment = {"SERRATE_CUDA_CACHE": "", "XDG_CACHE_HOME": str(tmp_path)}
+        assert run_python(ONCE, "cuda", factor, env=environment).stdout == run_python(ONCE, "cpu", factor).stdout
+
+    def await_entry(size):
+        deadline = time.monotonic() + 60
+        while not (found := [file for file in tmp_path.glob("serrate/cuda/[0-9a-f]*-*") if is_entry(file, size)]):
+            assert time.monotonic() < deadline, "no kernel was stored"
+            time.sleep(0.1)
+        (entry,) = found
+        return entry
+
+    def is_entry(file, size):
+        return not file.name.startswith("draft") and file.stat().st_size > size
+
+    run(3)
+    entry = await_entry(0)
+    os.utime(entry, (0, 0))
+    before = entry.stat()
+    run(5)
+    assert (entry.stat().st_ino, entry.stat().st_mtime > 0) == (before.st_ino, True), "the kernel was not used"
+    os.truncate(entry, before.st_size // 2)
+    run(7)
+    assert await_entry(before.st_size // 2).stat().st_size == before.st_size
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(cuda):
+    done = run_python(ONCE, "cuda", 3, env={"SERRATE_CUDA_CACHE": "/proc/no/such/folder"})
+    assert (done.stdout, done.stderr) == (run_python(ONCE, "cpu", 3).stdout, "")
 
 
 def test_an_unknown_policy_is_an_error(cuda):

@@ -7,7 +7,9 @@
 #include "runtime/graph/generator.hpp"
 #include "runtime/graph/kernels.hpp"
 #include "runtime/graph/key.hpp"
+#include "runtime/graph/node.hpp"
 #include "runtime/graph/weak_table.hpp"
+#include "runtime/graph/within.hpp"
 
 namespace serrate {
 namespace {
@@ -23,6 +25,19 @@ void remember(std::vector<Fingerprint>& masks, const Fingerprint& mask) {
 
 bool remembers(const std::vector<Fingerprint>& masks, const Buffer& mask) {
   return std::ranges::find(masks, mask.fingerprint()) != masks.end();
+}
+
+// Lists that are taken from packed ones, or emptied, note in their starts which list each was. Packing them again
+// passes that on to the items, whose former lists and ranks then need no arrays.
+Within former_lists(const Lists& lists) {
+  if (lists.is_scattered()) return lists.starts().node()->within;
+  if (!lists.is_packed() || lists.buffers().empty()) return {};
+  return {lists.offsets().fingerprint(), iota(lists.device(), lists.count()).node()};
+}
+
+Buffer placed(const Buffer& positions, const Within& former, const Selection& which) {
+  if (!former.list) return positions;
+  return within(positions, {former.offsets, which.from(Buffer(former.list)).node()});
 }
 
 std::uint64_t next_id() {
@@ -134,7 +149,7 @@ Buffer Lists::positions(const Buffer& list, const Buffer& rank) const {
 Lists::Packing Lists::compute_packing() const {
   if (starts_) {
     const ListsPtr lists = from_counts(counts());
-    return {lists, lists->spread(starts_) + lists->ranks()};
+    return {lists, placed(lists->spread(starts_) + lists->ranks(), former_lists(*this), lists->parents())};
   }
   const Length first = item(offsets_, 0);
   const Length total = item(offsets_, count_) - first;
@@ -167,7 +182,9 @@ Lists::Packing Lists::filter(const Buffer& keep) const {
 }
 
 ListsPtr Lists::take(const Selection& selection) const {
-  if (selection.index || starts_) return scattered(selection.from(starts()), selection.from(stops()));
+  if (selection.index || starts_) {
+    return scattered(placed(selection.from(starts()), former_lists(*this), selection), selection.from(stops()));
+  }
   auto lists = std::make_shared<Lists>(*device_, selection.length);
   lists->offsets_ = slice(offsets(), selection.start, selection.length + 1);
   return share(lists, Key("contiguous").add(lists->offsets_).fingerprint());
@@ -205,7 +222,8 @@ ListsPtr Lists::blank(const Buffer& mask) const {
     if (remembers(blank_for_, mask)) return shared_from_this();
   }
   const Buffer first = starts();
-  ListsPtr lists = scattered(first, select(mask, stops(), first));
+  ListsPtr lists = scattered(starts_ ? first : placed(first, former_lists(*this), Selection::range(0, count_)),
+                             select(mask, stops(), first));
   lists->inherit_blanks(*this);
   lists->mark_blank(mask);
   return lists;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "layout/take.hpp"
 #include "ops/broadcast.hpp"
@@ -48,7 +49,9 @@ int64_t count_exactly(int64_t width, int64_t chosen) {
 class Sequences {
  public:
   Sequences(Device& device, int64_t width, int64_t chosen, bool replacement)
-      : offsets_{iota(device, width + 1)}, replacement_(replacement) {
+      : offsets_{iota(device, width + 1)},
+        replacement_(replacement),
+        bits_(std::bit_width<std::uint64_t>(width + chosen)) {
     while (std::ssize(offsets_) < chosen) offsets_.push_back(prefix_sums(offsets_.back(), {}));
     if (chosen == 2 && width > kWidestPairTable) return;
     const auto keep = [](const Buffer& table) {
@@ -57,13 +60,20 @@ class Sequences {
     };
     // Sequences that end in t are a run that starts at offsets[t]; the rank in that run names the shorter sequence.
     Buffer rest = iota(device, count_exactly(width, chosen));
-    for (int64_t level = chosen - 1; level > 0; --level) {
+    // As many distances as fit share a word, and so a look-up.
+    Buffer word;
+    for (int64_t level = chosen - 1, used = 0; level >= 0; --level) {
       const Length total = count_exactly(width, level + 1);
-      tables_.push_back(keep(to_distance(gather(list_of(offsets_[level], total), rest), level)));
-      rest = gather(rank_of(offsets_[level], total), rest);
+      const Buffer distance = level == 0 ? rest + 1 : to_distance(gather(list_of(offsets_[level], total), rest), level);
+      word = used == 0 ? distance : word | distance << used;
+      used += bits_;
+      if (level == 0 || used + bits_ > kWordBits) {
+        tables_.push_back(chosen == 1 ? word : keep(word));
+        used = 0;
+      }
+      if (level > 0) rest = gather(rank_of(offsets_[level], total), rest);
       if (level > 1) rest = keep(rest);
     }
-    tables_.push_back(chosen == 1 ? rest + 1 : keep(rest + 1));
   }
 
   /// For each width, how many sequences there are.
@@ -72,7 +82,14 @@ class Sequences {
   /// For each item of the combinations with these numbers, how far before its list's end it is.
   std::vector<Buffer> distances(const Buffer& sequence) const {
     std::vector<Buffer> found;
-    for (const Buffer& table : tables_) found.push_back(gather(table, sequence));
+    for (const Buffer& table : tables_) {
+      const Buffer word = gather(table, sequence);
+      for (int64_t used = 0; used + bits_ <= kWordBits && found.size() < offsets_.size(); used += bits_) {
+        const bool is_highest = used + 2 * bits_ > kWordBits || found.size() + 1 == offsets_.size();
+        const Buffer shifted = used == 0 ? word : word >> used;
+        found.push_back(is_highest ? shifted : shifted & ((int64_t{1} << bits_) - 1));
+      }
+    }
     if (!found.empty()) return found;
     // Run t of the pairs starts at t (t + 1) / 2. The root is at most one out.
     const auto start_of = [](const Buffer& run) { return ((run + 1) >> 1) * (run | 1); };
@@ -85,11 +102,13 @@ class Sequences {
  private:
   // Beyond this the tables would leave the caches, and soon the memory.
   static constexpr int64_t kWidestPairTable = 512;
+  static constexpr int64_t kWordBits = 63;
 
   Buffer to_distance(const Buffer& numbers, int64_t level) const { return numbers + (replacement_ ? 1 : level + 1); }
 
   std::vector<Buffer> offsets_;
   bool replacement_;
+  int64_t bits_;
   std::vector<Buffer> tables_;
 };
 
@@ -146,6 +165,7 @@ Content multiply_lists(const Call& call, const Contents& given, const CartesianO
   std::vector<Buffer> valid;
   std::vector<Buffer> counts;
   std::vector<Buffer> index;
+  Buffer row = iota(call.device(), given[0].length());
   for (const Content& input : given) {
     inputs.push_back(without_option(input));
     valid.push_back(validity(input));
@@ -184,6 +204,7 @@ Content multiply_lists(const Call& call, const Contents& given, const CartesianO
     for (Buffer& buffer : valid) buffer = buffer ? lists->spread(buffer) : buffer;
     for (Buffer& buffer : counts) buffer = lists->spread(buffer);
     for (Buffer& buffer : index) buffer = lists->spread(buffer);
+    row = lists->spread(row);
     Buffer rest = lists->ranks();
     for (std::size_t k = last; k > first; --k) {
       const Buffer quotient = rest / counts[k];
@@ -196,9 +217,13 @@ Content multiply_lists(const Call& call, const Contents& given, const CartesianO
   Contents fields;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const List& list = *inputs[k].list();
-    fields.push_back(!as_ranks            ? take(list.content, index[k])
-                     : levels.size() == 1 ? fitted(make_numbers(index[k]), levels[0], list.lists)
-                                          : make_numbers(index[k]));
+    if (as_ranks) {
+      const Content ranks = make_numbers(index[k]);
+      fields.push_back(levels.size() == 1 ? fitted(ranks, levels[0], list.lists) : ranks);
+    } else {
+      const bool has_offsets = list.lists->is_packed() && !list.lists->buffers().empty();
+      fields.push_back(take(list.content, has_offsets ? within(index[k], list.lists->offsets(), row) : index[k]));
+    }
   }
   Content result = make_record(call.device(), levels.back()->total(), fields, options.record.fields,
                                record_parameters(call, options.record, inputs.size()));

@@ -158,7 +158,11 @@ Content apply_ragged(const Content& content, const Content& index, Entries rest,
       return apply_ragged(child, index, rest, below);
     });
   }
-  const List wanted = as_lists(index, place.live).value_or(List{});
+  // Regular lists of positions, as from argmax, are cheaper to mask than to empty and pack.
+  const List* given = index.list();
+  const Primitive* positions = given != nullptr ? without_option(given->content).primitive() : nullptr;
+  const bool keeps_dead = positions != nullptr && !positions->dtype.is_bool() && given->lists->size();
+  const List wanted = keeps_dead ? *given : as_lists(index, place.live).value_or(List{});
   const Buffer valid = validity(wanted.content);
   const auto numbers = as_numbers(without_option(wanted.content), SERRATE_INT64);
   ListsPtr lists = wanted.lists->irregular();
@@ -166,13 +170,15 @@ Content apply_ragged(const Content& content, const Content& index, Entries rest,
   if (numbers && !numbers->dtype.is_bool()) {
     const List& source = *content.list();
     const Buffer parents = lists->parents();
+    const Place below = place.inside(wanted.lists).only(valid);
     Buffer ranks = as_positions(numbers->data);
     const Fit& fit = numbers->fit;
     if (fit.lists_id != wanted.lists->id() || !fit.target->matches(*source.lists)) {
-      ranks = checked_ranks(ranks, gather(source.lists->counts(), parents), valid, place, parents);
+      ranks = checked_ranks(ranks, gather(source.lists->counts(), parents), below.live, place, parents);
     }
-    const Content items = take_live(source.content, source.lists->positions(parents, ranks), valid);
-    return make_list(lists, make_option(valid, apply(items, rest, {}, place.inside(lists).only(valid))));
+    const Content items = take_live(source.content, source.lists->positions(parents, ranks), below.live);
+    const Content picked = make_list(lists, make_option(valid, apply(items, rest, {}, below)));
+    return keeps_dead ? blank(picked, place.live) : picked;
   }
 
   const List source = as_lists(content, place.live).value_or(List{});

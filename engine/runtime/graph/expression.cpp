@@ -7,6 +7,7 @@
 #include "runtime/graph/fold_constant.hpp"
 #include "runtime/graph/key.hpp"
 #include "runtime/graph/node.hpp"
+#include "runtime/graph/within.hpp"
 
 namespace serrate {
 namespace {
@@ -169,14 +170,18 @@ Buffer slice(const Buffer& source, const Length& start, const Length& length) {
   return Buffer(Node::share(std::make_shared<Node>(node.device, node.dtype, length, identity, std::move(sliced))));
 }
 
-Buffer within(const Buffer& positions, const Buffer& offsets, const Buffer& list) {
-  Recipe whole{.kind = Recipe::Kind::slice, .inputs = {positions.node()}};
+Buffer within(const Buffer& positions, const Within& place) {
+  Recipe whole{.op = SERRATE_OP_CAST, .inputs = {positions.node()}};
   bound_inputs(whole);
-  const Fingerprint identity = Key("within").add(positions).add(offsets).add(list).fingerprint();
+  const Fingerprint identity = Key("within").add(positions).add(place.offsets).add(Buffer(place.list)).fingerprint();
   const auto copy =
       std::make_shared<Node>(&positions.device(), SERRATE_INT64, positions.length(), identity, std::move(whole));
-  copy->within = {offsets.fingerprint(), list.node()};
+  copy->within = place;
   return Buffer(Node::share(copy));
+}
+
+Buffer within(const Buffer& positions, const Buffer& offsets, const Buffer& list) {
+  return within(positions, {offsets.fingerprint(), list.node()});
 }
 
 Buffer Operand::like(const Buffer& other) const {

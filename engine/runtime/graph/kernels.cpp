@@ -48,12 +48,19 @@ Buffer prefix_sums(const Buffer& values, const Buffer& offsets) { return scan(va
 
 Compaction compact(const Buffer& keep, const Buffer& offsets) {
   Device& device = keep.device();
-  const auto task = std::make_shared<Task>(task::Compact{iota(device, keep.length()), keep, offsets});
+  const auto task_for = [&](serrate_dtype dtype) {
+    const Buffer index = instruction(device, dtype, keep.length(), {.op = SERRATE_OP_INDEX});
+    return std::make_shared<Task>(task::Compact{index, keep, offsets});
+  };
+  // Narrow positions take half the memory. But the same filter may be alive from before its length was known.
+  TaskPtr task = task_for(SERRATE_INT64);
+  const bool is_narrow = keep.length().known().value_or(INT64_MAX) <= INT32_MAX && !Node::find(task->output(1));
+  if (is_narrow) task = task_for(SERRATE_INT32);
   const Length count = length_output(task);
-  if (!offsets) return {buffer_output(task, device, SERRATE_INT64, count, 1)};
+  const Buffer kept = buffer_output(task, device, is_narrow ? SERRATE_INT32 : SERRATE_INT64, count, 1);
+  if (!offsets) return {convert(kept, SERRATE_INT64)};
   const Buffer new_offsets = buffer_output(task, device, SERRATE_INT64, offsets.length(), 2);
-  const Within within{offsets.fingerprint(), list_of(new_offsets, count).node()};
-  return {buffer_output(task, device, SERRATE_INT64, count, 1, within), new_offsets};
+  return {within(kept, offsets, list_of(new_offsets, count)), new_offsets};
 }
 
 Buffer true_positions(const Buffer& mask) { return compact(mask, {}).kept; }

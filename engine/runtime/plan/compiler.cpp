@@ -128,17 +128,18 @@ std::vector<Origin> Compiler::origins() const {
   return all;
 }
 
-// One rule covers a value that several kernels use and a gather that repeats items: keep an expensive node once more
-// items would have been computed than it has. Work done on behalf of the same parent does not count, or keeping one
-// value would keep every step that leads to it.
+// An expensive node is kept if this program's gathers would repeat its items, or if all programs together would have
+// computed them about twice. Work done on behalf of the same parent does not count, or keeping one value would keep
+// every step that leads to it.
 bool Compiler::is_worth_keeping(const NodePtr& node, std::size_t earlier_contexts, int64_t parent_work) const {
+  constexpr double kRepeats = 1.25;
+  constexpr double kAboutTwice = 1.9;
   const auto items = node->length.known();
   if (!items) return false;
   const double earlier = static_cast<double>(std::max<int64_t>(node->work - parent_work, 0));
-  const double work = earlier + static_cast<double>(length_) * static_cast<double>(earlier_contexts + 1);
-  const double enough = 1.25 * static_cast<double>(*items);
-  if (work <= enough || !is_expensive(node)) return false;
-  return work - earlier > enough || has_room_for(*node, *items);
+  const double own = static_cast<double>(length_) * static_cast<double>(earlier_contexts + 1);
+  if (own > kRepeats * static_cast<double>(*items)) return is_expensive(node);
+  return earlier + own > kAboutTwice * static_cast<double>(*items) && is_expensive(node) && has_room_for(*node, *items);
 }
 
 // An expensive node that waiting expressions outside this program also read will be wanted again, so it is kept at
@@ -279,7 +280,8 @@ Compiler::Value Compiler::emit_load(const Stored& stored, serrate_dtype dtype, i
     inputs_.push_back({stored.memory.get(), stored.count, dtype, 0});
     owners_.push_back(stored.memory);
   }
-  if (context == 0 && stored.count >= length_) return add(SERRATE_OP_LOAD, sdk::value_type(dtype), {}, slot);
+  const bool is_in_place = context == 0 || instructions_[contexts_[context].position].op == SERRATE_OP_INDEX;
+  if (is_in_place && stored.count >= length_) return add(SERRATE_OP_LOAD, sdk::value_type(dtype), {}, slot);
   return add(SERRATE_OP_GATHER, sdk::value_type(dtype), {position(context)}, slot);
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <serrate/error.hpp>
+#include <serrate/sdk/fold.hpp>
 #include <unordered_set>
 #include <utility>
 
@@ -155,6 +156,7 @@ class Strand {
   }
 
   Nodes attempt_task(const NodePtr& node, const Recipe& recipe) {
+    if (auto missing = attempt_masked(node, *recipe.task)) return *std::move(missing);
     Task& task = *recipe.task;
     const Operands& operands = task.operands();
     Nodes missing;
@@ -185,6 +187,23 @@ class Strand {
     const std::unique_ptr<Task, void (*)(Task*)> running(&task, [](Task* done) { done->runner = std::thread::id(); });
     run_task(task, compiler ? &*compiler : nullptr, *demand_, origin_of(*node, recipe));
     return {};
+  }
+
+  // Has a reduction skip the items that a filter would drop, in place of running the filter. Nothing if it cannot.
+  std::optional<Nodes> attempt_masked(const NodePtr& node, const Task& task) {
+    auto found = masked_.find(node->id);
+    if (found == masked_.end()) {
+      const auto masked = as_masked(task);
+      if (!masked) return std::nullopt;
+      found = masked_.emplace(node->id, *masked).first;
+    }
+    const auto& [result, longest] = found->second;
+    if (is_pending(longest.node())) return Nodes{longest.node()};
+    if (longest.get() > sdk::kShortList) return std::nullopt;
+    if (is_pending(result.node())) return Nodes{result.node()};
+    node->publish(result.node()->stored());
+    masked_.erase(found);
+    return Nodes();
   }
 
   // Has a filter write the group in place of its positions. Nothing if it cannot.
@@ -237,6 +256,7 @@ class Strand {
   std::vector<Nodes> stack_;
   NodePtr paused_at_;
   std::unordered_map<std::uint64_t, Origin> askers_;
+  std::unordered_map<std::uint64_t, Masked> masked_;
 };
 
 // The arrays go in one strand, to share kernels. Each histogram and each of the arrays' lengths has its own.

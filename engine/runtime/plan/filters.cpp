@@ -85,4 +85,22 @@ std::optional<std::vector<Buffer>> before_filter(const Task& filter, std::span<c
   return waits_for(filter, moved) ? std::nullopt : std::optional(std::move(moved));
 }
 
+std::optional<Masked> as_masked(const Task& reduction) {
+  const auto* sum = reduction.as<task::Reduce>();
+  if (sum == nullptr || sum->reducer > SERRATE_REDUCE_PRODUCT || !sum->offsets) return std::nullopt;
+  // This reduction holds the filtered lists' offsets, and so does the filter's note of each item's list.
+  constexpr int kOwnUses = 2;
+  const TaskPtr filter = pending_filter(sum->values.length());
+  if (!filter || sum->offsets.fingerprint() != filter->output(2) || sum->offsets.node().use_count() > kOwnUses) {
+    return std::nullopt;
+  }
+  const auto all = before_filter(*filter, std::array{sum->values.node(), sum->present.node()});
+  if (!all) return std::nullopt;
+  const auto& [positions, keep, offsets] = *filter->as<task::Compact>();
+  const Buffer result = reduce(sum->reducer, (*all)[0], offsets, both(keep, (*all)[1]));
+  if (!is_float(sum->values.dtype())) return Masked{result, 0};
+  const Length lists = offsets.length() - 1;
+  return Masked{result, item(reduce(SERRATE_REDUCE_MAX, slice(offsets, 1, lists) - slice(offsets, 0, lists)), 0)};
+}
+
 }  // namespace serrate

@@ -132,7 +132,7 @@ class Runner {
     return {std::move(output)};
   }
 
-  Values run(const task::Compact& t) { return compact(t, std::array{SERRATE_INT64}); }
+  Values run(const task::Compact& t) { return compact(t, std::array{t.positions.dtype()}); }
 
   Values run(const task::Reduce& t) {
     Device& device = t.values.device();

@@ -259,8 +259,8 @@ struct Budget {
 
 TEST(Queries, StayWithinTheirLaunchesAndSynchronizations) {
   for (const auto& [query, launches, synchronizations] :
-       {Budget{"q1", 1, 1}, Budget{"q2", 1, 1}, Budget{"q3", 1, 1}, Budget{"q4", 3, 2}, Budget{"q5", 9, 5},
-        Budget{"q6", 17, 8}, Budget{"q7", 10, 5}, Budget{"q8", 31, 14}, Budget{"dimuon", 7, 5}}) {
+       {Budget{"q1", 1, 1}, Budget{"q2", 1, 1}, Budget{"q3", 1, 1}, Budget{"q4", 3, 2}, Budget{"q5", 8, 5},
+        Budget{"q6", 14, 8}, Budget{"q7", 10, 5}, Budget{"q8", 16, 10}, Budget{"dimuon", 6, 5}}) {
     std::stringstream text;
     text << std::ifstream(std::string(SERRATE_QUERIES "/") + query + ".query").rdbuf();
     const Array events = few_events();

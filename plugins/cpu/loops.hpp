@@ -140,6 +140,9 @@ struct Loops {
   void (*find_slots)(const serrate_histogram_args& args, int type, const Run& run, int64_t* slots);
   /// Sorts lists of at most kLongestRankSort items, and together at most kLargestTile.
   void (*sort_lists)(const serrate_sort_args& args, const int64_t* offsets, int64_t count);
+  /// Each sorts `count` words in place, unstably, and overwrites as many spare ones.
+  void (*sort_narrow)(std::int32_t* words, std::int32_t* spare, int64_t count);
+  void (*sort_wide)(int64_t* words, int64_t* spare, int64_t count);
 };
 
 namespace baseline {

@@ -65,7 +65,7 @@ class Reduction {
       : context_(context),
         args_(args),
         flags_(counted_flags(args)),
-        code_(context.loops, flags_ ? *flags_ : *args.program, nullptr, flags_ ? kLargestTile : kSmallestTile),
+        code_(context.loops, flags_ ? *flags_ : *args.program, nullptr, kSmallestTile),
         lists_(args.lists, args.program->length),
         reducer_(flags_ ? kFlagCounter : context.loops.reducer(args.reducer, result_type(*args.program))),
         join_(join),
@@ -108,6 +108,16 @@ class Reduction {
     });
   }
 
+  // The search for a tile's last list jumps about, and would wait for memory at each jump. So this asks for the
+  // offsets of the third tile from `next`, supposing that each has `count` lists. GCC drops a call that only
+  // prefetches.
+  [[gnu::always_inline]] void prefetch_lists(int64_t next, int64_t count) const {
+    constexpr int64_t kOffsetsInLine = 8;
+    const int64_t step = std::min<int64_t>(count, code_.tile());
+    const int64_t stop = std::min(next + 3 * step, lists_.count);
+    for (int64_t list = next + 2 * step; list < stop; list += kOffsetsInLine) __builtin_prefetch(lists_.offsets + list);
+  }
+
   void reduce_lists(Machine& machine, Range own, Giants& giants) const {
     const int64_t* offsets = lists_.offsets;
     for (int64_t list = own.begin; list < own.end;) {
@@ -122,6 +132,7 @@ class Reduction {
         ++list;
         continue;
       }
+      prefetch_lists(stop, stop - list);
       const auto count = static_cast<int>(offsets[stop] - offsets[list]);
       if (count > 0) machine.run(offsets[list], count);
       reducer_.lists(machine.values(count), offsets + list, stop - list,

@@ -5,7 +5,6 @@
 
 #include "kernels.hpp"
 #include "lists.hpp"
-#include "word_sorts.hpp"
 
 namespace serrate::cpu {
 namespace {
@@ -131,8 +130,8 @@ class Passes {
   template <class Word>
   void sort_words(Word* words, Word* spare) const {
     if (length_ <= grain_) {
-      const WordSorts& sorts = word_sorts(context_.loops);
-      return std::get<void (*)(Word*, Word*, int64_t)>(std::pair(sorts.narrow, sorts.wide))(words, spare, length_);
+      const std::pair sorts(context_.loops.sort_narrow, context_.loops.sort_wide);
+      return std::get<void (*)(Word*, Word*, int64_t)>(sorts)(words, spare, length_);
     }
     const auto key = [words](int64_t i) { return sdk::sort_key(words[i], false); };
     const KeyRange range = range_of(key);

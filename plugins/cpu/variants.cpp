@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "word_sorts.hpp"
-
 namespace serrate::cpu {
 namespace {
 
@@ -27,14 +25,6 @@ std::vector<Variant> detect_variants() {
 std::span<const Variant> usable_variants() {
   static const std::vector<Variant> variants = detect_variants();
   return variants;
-}
-
-const WordSorts& word_sorts([[maybe_unused]] const Loops& loops) {
-#if defined(__x86_64__)
-  if (&loops == &avx512::kLoops) return avx512::kWordSorts;
-  if (&loops == &avx2::kLoops) return avx2::kWordSorts;
-#endif
-  return baseline::kWordSorts;
 }
 
 }  // namespace serrate::cpu

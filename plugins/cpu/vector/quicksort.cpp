@@ -1,5 +1,4 @@
 // A quicksort that partitions a vector at a time, and ends in a bitonic network that stays in registers.
-#include "../word_sorts.hpp"
 #include "variant.hpp"
 
 namespace serrate::cpu::SERRATE_SDK_TARGET {
@@ -217,6 +216,7 @@ void sort_words(Word* words, Word* spare, int64_t count) {
 
 }  // namespace
 
-constinit const WordSorts kWordSorts = {.narrow = sort_words<std::int32_t>, .wide = sort_words<int64_t>};
+void sort_narrow(std::int32_t* words, std::int32_t* spare, int64_t count) { sort_words(words, spare, count); }
+void sort_wide(int64_t* words, int64_t* spare, int64_t count) { sort_words(words, spare, count); }
 
 }  // namespace serrate::cpu::SERRATE_SDK_TARGET

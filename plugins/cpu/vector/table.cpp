@@ -26,6 +26,8 @@ constinit const Loops kLoops = {
     .count_before = count_before,
     .find_slots = find_slots,
     .sort_lists = sort_lists,
+    .sort_narrow = sort_narrow,
+    .sort_wide = sort_wide,
 };
 
 }  // namespace serrate::cpu::SERRATE_SDK_TARGET

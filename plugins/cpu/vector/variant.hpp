@@ -42,6 +42,8 @@ void count_before(const Selection& selection, int64_t begin, const int64_t* offs
                   int64_t* output);
 void find_slots(const serrate_histogram_args& args, int type, const Run& run, int64_t* slots);
 void sort_lists(const serrate_sort_args& args, const int64_t* offsets, int64_t count);
+void sort_narrow(std::int32_t* words, std::int32_t* spare, int64_t count);
+void sort_wide(int64_t* words, int64_t* spare, int64_t count);
 
 template <class T>
 SERRATE_FN T* items(const Frame& frame, int place) {

@@ -36,6 +36,7 @@ struct Transposed {
     const Lists& outer = *old.lists;
     const Buffer present = both(old.present, validity(items));
     const Content plain = without_option(items);
+    groups.is_transposed = true;
     Buffer list;
     if (const auto size = plain.list()->lists->size()) {
       source = *plain.list();
@@ -95,27 +96,30 @@ struct Transposed {
   }
 
   Buffer sort_by_rank(const Lists& outer) {
+    // With so few new groups, one counting sort of all items beats a sort within each old group.
+    constexpr int64_t kFewGroups = 2048;
     const Lists& inner = *source.lists;
-    const ListsPtr items = outer.count().known() == 1
-                               ? Lists::single(outer.device(), inner.total())
-                               : Lists::packed(gather(inner.offsets(), outer.offsets()), inner.total());
-    const bool is_narrow = inner.total().known().value_or(INT64_MAX) <= INT32_MAX;
-    order = items->spread(items->starts()) +
-            sort_ranks(convert(inner.ranks(), is_narrow ? SERRATE_INT32 : SERRATE_INT64), items->kernel_offsets());
-    // A new group has an item of each list that is longer than its rank.
-    const Buffer sizes = shape->spread(outer.counts()) - lists_no_longer(outer);
-    groups.lists = Lists::packed(offsets_from_counts(sizes), inner.total());
-    return gather(inner.parents(), order);
-  }
-
-  // For each new group, how many lists of its old one are no longer than its rank.
-  Buffer lists_no_longer(const Lists& outer) const {
-    const Buffer lengths = source.lists->counts();
     const Buffer offsets = outer.kernel_offsets();
-    if (const auto longest = shape->total().known(); longest && !offsets) {
-      return prefix_sums(count_each(lengths, *longest), {});
+    const auto count = shape->total().known();
+    const auto narrowed = [&inner](const Buffer& keys) {
+      return inner.total().known().value_or(INT64_MAX) <= INT32_MAX ? convert(keys, SERRATE_INT32) : keys;
+    };
+    // For each new group, how many lists of its old one are no longer than its rank.
+    Buffer shorter;
+    if (count > 0 && (!offsets || count <= kFewGroups)) {
+      const Buffer first = outer.spread(shape->starts());
+      order = sort_ranks(narrowed(inner.spread(first) + inner.ranks()), {});
+      const Buffer lacked = choose(inner.counts() < outer.spread(shape->counts()), first + inner.counts(), -1);
+      shorter = prefix_sums(count_each(lacked, count.value_or(0)), shape->kernel_offsets());
+    } else {
+      const ListsPtr items = offsets ? Lists::packed(gather(inner.offsets(), offsets), inner.total())
+                                     : Lists::single(outer.device(), inner.total());
+      order = items->spread(items->starts()) + sort_ranks(narrowed(inner.ranks()), items->kernel_offsets());
+      const Buffer lengths = sort_values(inner.counts(), offsets);
+      shorter = search(lengths, offsets, shape->ranks(), offsets ? shape->offsets() : Buffer(), true);
     }
-    return search(sort_values(lengths, offsets), offsets, shape->ranks(), offsets ? shape->offsets() : Buffer(), true);
+    groups.lists = Lists::packed(offsets_from_counts(shape->spread(outer.counts()) - shorter), inner.total());
+    return gather(inner.parents(), order);
   }
 
   // Whether padding costs less than sorting. Finding out takes a wait, and is not worth loading anything for.
@@ -123,14 +127,14 @@ struct Transposed {
     constexpr int64_t kManyItems = 1 << 12;
     constexpr int64_t kMostPaddedPerItem = 3;
     const Lists& inner = *source.lists;
-    if (outer.count().known() != 1 && !(inner.offsets().is_loaded() && outer.offsets().is_loaded())) return false;
+    const bool is_single = outer.count().known() == 1;
+    if (!is_single && !(inner.offsets().is_loaded() && outer.offsets().is_loaded())) return false;
     if (inner.total().get() < kManyItems) return false;
-    if (outer.count().known() == 1) {
-      return shape->total().get() <= kMostPaddedPerItem * inner.total().get() / outer.total().get();
-    }
+    const int64_t most = kMostPaddedPerItem * inner.total().get();
+    const int64_t new_groups = shape->total().get();
+    if (is_single) return new_groups <= most / outer.total().get();
     const Buffer padded = convert(shape->counts(), SERRATE_FLOAT64) * convert(outer.counts(), SERRATE_FLOAT64);
-    return *read(reduce(SERRATE_REDUCE_SUM, padded)).as<double>() <=
-           static_cast<double>(kMostPaddedPerItem * inner.total().get());
+    return *read(reduce(SERRATE_REDUCE_SUM, padded)).as<double>() <= static_cast<double>(most);
   }
 
   bool has_every_list_ = false;
@@ -208,7 +212,7 @@ Buffer Groups::position_of(const Buffer& rank) const {
   return position ? select(rank < 0, rank, gather(position, lists->starts() + rank)) : rank;
 }
 
-Groups Groups::only(const Buffer& mask) const { return {lists, both(present, mask), position}; }
+Groups Groups::only(const Buffer& mask) const { return {lists, both(present, mask), position, nullptr, is_transposed}; }
 
 Array reduce_along(const Call& call, const Content& content, const Reduction& how, const GroupReducer& reducer) {
   const auto action = [&](const Content& lists, const Place& place) {

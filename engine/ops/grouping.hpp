@@ -15,6 +15,8 @@ struct Groups {
   Buffer position;
   /// Where it is wanted: whether each group has a present item. reduce() may put a cheaper way to know in its place.
   Buffer* found = nullptr;
+  /// Whether the items are gathered from across lists.
+  bool is_transposed = false;
 
   /// One item for each group.
   Buffer reduce(serrate_reducer reducer, const Buffer& values) const;

@@ -6,9 +6,24 @@
 #include "ops/grouping.hpp"
 #include "ops/table/options.hpp"
 #include "ops/ufunc/ufunc.hpp"
+#include "runtime/graph/generator.hpp"
 
 namespace serrate {
 namespace {
+
+// Has the buffers, which may be null, computed once when any is needed, and not again in each program that reads them.
+void store_together(const std::vector<Buffer*>& buffers) {
+  std::vector<Buffer> uses(1);
+  for (const Buffer* buffer : buffers) {
+    if (*buffer) uses.push_back(*buffer);
+  }
+  for (Buffer* buffer : buffers) {
+    if (!*buffer || buffer->constant()) continue;
+    uses[0] = *buffer;
+    *buffer = defined_later(
+        buffer->dtype(), buffer->length(), uses, [own = *buffer] { return own; }, "stored");
+  }
+}
 
 // Arithmetic on float64 or complex128 numbers, over groups with or without weights.
 class Sample {
@@ -46,11 +61,15 @@ class Sample {
       x.data = convert(convert(given.data - least, SERRATE_UINT64), SERRATE_FLOAT64);
     }
     // The second pass removes the rounding of the first mean.
-    for (int pass = 0; pass < 2; ++pass) {
-      const Primitive middle = mean(x);
-      x = minus(x, {middle.dtype, groups_.lists->spread(middle.data), groups_.lists->spread(middle.imaginary)});
-    }
+    for (int pass = 0; pass < 2; ++pass) x = minus(x, spread(mean(x)));
     return x;
+  }
+
+  // For each item, its group's number. That is stored, so that no item divides or counts for itself.
+  Primitive spread(const Primitive& per_group) const {
+    Primitive x = per_group;
+    if (x.data.length().known() != 1) store_together({&x.data, &x.imaginary});
+    return {x.dtype, groups_.lists->spread(x.data), groups_.lists->spread(x.imaginary)};
   }
 
   Primitive variance(const Primitive& x, double ddof) const {
@@ -92,12 +111,19 @@ Array summarize(std::string_view name, std::vector<Array> arrays, const Statisti
   call.array();
   const Content rows = Broadcast{together}.run(call)[0];
   const Reduction how{options.axis, options.keepdims, options.mask_identity.value_or(false)};
-  return reduce_along(call, rows, how, [&](const Groups& groups, const Content& items) {
-    const auto column = [&](std::size_t k) {
-      return require_numbers(call, items.record() != nullptr ? items.record()->fields[k] : items);
-    };
-    const auto weight = options.weight ? std::optional(Sample::widen(call, column(last + 1))) : std::nullopt;
-    return statistic(Sample(call, groups, weight), column(0), column(last));
+  return reduce_along(call, rows, how, [&](Groups groups, const Content& items) {
+    std::vector<Primitive> columns(call.size());
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      columns[k] = require_numbers(call, items.record() != nullptr ? items.record()->fields[k] : items);
+    }
+    // Deviations take several passes, and each would gather the items anew.
+    if (groups.is_transposed && name != "mean" && name != "moment") {
+      std::vector<Buffer*> parts{&groups.present};
+      for (Primitive& column : columns) parts.insert(parts.end(), {&column.data, &column.imaginary});
+      store_together(parts);
+    }
+    const auto weight = options.weight ? std::optional(Sample::widen(call, columns.back())) : std::nullopt;
+    return statistic(Sample(call, groups, weight), columns[0], columns[last]);
   });
 }
 
@@ -183,15 +209,11 @@ Array softmax(const Array& x, const ReduceOptions& options) {
         const Groups groups = given.only(validity(items));
         const Primitive numbers = require_numbers(call, without_option(items));
         const Sample s(call, groups, std::nullopt);
-        const auto spread = [&groups](const Primitive& per_group) {
-          return Primitive{per_group.dtype, groups.lists->spread(per_group.data),
-                           groups.lists->spread(per_group.imaginary)};
-        };
         // Shifting by the largest changes nothing but keeps the exponentials finite.
         const Primitive wide = Sample::widen(call, numbers);
         const Primitive powers =
-            s.apply("exp", s.minus(wide, spread({SERRATE_FLOAT64, groups.reduce(SERRATE_REDUCE_MAX, wide.data)})));
-        const Primitive shares = s.over(powers, spread(s.sum(powers)));
+            s.apply("exp", s.minus(wide, s.spread({SERRATE_FLOAT64, groups.reduce(SERRATE_REDUCE_MAX, wide.data)})));
+        const Primitive shares = s.over(powers, s.spread(s.sum(powers)));
         return make_option(validity(items), make_primitive(convert(shares, float_for(numbers.dtype))));
       });
   if (!options.mask_identity.value_or(false)) return result;

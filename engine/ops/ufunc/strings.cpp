@@ -8,6 +8,22 @@ namespace {
 
 Buffer bytes(const List& strings, const Buffer& at) { return gather(strings.content.primitive()->data, at); }
 
+Buffer compare_bytes(const List& a, const List& b) {
+  const Buffer shared = lesser(a.lists->counts(), b.lists->counts());
+  const ListsPtr pairs = Lists::from_counts(shared);
+  const auto paired = [&](const List& strings) {
+    return bytes(strings, pairs->spread(strings.lists->starts()) + pairs->ranks());
+  };
+  const Buffer first =
+      reduce(SERRATE_REDUCE_MIN, choose(differs(paired(a), paired(b)), pairs->ranks(), INT64_MAX), pairs->offsets());
+  const auto deciding = [&](const List& strings) {
+    return select(first < shared,
+                  convert(bytes(strings, strings.lists->starts() + lesser(first, shared)), SERRATE_INT64),
+                  strings.lists->counts());
+  };
+  return deciding(a) - deciding(b);
+}
+
 }  // namespace
 
 Buffer equal_strings(const List& a, const List& b, const std::string* literal) {
@@ -27,19 +43,20 @@ Buffer equal_strings(const List& a, const List& b, const std::string* literal) {
 }
 
 Buffer compare_strings(const List& a, const List& b) {
-  const Buffer shared = lesser(a.lists->counts(), b.lists->counts());
-  const ListsPtr pairs = Lists::from_counts(shared);
-  const auto paired = [&](const List& strings) {
-    return bytes(strings, pairs->spread(strings.lists->starts()) + pairs->ranks());
+  // Their first two bytes order most strings, and only the rest are compared byte by byte.
+  const auto head = [](const List& strings) {
+    const auto byte = [&](int rank) {
+      const Buffer value = convert(bytes(strings, strings.lists->starts() + rank), SERRATE_INT64);
+      return choose(strings.lists->counts() > rank, value, -1);
+    };
+    return (byte(0) << 9) + byte(1);
   };
-  const Buffer first =
-      reduce(SERRATE_REDUCE_MIN, choose(differs(paired(a), paired(b)), pairs->ranks(), INT64_MAX), pairs->offsets());
-  const auto deciding = [&](const List& strings) {
-    return select(first < shared,
-                  convert(bytes(strings, strings.lists->starts() + lesser(first, shared)), SERRATE_INT64),
-                  strings.lists->counts());
+  const Buffer rough = head(a) - head(b);
+  const Buffer alike = true_positions(equal(rough, 0));
+  const auto tied = [&alike](const List& strings) {
+    return List{strings.lists->irregular()->take(alike), strings.content};
   };
-  return deciding(a) - deciding(b);
+  return scatter(rough, alike, compare_bytes(tied(a), tied(b)));
 }
 
 }  // namespace serrate

@@ -146,6 +146,7 @@ def test_strings_sort_and_group_as_in_python(random, kind):
     assert sr.argsort(x).tolist() == sorted(range(len(words)), key=words.__getitem__)
     assert sr.group_by(np.arange(len(words)), x).tolist() == grouped(words)
     assert sr.run_lengths(x).tolist() == [len(list(run)) for _, run in itertools.groupby(words)]
+    assert (x[1:] < x[:-1]).tolist() == [after < before for before, after in itertools.pairwise(words)]
     lists = [words[start : start + 50] for start in range(0, len(words), 50)]
     assert sr.sort(sr.Array(lists), ascending=False).tolist() == [sorted(items, reverse=True) for items in lists]
 

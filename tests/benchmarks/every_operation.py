@@ -11,7 +11,7 @@ import numpy as np
 import serrate as sr
 from operation_cases import Case, all_cases, draw_inputs
 from report import Report, figure, markdown_table, milliseconds, times
-from timing import Disagreement, geometric_mean, in_new_process
+from timing import WARMING_RUNS, Disagreement, geometric_mean, in_new_process, wait_for_compiler
 from workloads import evaluator
 
 ITEMS = {"cpu": 1_000_000, "cuda": 20_000_000}
@@ -22,6 +22,8 @@ TURNS = 3
 RUNS_IN_TURN = 2
 LONG_RUN = 0.01
 WORST = 8
+# On the GPU, cases that take more than this many yardsticks are timed again with their programs compiled.
+SLOW = 10
 # The GPU's results are compared with the CPU's on this share of the items, which the CPU computes in little time.
 CHECKED_SHARE = 50
 # Peers add in another order, and often in float32.
@@ -66,7 +68,7 @@ def in_serrate(text: str, inputs: dict[str, Any], backend: str) -> Callable[[], 
     def work() -> Any:
         with sr.default_backend(backend):
             result = build()
-            return sr.materialize(result) if isinstance(result, sr.Array | tuple | list) else result
+            return sr.materialize(result) if isinstance(result, sr.Array | sr.Record | tuple | list) else result
 
     return work
 
@@ -157,6 +159,15 @@ def time_on_gpu(pattern: str) -> list[Figures]:
     return [time_case(text, inputs, "cuda") for text in texts]
 
 
+def time_compiled(texts: list[str]) -> dict[str, float]:
+    inputs = draw_inputs(ITEMS["cuda"], "cuda")
+    for text in texts:
+        for _ in range(WARMING_RUNS):
+            in_serrate(text, inputs, "cuda")()
+    wait_for_compiler()
+    return {text: time_case(text, inputs, "cuda").seconds for text in texts}
+
+
 def digest_of(result: Any) -> str:
     if isinstance(result, tuple | list):
         return " ".join(map(digest_of, result))
@@ -194,11 +205,18 @@ def against_peers(report: Report, backend: str, pattern: str | None) -> None:
 
 
 def on_gpu(report: Report, pattern: str | None) -> None:
-    # Compiling the programs of so many cases would take ten minutes. The yardstick is as fast either way.
+    # Compiling the programs of all cases would take minutes. The yardstick is as fast either way.
     yardstick, *cases = in_new_process(time_on_gpu, pattern or "", SERRATE_CUDA_COMPILE="never")
-    header = ["Milliseconds", f"Times `{YARDSTICK}`"]
+    slow = [case.text for case in cases if case.seconds > SLOW * yardstick.seconds]
+    compiled = in_new_process(time_compiled, slow, SERRATE_CUDA_COMPILE="hot", SERRATE_CUDA_CACHE="off")
+    header = ["Milliseconds", f"Times `{YARDSTICK}`", "The same, compiled"]
+
+    def rows(some: list[Figures]) -> list[list[str]]:
+        last = [figure(compiled[case.text] / yardstick.seconds) if case.text in compiled else "" for case in some]
+        return [[*cells, cell] for cells, cell in zip(rows_of(some, yardstick.seconds, False), last, strict=True)]
+
     if pattern is not None:
-        print(markdown_table(["", *header], rows_of(cases, yardstick.seconds, False)), end="\n\n")
+        print(markdown_table(["", *header], rows(cases)), end="\n\n")
     for sorts, which in ((False, "do not sort"), (True, "sort")):
         if kind := [case for case in cases if case.kernels and case.sorts == sorts]:
             mean = geometric_mean(case.seconds / yardstick.seconds for case in kind)
@@ -206,5 +224,5 @@ def on_gpu(report: Report, pattern: str | None) -> None:
                 f"On {ITEMS['cuda'] // 10**6} million items, the {len(kind)} cases that {which} take {figure(mean)}"
                 f" times as long as `{YARDSTICK}` in the mean, with every program interpreted. These are the slowest.",
                 header,
-                rows_of(sorted(kind, key=lambda case: -case.seconds)[:WORST], yardstick.seconds, False),
+                rows(sorted(kind, key=lambda case: -case.seconds)[:WORST]),
             )

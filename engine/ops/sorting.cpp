@@ -115,11 +115,8 @@ Array run_lengths(const Array& x) {
   const Call call("run_lengths", x);
   return at_lists(call, call.array(), -1, [&call](const Content& lists, const Place& place) {
     const List list = as_lists(lists, place.live).value_or(List{});
-    const Lists::Packing heads = list.lists->filter(starts_run(call, list));
-    const Buffer& starts = heads.items.index;
-    const Buffer next = iota(call.device(), starts.length()) + 1;
-    const Buffer stops = choose(next < starts.length(), gather(starts, next), list.lists->total());
-    return make_list(heads.lists, make_numbers(stops - starts));
+    const auto [runs, groups] = split_runs(*list.lists, starts_run(call, list));
+    return make_list(groups, make_numbers(runs->counts()));
   });
 }
 

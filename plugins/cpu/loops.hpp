@@ -105,8 +105,8 @@ struct Selection {
   std::uint16_t before[kLargestTile / 8 + 1];  ///< How many items are present before each mask.
 };
 
-/// Sorting by rank takes quadratic time. Up to here it still beats a radix sort.
-inline constexpr int kLongestRankSort = 160;
+/// Sorting by rank takes quadratic time. Up to here it still beats the quicksort.
+inline constexpr int kLongestRankSort = 64;
 
 struct Loops {
   /// For SELECT and everything after it.

@@ -19,15 +19,17 @@ constexpr std::size_t kLeastPooled = 1 << 20;
 // The pool holds at most this share of the memory.
 constexpr std::size_t kShareOfMemory = 8;
 
+std::mutex pool_mutex;
+
+// Installed at load, so that a fork takes the lock only after it has waited for the threads that may want it.
+[[maybe_unused]] const int fork_hooks =
+    pthread_atfork([] { pool_mutex.lock(); }, [] { pool_mutex.unlock(); }, [] { pool_mutex.unlock(); });
+
 class Pool {
  public:
   static Pool& instance() {
-    static Pool* const pool = [] {
-      pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
-                     [] { instance().mutex_.unlock(); });
-      return new Pool;
-    }();
-    return *pool;
+    static auto& pool = *new Pool;
+    return pool;
   }
 
   /// At least `size` bytes, and then sets that to how many. Null if the system refuses. A free block is resized rather
@@ -46,7 +48,7 @@ class Pool {
 
   void give(void* block, std::size_t size) noexcept {
     try {
-      const std::scoped_lock lock(mutex_);
+      const std::scoped_lock lock(pool_mutex);
       if (bytes_ + size <= limit_) {
         blocks_.emplace(size, block);
         bytes_ += size;
@@ -58,7 +60,7 @@ class Pool {
     ::munmap(block, size);
   }
 
-  void empty() { empty(std::unique_lock(mutex_)); }
+  void empty() { empty(std::unique_lock(pool_mutex)); }
 
   IdlePool& idle() { return idle_; }
 
@@ -71,7 +73,7 @@ class Pool {
   }
 
   std::pair<std::size_t, void*> nearest(std::size_t size) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(pool_mutex);
     if (blocks_.empty()) return {};
     auto found = blocks_.lower_bound(size);
     if (found == blocks_.end() || (found != blocks_.begin() && found->first / 2 > size)) --found;
@@ -81,13 +83,12 @@ class Pool {
     return taken;
   }
 
-  std::mutex mutex_;
   std::multimap<std::size_t, void*> blocks_;
   std::atomic<std::size_t> bytes_ = 0;
   std::size_t limit_ = resources::usable_memory() / kShareOfMemory;
   // It does not wait for the lock, which a fork may hold while it waits for the watcher.
   IdlePool idle_{[this] { return static_cast<std::int64_t>(bytes_); },
-                 [this] { empty(std::unique_lock(mutex_, std::try_to_lock)); }};
+                 [this] { empty(std::unique_lock(pool_mutex, std::try_to_lock)); }};
 };
 
 std::shared_ptr<void> try_allocating(std::size_t bytes) {

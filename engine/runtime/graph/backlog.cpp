@@ -30,7 +30,7 @@ constexpr int kLeastTerms = 8;
 // Less is not worth a walk.
 constexpr int64_t kLeastTermBytes = 1 << 20;
 
-std::atomic<int64_t> unloaded_bytes{0};
+std::atomic<int64_t> bytes_ever_deferred{0};
 thread_local int scopes_without_bounds = 0;
 
 // Of the buffers that only the work behind a node refers to.
@@ -148,12 +148,12 @@ Buffer gather_through_chain(const Buffer& source, const Buffer& index) {
   return gather(Buffer(std::move(base)), composed(indexes));
 }
 
-int64_t bytes_in_sight() { return Node::live_bytes() + unloaded_bytes.load(std::memory_order_relaxed); }
+int64_t bytes_in_sight() { return Node::live_bytes() + bytes_ever_deferred.load(std::memory_order_relaxed); }
 
 // A file may claim any length, and the sum must not overflow.
 void note_unloaded(int64_t items, serrate_dtype dtype) {
-  unloaded_bytes.fetch_add(std::clamp<int64_t>(items, 0, kMostHeldBytes) * sdk::item_size(dtype),
-                           std::memory_order_relaxed);
+  bytes_ever_deferred.fetch_add(std::clamp<int64_t>(items, 0, kMostHeldBytes) * sdk::item_size(dtype),
+                                std::memory_order_relaxed);
 }
 
 int64_t most_held_bytes(const Device& device) {

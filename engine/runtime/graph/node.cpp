@@ -158,14 +158,12 @@ Buffer instruction(Device& device, serrate_dtype dtype, const Length& length, Re
   return Buffer(is_free ? std::move(node) : Node::share(node));
 }
 
-Buffer buffer_output(const TaskPtr& task, Device& device, serrate_dtype dtype, const Length& length, std::size_t which,
-                     Within within) {
+Buffer buffer_output(const TaskPtr& task, Device& device, serrate_dtype dtype, const Length& length,
+                     std::size_t which) {
   Recipe recipe{.kind = Recipe::Kind::task, .task = task};
   // Moving an array loads nothing, however long the chain behind it.
   if (task->as<task::Transfer>() == nullptr && task->as<task::Upload>() == nullptr) bound_inputs(recipe);
-  const auto node = std::make_shared<Node>(&device, dtype, length, task->output(which), std::move(recipe));
-  node->within = std::move(within);
-  return Buffer(Node::share(node));
+  return Buffer(Node::share(std::make_shared<Node>(&device, dtype, length, task->output(which), std::move(recipe))));
 }
 
 Length length_output(const TaskPtr& task) {

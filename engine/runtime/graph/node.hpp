@@ -135,7 +135,7 @@ Buffer instruction(Device& device, serrate_dtype dtype, const Length& length, Re
 
 /// One of a task's outputs.
 Buffer buffer_output(const TaskPtr& task, Device& device, serrate_dtype dtype, const Length& length,
-                     std::size_t which = 0, Within within = {});
+                     std::size_t which = 0);
 Length length_output(const TaskPtr& task);
 
 /// Items start to start + count of a ready buffer, sharing its memory.

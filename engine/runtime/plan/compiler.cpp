@@ -49,6 +49,19 @@ bool has_room_for(const Node& node, int64_t items) {
   return items <= room / sdk::item_size(node.dtype);
 }
 
+// A program needs all its inputs at once. Those of a total of many reductions, say, are better computed a few at a
+// time.
+bool has_many_terms(std::span<const NodePtr> missing, int64_t length) {
+  constexpr int kMostTerms = 16;
+  constexpr int64_t kLeastItems = 1 << 14;
+  const auto is_term = [length](const NodePtr& node) {
+    const auto recipe = node->recipe();
+    const bool is_computed = recipe && recipe->task && recipe->task_as<task::Load>() == nullptr;
+    return is_computed && recipe->task_as<task::Upload>() == nullptr && node->length.known() == length;
+  };
+  return length >= kLeastItems && std::ranges::count_if(missing, is_term) > kMostTerms;
+}
+
 }  // namespace
 
 bool is_expensive(const NodePtr& root) {
@@ -81,6 +94,7 @@ Compiler::Compiler(std::span<const NodePtr> results, const NodePtr& present, int
     crowded_ = true;
     if (missing_.empty()) missing_.push_back(best_cut());
   }
+  if (has_one_root_ && has_many_terms(missing_, length)) missing_.assign(1, best_cut());
 }
 
 bool Compiler::overflows() const {

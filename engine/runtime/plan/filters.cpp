@@ -87,7 +87,8 @@ std::optional<std::vector<Buffer>> before_filter(const Task& filter, std::span<c
 
 std::optional<Masked> as_masked(const Task& reduction) {
   const auto* sum = reduction.as<task::Reduce>();
-  if (sum == nullptr || sum->reducer > SERRATE_REDUCE_PRODUCT || !sum->offsets) return std::nullopt;
+  if (sum == nullptr || !sum->offsets) return std::nullopt;
+  if (sum->reducer != SERRATE_REDUCE_SUM && sum->reducer != SERRATE_REDUCE_PRODUCT) return std::nullopt;
   // This reduction holds the filtered lists' offsets, and so does the filter's note of each item's list.
   constexpr int kOwnUses = 2;
   const TaskPtr filter = pending_filter(sum->values.length());

@@ -150,6 +150,14 @@ def test_a_running_total_over_files_loads_a_few_at_a_time(backend, tmp_path):
     assert sr.memory_use().peak - before < 24 * 8 * ROWS
 
 
+def test_a_running_total_of_reductions_computes_a_few_at_a_time(backend):
+    x = sr.materialize(sr.unflatten(sr.Array(np.arange(2.0 * ROWS) % 200), np.full(ROWS, 2)))
+    before = sr.memory_use(trim=True).in_use
+    total = sr.materialize(sum(sr.sum(x[x >= cut], axis=1) for cut in range(200)))
+    assert sr.memory_use().peak - before < 32 * 8 * ROWS
+    assert total[:3].to_list() == [1 * 2, 2 * 3 + 3 * 4, 4 * 5 + 5 * 6]
+
+
 def test_a_sum_of_arrays_that_are_in_use_stays_one_kernel(backend):
     terms = [sr.materialize(sr.Array(np.full(ROWS, float(k)))) for k in range(20)]
     with sr.explain() as report:

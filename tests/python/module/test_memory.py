@@ -33,7 +33,7 @@ shorter = b"[" + b"[]," * (count // 2) + b"[]]"
 cap(100 << 20)
 for work in (
     lambda: sr.materialize(x + 1),
-    lambda: sr.materialize(sr.sort(x[: count // 4])),
+    lambda: sr.materialize(sr.argsort(x[: count // 2] + 1)),
     lambda: sr.Array(items),
     lambda: sr.from_json(text),
     lambda: sr.from_json(shorter),

@@ -72,6 +72,17 @@ class Passes {
     });
   }
 
+  template <class Key>
+  bool is_sorted(Key key) const {
+    std::atomic<bool> descends = false;
+    for_each_task([&](Range task) {
+      int64_t i = std::max<int64_t>(task.begin, 1);
+      while (i < task.end && key(i - 1) <= key(i)) ++i;
+      if (i < task.end) descends = true;
+    });
+    return !descends;
+  }
+
   // It may be wider than the keys need, by less than 2^kMostDigitBits at each end.
   template <class Key>
   KeyRange range_of(Key key) const {
@@ -258,13 +269,19 @@ template <class T>
 void sort_long_as(Context& context, const serrate_sort_args& args, Range items, bool shared) {
   const T* values = static_cast<const T*>(args.values.data) + items.begin;
   const bool descending = args.descending != 0;
+  const Passes passes(context, items.size(), shared);
+  const auto key = [=](int64_t rank) { return sdk::sort_key(values[rank], descending); };
+  // Times and serial numbers often are.
+  const bool is_sorted = passes.is_sorted(key);
   if (args.positions == 0) {
-    return sort_values(context, values, static_cast<T*>(args.output) + items.begin, items.size(), descending, shared);
+    T* output = static_cast<T*>(args.output) + items.begin;
+    if (is_sorted) return passes.for_each_item([=](int64_t i) { output[i] = values[i]; });
+    return sort_values(context, values, output, items.size(), descending, shared);
   }
+  int64_t* ranks = static_cast<int64_t*>(args.output) + items.begin;
+  if (is_sorted) return passes.for_each_item([=](int64_t i) { ranks[i] = i; });
   const Scratch<int64_t> spare(context.pool, items.size());
-  Passes(context, items.size(), shared)
-      .sort_ranks<true>([=](int64_t rank) { return sdk::sort_key(values[rank], descending); }, bits_in(items.size()),
-                        static_cast<int64_t*>(args.output) + items.begin, spare.data());
+  passes.sort_ranks<true>(key, bits_in(items.size()), ranks, spare.data());
 }
 
 void sort_long(Context& context, const serrate_sort_args& args, Range items, bool shared) {

@@ -185,6 +185,22 @@ void check_search(Trial& trial, const Lists& lists) {
   }
 }
 
+// A backend may skip the work for a list that is in order, so it has to notice one item that is not.
+void check_nearly_sorted(Trial& trial) {
+  const Lists lists(shape_of_counts({300, 5000, 300001}));
+  for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_FLOAT32}) {
+    const SharedColumn values = share(make_values(trial.random, dtype, lists.length));
+    const Column sorted = run(trial.reference, sort_call(values, lists, false, false))[0];
+    for (const int64_t moved : {int64_t{0}, int64_t{1}, int64_t{5300 + 65536}, lists.length - 1}) {
+      Column given = sorted;
+      given.set_bits(moved, sorted.bits(moved == 0 ? 0 : 150));
+      for (const bool positions : {false, true}) {
+        compare(trial, fmt::format("item {} moved", moved), sort_call(share(given), lists, false, positions));
+      }
+    }
+  }
+}
+
 void check_scatter(Trial& trial) {
   for (const int64_t length : {0, 1, 33, 1025, 200001}) {
     std::vector<int64_t> positions(length);
@@ -206,6 +222,7 @@ const bool kRegistered = add_shape_cases("reduce", check_reduce) && add_shape_ca
                          add_case({.cell = "reduce", .part = "long_neighbours", .body = check_long_neighbours}) &&
                          add_case({.cell = "reduce", .part = "giant_complex", .body = check_giant_complex_products}) &&
                          add_case({.cell = "sort", .part = "key_ranges", .body = check_key_ranges}) &&
+                         add_case({.cell = "sort", .part = "nearly_sorted", .body = check_nearly_sorted}) &&
                          add_case({.cell = "scatter", .part = "random", .body = check_scatter});
 
 }  // namespace

@@ -472,3 +472,12 @@ def test_json_comes_from_text_bytes_and_files(tmp_path):
     assert sr.from_json('{"a": [1]}').a.to_list() == [1]
     with pytest.raises(ValueError, match="2"):
         sr.from_json("1\n[", line_delimited=True)
+
+
+def test_an_awkward_array_of_a_behavior_s_class_converts():
+    class Points(ak.Array):
+        pass
+
+    points = ak.Array([[{"x": 1.5}], []], with_name="point", behavior={("*", "point"): Points})
+    assert type(points) is Points
+    assert sr.Array(points).to_list() == [[{"x": 1.5}], []]

@@ -23,7 +23,9 @@ def import_array(data: Any, backend: str | None, copy: bool | None) -> Any:
         return _numpy.from_numpy(data, backend=backend, copy=copy)
     if library_of(data) == "serrate" and hasattr(type(data), "snapshot"):
         return _core.Array(data.snapshot(), backend=backend)
-    if library_of(data) == "awkward" and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
+    # Behaviors, such as vector's, make subclasses in other modules.
+    is_awkward = any(base.__module__.startswith("awkward.") for base in type(data).__mro__)
+    if is_awkward and (hasattr(type(data), "layout") or hasattr(type(data), "form")):
         return _buffers.from_awkward(data, backend=backend, copy=bool(copy))
     if hasattr(type(data), "__arrow_c_array__") or hasattr(type(data), "__arrow_c_stream__"):
         return _arrow.from_arrow(data, backend=backend, copy=copy)

@@ -111,7 +111,7 @@ def peers_inputs(inputs: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
     vector.register_awkward()
     flat = {name: array for name, array in inputs.items() if array.ndim == 1 and name not in ("mixed", "either")}
-    numbers = ("flat", "other", "keys", "ids", "edges", "grid")
+    numbers = ("flat", "other", "keys", "ids", "edges", "grid", "wide")
     coded = ak.str.to_categorical(sr.to_awkward(sr.from_categorical(inputs["coded"])))
     return {
         "Awkward": {name: sr.to_awkward(array) for name, array in inputs.items()}

@@ -68,6 +68,7 @@ def draw_inputs(items: int, backend: str) -> dict[str, Any]:
             "deep": sr.unflatten(x, np.diff(draw_offsets("mean 5", len(x)))),
             "long": sr.unflatten(flat, np.diff(draw_offsets("mean 100", items))),
             "grid": sr.unflatten(flat, 8),
+            "wide": sr.unflatten(flat, 1000),
             "even": sr.from_regular(sr.unflatten(flat, 8)),
             "holes": sr.mask(x, y > 0.1),
             "gaps": sr.mask(x, random.random(len(x)) > 0.1),
@@ -90,9 +91,10 @@ def draw_inputs(items: int, backend: str) -> dict[str, Any]:
 
 # An array and an axis: each axis of lists and of lists of lists, then long and regular lists, and options.
 AXES = ["x, axis=1", "x, axis=0", "x, axis=None", "deep, axis=1", "holes, axis=1"]
-MORE_AXES = ["deep, axis=0", "long, axis=1", "long, axis=0", "grid, axis=0", "gaps, axis=0"]
+MORE_AXES = ["deep, axis=0", "long, axis=1", "long, axis=0", "grid, axis=0", "wide, axis=0", "gaps, axis=0"]
 # The others take the same paths as these.
 ALONG_MORE_AXES = {"sum", "max", "argmax", "mean", "sort", "cumsum", "median"}
+IN_NUMPY = {"x, axis=None": "flat", "grid, axis=0": "grid", "wide, axis=0": "wide"}
 IN_POLARS = {"sum", "min", "max", "mean", "median"}
 INTEGER_UFUNCS = {"bitwise_and", "bitwise_count", "bitwise_or", "bitwise_xor", "gcd", "invert", "lcm"}
 SHIFTS = {"left_shift": "n", "right_shift": "n", "ldexp": "x"}
@@ -104,7 +106,7 @@ def along_axes(name: str, text: str = "") -> Iterator[Case]:
         array, axis = where.split(", ")
         if axis == "axis=None" and name in ("sort", "argsort", "softmax"):
             array, axis = "flat", "axis=0"
-        in_numpy = {"x, axis=None": "flat", "grid, axis=0": "grid"}.get(where) if hasattr(np, name) else None
+        in_numpy = IN_NUMPY.get(where) if hasattr(np, name) else None
         in_polars = {"x, axis=None": f"flat.{name}()", "x, axis=1": f"x.list.{name}()"}.get(where)
         call = f"{name}({text or '{0}, {1}'})"
         yield Case(

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <latch>
 #include <serrate/backend.hpp>
+#include <serrate/error.hpp>
 #include <thread>
 
+#include "runtime/device/loader.hpp"
 #include "subjects.hpp"
 
 namespace serrate::matrix {
@@ -148,9 +150,16 @@ std::string Job::repeat_flags(const Options& options) const {
 }
 
 void run_jobs(const std::string& name, std::span<const Job> jobs, const Options& options, const Send& send) {
+  // Under a name of its own, since the plugin under test may be called "reference" too.
+  const std::string oracle = "serrate_reference";
+  try {
+    serve_installed("reference", oracle);
+  } catch (const Error& error) {
+    return send({"error", std::string("nothing to compare with: ") + error.what()});
+  }
   for (const std::string& path : options.plugins) load_plugin(path);
   // Static, so that a leak checker still finds their contexts at exit.
-  static const auto& reference = *new BackendUnderTest(open_backend("reference"));
+  static const auto& reference = *new BackendUnderTest(open_backend(oracle));
   if (reference.subjects.empty()) return send({"error", "nothing to compare with: " + reference.detail});
   static auto& lanes = *new Lanes;
   while (std::ssize(lanes) < std::min(options.jobs, options.repeat)) {

@@ -257,7 +257,7 @@ Table make_table(std::string_view fault) {
       {"next_major_version", [](Table& table) { ++table.abi_major; }},
   };
   Table table{reference()};
-  table.name = "faulty";
+  table.name = std::getenv("SERRATE_FAULTY_NAME") != nullptr ? std::getenv("SERRATE_FAULTY_NAME") : "faulty";
   faults.at(fault)(table);
   return table;
 }

@@ -39,6 +39,7 @@ struct Registry {
   std::map<std::string, Candidate> files;
   std::vector<std::string> explicit_paths;
   std::map<std::string, const Plugin*> serving;
+  std::map<std::string, Plugin> aliases;
   std::map<const Plugin*, Plugin> at_abi_1_0;
 };
 
@@ -120,13 +121,17 @@ const Candidate& load_file(Registry& state, const fs::path& path) {
   return candidate;
 }
 
+const fs::path& installed_folder() {
+  static const fs::path folder = fs::absolute(boost::dll::this_line_location()).parent_path() / "serrate/plugins";
+  return folder;
+}
+
 // In order of precedence. An entry of SERRATE_PLUGIN_PATH is a folder or a file; empty ones are dropped, so the working
 // directory is never searched by accident.
 std::vector<fs::path> plugin_files(const Registry& state) {
-  static const fs::path installed = fs::absolute(boost::dll::this_line_location()).parent_path() / "serrate/plugins";
   const char* variable = std::getenv("SERRATE_PLUGIN_PATH");
   std::vector<std::string> places = split(variable == nullptr ? "" : variable, ':');
-  places.push_back(installed.string());
+  places.push_back(installed_folder().string());
 
   std::vector<fs::path> files(state.explicit_paths.begin(), state.explicit_paths.end());
   for (const std::string& place : places) {
@@ -190,6 +195,16 @@ const Plugin& find_plugin(const std::string& name) {
   std::sort(known.begin(), known.end());
   known.erase(std::unique(known.begin(), known.end()), known.end());
   throw Error(ErrorKind::backend, fmt::format("no backend {}", not_among(name, known)));
+}
+
+void serve_installed(const std::string& name, const std::string& alias) {
+  Registry& state = registry();
+  const std::scoped_lock lock(state.mutex);
+  const auto& [plugin, rejection] = load_file(state, installed_folder() / fmt::format("{}{}.so", kFilePrefix, name));
+  if (!rejection.empty()) {
+    throw Error(ErrorKind::backend, fmt::format("{} is not a usable plugin: {}", printable(plugin.path), rejection));
+  }
+  state.serving[alias] = &state.aliases.try_emplace(alias, Plugin{alias, plugin.path, plugin.table}).first->second;
 }
 
 const Plugin& as_abi_1_0(const Plugin& plugin) {

@@ -18,6 +18,9 @@ struct Plugin {
 /// The plugin that serves `name`, from now on. Throws, listing the alternatives, if there is none.
 const Plugin& find_plugin(const std::string& name);
 
+/// Has our own plugin of that name serve `alias`, whatever others of that name there are. Throws if it is unusable.
+void serve_installed(const std::string& name, const std::string& alias);
+
 /// A copy without the entries that came after ABI 1.0. It lives as long as the process.
 const Plugin& as_abi_1_0(const Plugin& plugin);
 

@@ -113,6 +113,7 @@ static const pin pins[] = {
     VALUE(SERRATE_MEMORY_PRIVATE, 0),
     VALUE(SERRATE_MEMORY_HOST, 1),
     VALUE(SERRATE_MEMORY_CUDA, 2),
+    VALUE(SERRATE_MEMORY_ROCM, 10),
 
     VALUE(SERRATE_COPY_FROM_HOST, 0),
     VALUE(SERRATE_COPY_TO_HOST, 1),
@@ -253,6 +254,7 @@ static const pin pins[] = {
     FIELD(serrate_plugin_table, histogram, 176, 8),
     FIELD(serrate_plugin_table, has_op, 184, 8),
     FIELD(serrate_plugin_table, download_together, 192, 8),
+    FIELD(serrate_plugin_table, gpu_number, 200, 8),
 
     VALUE(sizeof(serrate_download), 24),
     FIELD(serrate_download, from, 0, 8),

@@ -295,11 +295,12 @@ typedef struct serrate_probe {
   char variants[128];    /* Comma-separated code paths that this machine can run, the best first. May be empty. */
 } serrate_probe;
 
-/* HOST and CUDA have DLPack's device type values. */
+/* All but PRIVATE have DLPack's device type values. An engine takes one that it does not know for PRIVATE. */
 typedef enum serrate_memory_space {
   SERRATE_MEMORY_PRIVATE = 0,
   SERRATE_MEMORY_HOST = 1,
-  SERRATE_MEMORY_CUDA = 2
+  SERRATE_MEMORY_CUDA = 2,
+  SERRATE_MEMORY_ROCM = 10 /* Since 1.1. */
 } serrate_memory_space;
 
 typedef enum serrate_copy_kind {
@@ -370,6 +371,8 @@ typedef struct serrate_plugin_table {
    * destinations do not overlap. Host backends have nothing to wait for, and no use for this. */
   serrate_status (*download_together)(serrate_context* context, const serrate_download* ranges, size_t count,
                                       serrate_error* error);
+  /* The number that CUDA or ROCm gives the context's GPU. Null if that is the device in the context's options. */
+  int32_t (*gpu_number)(serrate_context* context);
 } serrate_plugin_table;
 
 /* The one export. It does no work, cannot fail, and returns a table that lives as long as the process. */

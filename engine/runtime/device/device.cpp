@@ -44,6 +44,7 @@ Device::Device(std::string name, const Plugin& plugin, const serrate_context_opt
     throw Error(ErrorKind::backend, fmt::format("backend {} is not usable: {}", quote(name_),
                                                 info.usable ? text_of(error.message) : info.detail));
   }
+  if (table_.gpu_number != nullptr) ordinal_ = table_.gpu_number(context_);
   idle_ = std::make_unique<IdlePool>([this] { return memory().pooled; }, [this] { empty_pool(); });
 }
 

@@ -36,7 +36,7 @@ class Device final : Stoppable {
   const std::string& name() const { return name_; }
   bool is_host() const { return table_.memory_space == SERRATE_MEMORY_HOST; }
   int memory_space() const { return table_.memory_space; }
-  /// Which of the plugin's devices this is, from 0.
+  /// On a GPU, the number that CUDA or ROCm gives it.
   int ordinal() const { return ordinal_; }
   /// In bytes, or 0 for none.
   std::int64_t memory_limit() const { return memory_limit_; }

@@ -255,6 +255,7 @@ static const pin pins[] = {
     FIELD(serrate_plugin_table, has_op, 184, 8),
     FIELD(serrate_plugin_table, download_together, 192, 8),
     FIELD(serrate_plugin_table, gpu_number, 200, 8),
+    FIELD(serrate_plugin_table, probe_compiler, 208, 8),
 
     VALUE(sizeof(serrate_download), 24),
     FIELD(serrate_download, from, 0, 8),

@@ -373,6 +373,9 @@ typedef struct serrate_plugin_table {
                                       serrate_error* error);
   /* The number that CUDA or ROCm gives the context's GPU. Null if that is the device in the context's options. */
   int32_t (*gpu_number)(serrate_context* context);
+  /* For a backend that compiles programs at run time: describes its compiler, or fails with the reason that it cannot
+   * compile here. Called only for people, after a probe that succeeded, so it may take a second. */
+  serrate_status (*probe_compiler)(serrate_probe* probe, serrate_error* error);
 } serrate_plugin_table;
 
 /* The one export. It does no work, cannot fail, and returns a table that lives as long as the process. */

@@ -32,7 +32,8 @@ struct MemoryUse {
 class Backend {
  public:
   /// A plugin's name, then optionally a colon and comma-separated settings: "cpu", "cuda:1",
-  /// "cpu:threads=2,variant=avx2", "cuda:memory=8GB". Throws if the backend is unknown or cannot run here.
+  /// "cpu:threads=2,variant=avx2", "cuda:memory=8GB". "auto" is "cuda" where that starts, and otherwise "cpu". Throws
+  /// if the backend is unknown or cannot run here.
   Backend(const std::string& name);                          // NOLINT(google-explicit-constructor)
   Backend(const char* name) : Backend(std::string(name)) {}  // NOLINT(google-explicit-constructor)
   explicit Backend(Device& device) : device_(&device) {}
@@ -73,6 +74,8 @@ struct PluginInfo {
   bool usable = false;
   std::string detail;                 ///< What it runs on, or why it cannot.
   std::vector<std::string> variants;  ///< The code paths that this machine can run, the best first.
+  bool compiles = false;              ///< Whether it can compile programs at run time here.
+  std::string compiler;               ///< With what, or why not. Empty for a backend that never does.
 };
 
 /// Probes every plugin: those loaded by path, those in SERRATE_PLUGIN_PATH, then those beside the library. Of two with

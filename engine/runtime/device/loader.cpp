@@ -146,6 +146,13 @@ std::vector<fs::path> plugin_files(const Registry& state) {
   return files;
 }
 
+void describe_compiler(const Plugin& plugin, PluginInfo& info) {
+  serrate_probe result{.size = sizeof result};
+  serrate_error error{};
+  info.compiles = plugin.table.probe_compiler(&result, &error) == SERRATE_OK;
+  info.compiler = info.compiles ? text_of(result.description) : text_of(error.message);
+}
+
 }  // namespace
 
 std::vector<std::string> plugin_paths() {
@@ -238,6 +245,7 @@ std::vector<PluginInfo> backends() {
       infos.push_back({plugin.name, plugin.path, false, "hidden by " + first->path});
     } else {
       infos.push_back(probe(plugin));
+      if (infos.back().usable && plugin.table.probe_compiler != nullptr) describe_compiler(plugin, infos.back());
     }
   }
   return infos;

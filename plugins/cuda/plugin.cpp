@@ -63,21 +63,39 @@ void require_code(int device) {
   check(status, "load the kernels");
 }
 
-// Describes the first device that is new enough.
+// Some virtual GPUs have none.
+void require_pools(int device) {
+  if (device_attribute(cudaDevAttrMemoryPoolsSupported, device) != 0) return;
+  throw std::runtime_error(std::string("the driver offers no memory pools (cudaMallocAsync) for the ") +
+                           properties_of(device).name + "; a virtual GPU needs unified memory to be enabled");
+}
+
+int first_new_enough(int count) {
+  for (int device = 0; device < count; ++device) {
+    if (architecture_of(properties_of(device)) >= oldest_architecture()) return device;
+  }
+  refuse_architecture(0);
+}
+
 serrate_status probe(serrate_probe* result, serrate_error* error) {
   return sdk::guarded(error, [&] {
     const int count = count_devices();
     // Loading code is the exact check, but among several devices it could start one that is another process's.
     if (count == 1) require_code(0);
-    int device = 0;
-    while (architecture_of(properties_of(device)) < oldest_architecture()) {
-      if (++device == count) refuse_architecture(0);
-    }
+    const int device = first_new_enough(count);
+    require_pools(device);
     const cudaDeviceProp properties = properties_of(device);
     const std::string others = count > 1 ? ", one of " + std::to_string(count) + " GPUs" : "";
     std::snprintf(result->description, sizeof result->description, "%.128s, %zu GiB, CUDA %s%s", properties.name,
                   properties.totalGlobalMem >> 30, version_text(CUDART_VERSION).c_str(), others.c_str());
     result->variants[0] = '\0';
+  });
+}
+
+serrate_status probe_compiler(serrate_probe* result, serrate_error* error) {
+  return sdk::guarded(error, [&] {
+    const int architecture = architecture_of(properties_of(first_new_enough(count_devices())));
+    std::snprintf(result->description, sizeof result->description, "%s", compiled::try_compiler(architecture).c_str());
   });
 }
 
@@ -90,6 +108,7 @@ serrate_status create_context(const serrate_context_options* options, serrate_co
     }
     if (options->variant != nullptr) throw std::invalid_argument("it has no variants");
     require_code(options->device);
+    require_pools(options->device);
     const DeviceScope scope(options->device);
     auto made = std::make_unique<serrate_context>(options->device);
     compiled::load_recent_kernels(*made);
@@ -187,6 +206,8 @@ constexpr serrate_plugin_table kTable = {
     .histogram = call<serrate_histogram_args, histogram>,
     .has_op = sdk::has_op,
     .download_together = download_ranges,
+    .gpu_number = nullptr,
+    .probe_compiler = probe_compiler,
 };
 
 }  // namespace

@@ -10,19 +10,22 @@ if(SERRATE_HAVE_CUDA)
     "SERRATE_CUDA_COMPILER=\"$<TARGET_FILE:serrate-cuda-compiler>\"")
   gtest_discover_tests(serrate-cuda-sources TEST_PREFIX plugins. DISCOVERY_MODE PRE_TEST)
 
-  # The cuda plugin again, for testing several devices on a machine that has one.
-  add_library(serrate_two_gpus MODULE two_gpus.cpp $<TARGET_OBJECTS:serrate_plugin_cuda>)
-  set_target_properties(serrate_two_gpus PROPERTIES PREFIX "" OUTPUT_NAME two_gpus
-    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" CUDA_RUNTIME_LIBRARY Static
-    LINKER_LANGUAGE CUDA CXX_VISIBILITY_PRESET hidden)
+  # The cuda plugin again, with NAME.cpp in place of the calls that follow, for testing GPUs that a machine lacks.
+  function(serrate_wrap_cuda name)
+    set(target serrate_${name})
+    add_library(${target} MODULE ${name}.cpp $<TARGET_OBJECTS:serrate_plugin_cuda>)
+    set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/test" CUDA_RUNTIME_LIBRARY Static
+      LINKER_LANGUAGE CUDA CXX_VISIBILITY_PRESET hidden)
+    list(TRANSFORM ARGN PREPEND "LINKER:--wrap=")
+    target_link_options(${target} PRIVATE ${ARGN} LINKER:--exclude-libs=ALL,-znodelete)
+    target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+    target_link_libraries(${target} PRIVATE serrate_cuda_sources ${CMAKE_DL_LIBS})
+  endfunction()
   set(properties_call "cudaGetDeviceProperties$<$<VERSION_LESS:${CMAKE_CUDA_COMPILER_VERSION},13>:_v2>")
+  serrate_wrap_cuda(two_gpus cudaGetDeviceCount cudaSetDevice cudaDeviceGetAttribute cudaMemPoolCreate ${properties_call})
   target_compile_definitions(serrate_two_gpus PRIVATE "SERRATE_PROPERTIES_CALL=\"${properties_call}\"")
-  foreach(call cudaGetDeviceCount cudaSetDevice cudaDeviceGetAttribute cudaMemPoolCreate ${properties_call})
-    target_link_options(serrate_two_gpus PRIVATE "LINKER:--wrap=${call}")
-  endforeach()
-  target_link_options(serrate_two_gpus PRIVATE LINKER:--exclude-libs=ALL,-znodelete)
-  target_include_directories(serrate_two_gpus SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-  target_link_libraries(serrate_two_gpus PRIVATE serrate_cuda_sources ${CMAKE_DL_LIBS})
+  serrate_wrap_cuda(small_gpu cudaDeviceGetAttribute cudaMemGetInfo cudaLaunchKernel)
 endif()
 
 set(reference "${PROJECT_SOURCE_DIR}/plugins/reference")
@@ -64,7 +67,7 @@ add_test(NAME plugins.hidden_matrix COMMAND serrate-conformance --require hidden
 add_test(NAME plugins.frozen_matrix COMMAND serrate-conformance --plugin $<TARGET_FILE:serrate_frozen> --require frozen)
 add_test(NAME plugins.hidden_cases
   COMMAND serrate-cases --backend reference --backend hidden "${PROJECT_SOURCE_DIR}/tests/cases/reported.jsonl")
-add_test(NAME plugins.hidden_stream COMMAND serrate-unit-tests --gtest_filter=Stream.*-Stream.No*)
+add_test(NAME plugins.hidden_stream COMMAND serrate-unit-tests --gtest_filter=Spans.*:Stream.*-Stream.No*)
 set_property(TEST plugins.hidden_matrix plugins.hidden_cases plugins.hidden_stream PROPERTY ENVIRONMENT
   "SERRATE_PLUGIN_PATH=$<TARGET_FILE:serrate_hidden>")
 set_property(TEST plugins.hidden_stream APPEND PROPERTY ENVIRONMENT SERRATE_BACKEND=hidden)

@@ -1,6 +1,7 @@
 // The sources that the cuda plugin writes must compile. That takes NVRTC but no GPU; the matrix checks their results.
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <serrate/sdk/plan.hpp>
 #include <serrate/sdk/scalar.hpp>
 
@@ -13,7 +14,9 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-std::vector<char> compile(const std::string& text) { return compile_in_child(SERRATE_CUDA_COMPILER, text, 90); }
+std::vector<char> compile(const std::string& text, int architecture = 90) {
+  return compile_in_child(SERRATE_CUDA_COMPILER, text, architecture);
+}
 
 // Inputs are numbered by their dtype, and value k is the load of input k.
 class Builder {
@@ -68,13 +71,13 @@ class CudaSources : public testing::Test {
     try {
       compile("");
     } catch (const std::runtime_error& error) {
-      if (std::string(error.what()).ends_with("was not found")) GTEST_SKIP() << error.what();
+      if (std::string(error.what()).starts_with("libnvrtc.so")) GTEST_SKIP() << error.what();
       throw;
     }
   }
 
-  static void expect_code(const Source& source) {
-    const std::vector<char> code = compile(source.text);
+  static void expect_code(const Source& source, int architecture = 90) {
+    const std::vector<char> code = compile(source.text, architecture);
     EXPECT_NE(std::string(code.begin(), code.end()).find(kKernelName), std::string::npos);
   }
 };
@@ -124,6 +127,32 @@ TEST_F(CudaSources, EveryGoalCompiles) {
   floats.store(SERRATE_FLOAT32);
   expect_code(floats.source(Goal::kCount, SERRATE_BOOL));
   expect_code(floats.source(Goal::kReduce, SERRATE_BOOL, SERRATE_REDUCE_ARGMAX));
+}
+
+TEST_F(CudaSources, TheOldestAndTheNewestGpusHaveCode) {
+  Builder program;
+  program.store(program.add(SERRATE_OP_RANK, SERRATE_INT64));
+  for (const int architecture : {75, 120}) {
+    expect_code(program.source(Goal::kStoreKept, SERRATE_BOOL), architecture);
+    expect_code(program.source(Goal::kReduce, SERRATE_BOOL, SERRATE_REDUCE_MIN), architecture);
+  }
+}
+
+TEST_F(CudaSources, ATrialNamesTheLibraryAndFindsItOffTheLibraryPath) {
+  const std::string found = try_in_child(SERRATE_CUDA_COMPILER, 90);
+  ASSERT_THAT(found, testing::MatchesRegex("NVRTC [0-9.]+ from /.*"));
+  const std::filesystem::path library = found.substr(found.find('/'));
+  const std::filesystem::path link = testing::TempDir() + "serrate-nvrtc-" + std::to_string(getpid());
+  std::filesystem::create_directory_symlink(library.parent_path(), link);
+  setenv("SERRATE_NVRTC_PATH", ("/no/such/folder:" + link.string()).c_str(), 1);
+  EXPECT_THAT(try_in_child(SERRATE_CUDA_COMPILER, 90), testing::EndsWith(link / library.filename()));
+  unsetenv("SERRATE_NVRTC_PATH");
+  std::filesystem::remove(link);
+}
+
+TEST_F(CudaSources, ATrialForAGpuThatNvrtcDoesNotKnowGivesTheReason) {
+  EXPECT_THAT([] { try_in_child(SERRATE_CUDA_COMPILER, 990); },
+              ThrowsMessage<std::runtime_error>(testing::MatchesRegex("NVRTC .* cannot compile .*architecture.*")));
 }
 
 TEST_F(CudaSources, AFailureGivesTheCompilersLog) {

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <set>
 #include <stdexcept>
 #include <thread>
 
@@ -56,17 +57,20 @@ class Cache {
     return *cache;
   }
 
-  const void* compile_now(const std::string& text, int architecture) {
+  const void* compile_now(const std::string& text, const Context& context) {
     const std::scoped_lock lock(mutex_);
-    Entry& entry = entries_[{architecture, text}];
-    if (entry.function == nullptr) entry.function = load(entry.code = compile_in_child(compiler_, text, architecture));
-    return entry.function;
+    Entry& entry = entries_[{context.architecture(), text}];
+    if (entry.code.empty()) entry.code = compile_in_child(compiler_, text, context.architecture());
+    const void*& function = entry.functions[context.device()];
+    if (function == nullptr) function = load(entry.code);
+    return function;
   }
 
-  void open_disk(int architecture) {
+  void open_disk(const Context& context) {
+    const int architecture = context.architecture();
     const std::scoped_lock lock(mutex_);
     std::error_code failed;
-    if (disks_.contains(architecture) || std::filesystem::is_empty(folder_, failed) || failed) return;
+    if (!preloaded_.insert(context.device()).second || std::filesystem::is_empty(folder_, failed) || failed) return;
     try {
       const DiskCache& disk =
           disks_.try_emplace(architecture, folder_, compiler_identity(compiler_), architecture).first->second;
@@ -74,14 +78,15 @@ class Cache {
         Entry& entry = entries_[{architecture, text}];
         if (entry.code.empty()) entry.code = std::move(code);
         entry.is_fresh = is_fresh;
-        entry.load_code();
+        entry.function_on(context);
       }
     } catch (const std::runtime_error&) {
       // There is no compiler, and so no telling which entries are its own.
     }
   }
 
-  const void* note_run(const std::string& text, int architecture, std::int64_t items) {
+  const void* note_run(const std::string& text, const Context& context, std::int64_t items) {
+    const int architecture = context.architecture();
     const std::scoped_lock lock(mutex_);
     if (entries_.size() >= kept_ + kMostWatchedPrograms) {
       std::erase_if(entries_, [](const auto& pair) { return !pair.second.is_kept && pair.second.code.empty(); });
@@ -90,8 +95,7 @@ class Cache {
     Entry& entry = found->second;
     if (const auto disk = disks_.find(architecture); ++entry.runs == 1 && disk != disks_.end() && has_room()) {
       if (entry.code.empty()) entry.code = disk->second.find(text);
-      entry.load_code();
-      if (entry.function != nullptr) {
+      if (entry.function_on(context) != nullptr) {
         if (!entry.is_fresh) disk->second.mark_used(text);
         keep(entry);
       }
@@ -100,8 +104,7 @@ class Cache {
     // With a cache on disk, later processes count as later runs.
     const bool is_hot = entry.items >= kHotItems && (entry.runs >= kHotRuns || !folder_.empty());
     if (is_hot && !entry.is_kept && has_room()) request(found);
-    entry.load_code();
-    return entry.function;
+    return entry.function_on(context);
   }
 
  private:
@@ -112,14 +115,17 @@ class Cache {
     bool is_kept = false;
     bool is_fresh = false;
     std::vector<char> code;
-    const void* function = nullptr;
+    /// By device. Those of one architecture share the code, but each loads it for itself.
+    std::map<int, const void*> functions;
 
-    void load_code() {
+    const void* function_on(const Context& context) {
+      const void*& function = functions[context.device()];
       try {
         if (function == nullptr && !code.empty()) function = load(code);
       } catch (const std::runtime_error&) {
         code.clear();
       }
+      return function;
     }
   };
   using Entries = std::map<std::pair<int, std::string>, Entry>;
@@ -167,6 +173,7 @@ class Cache {
   const std::filesystem::path folder_ = cache_folder();
   std::mutex mutex_;
   std::map<int, DiskCache> disks_;
+  std::set<int> preloaded_;
   Entries entries_;
   std::deque<Entries::iterator> queue_;
   std::size_t kept_ = 0;
@@ -175,20 +182,25 @@ class Cache {
 
 }  // namespace
 
+std::string try_compiler(int architecture) {
+  if (CUDART_VERSION < 12080) throw std::runtime_error("the plugin was built with a CUDA older than 12.8");
+  if (chosen_policy() == CompilePolicy::kNever) throw std::runtime_error("SERRATE_CUDA_COMPILE is never");
+  return try_in_child(find_compiler(), architecture);
+}
+
 void load_recent_kernels(const Context& context) {
-  if (context.compile_policy() == CompilePolicy::kHot) Cache::get().open_disk(context.architecture());
+  if (context.compile_policy() == CompilePolicy::kHot) Cache::get().open_disk(context);
 }
 
 std::optional<Kernel> find_kernel(const Context& context, const Job& job) {
   using enum CompilePolicy;
   const CompilePolicy policy = context.compile_policy();
-  const int architecture = context.architecture();
   const std::int64_t items = job.program->length;
   if (policy == kNever || (policy == kHot && items < kFewestCompiledItems)) return std::nullopt;
   if (!is_compilable(job)) return std::nullopt;
   Source source = write_source(job);
-  const void* function = policy == kAlways ? Cache::get().compile_now(source.text, architecture)
-                                           : Cache::get().note_run(source.text, architecture, items);
+  const void* function = policy == kAlways ? Cache::get().compile_now(source.text, context)
+                                           : Cache::get().note_run(source.text, context, items);
   if (function == nullptr) return std::nullopt;
   return Kernel{function, std::move(source)};
 }

@@ -13,6 +13,10 @@ struct Kernel {
   Source source;
 };
 
+/// Names the compiler and its file, after trying it on an empty program. Throws with the reason if nothing would be
+/// compiled.
+std::string try_compiler(int architecture);
+
 /// For a new context. Until this is called, nothing is read from the cache on disk.
 void load_recent_kernels(const Context& context);
 

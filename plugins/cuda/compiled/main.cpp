@@ -1,6 +1,7 @@
 // The other side of process.hpp:
 //
 //   serrate-cuda-compiler --identity
+//   serrate-cuda-compiler --try ARCHITECTURE
 //   serrate-cuda-compiler ARCHITECTURE [CACHE_FOLDER]
 #include <iostream>
 #include <iterator>
@@ -18,6 +19,11 @@ int main(int count, char** arguments) {
   try {
     if (arguments[1] == kAskIdentity) {
       std::cout << kIdentityLead << identity() << kSucceeded;
+      return 0;
+    }
+    if (arguments[1] == kAskTrial && count == 3) {
+      const std::string compiler = trial(std::stoi(arguments[2]));
+      std::cout << kIdentityLead << compiler << kSucceeded;
       return 0;
     }
     const std::string text(std::istreambuf_iterator(std::cin), {});

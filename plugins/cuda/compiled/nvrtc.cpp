@@ -3,7 +3,10 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <cstdlib>
+#include <filesystem>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 
 #include "compiled/disk.hpp"
@@ -11,21 +14,52 @@
 namespace serrate::cuda::compiled {
 namespace {
 
+// In order of precedence. The empty one stands for the library path.
+std::vector<std::filesystem::path> places() {
+  const auto setting = [](const char* name) { return std::string(std::getenv(name) ? std::getenv(name) : ""); };
+  std::vector<std::filesystem::path> folders;
+  std::istringstream chosen(setting("SERRATE_NVRTC_PATH"));
+  for (std::string folder; std::getline(chosen, folder, ':');) folders.emplace_back(folder);
+  folders.emplace_back();
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    const std::filesystem::path prefix = setting(variable);
+    if (!prefix.empty()) folders.insert(folders.end(), {prefix / "lib64", prefix / "lib"});
+  }
+  folders.insert(folders.end(), {SERRATE_CUDA_LIBRARY_DIR, "/usr/local/cuda/lib64"});
+  return folders;
+}
+
 // The few entry points that are used, declared here so that building needs none of NVRTC's files. Each returns 0 for
 // success.
 class Library {
  public:
   using Program = void*;
 
-  Library() = default;
+  // NVRTC loads its builtins by name alone, which fails off the library path unless they are loaded already.
+  Library() { dlopen(file().replace_filename("libnvrtc-builtins.so." + version()).c_str(), RTLD_NOW); }
+
+  std::filesystem::path file() const {
+    Dl_info library{};
+    dladdr(reinterpret_cast<const void*>(create), &library);
+    return library.dli_fname;
+  }
+
+  std::string version() const {
+    int major = 0;
+    int minor = 0;
+    find<int(int*, int*)>("nvrtcVersion")(&major, &minor);
+    return std::to_string(major) + "." + std::to_string(minor);
+  }
 
  private:
   static void* open() {
     const std::string name = "libnvrtc.so." SERRATE_CUDA_MAJOR;
-    for (const char* folder : {"", SERRATE_CUDA_LIBRARY_DIR "/", "/usr/local/cuda/lib64/"}) {
-      if (void* handle = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+    for (const std::filesystem::path& folder : places()) {
+      if (void* handle = dlopen((folder / name).c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
     }
-    throw std::runtime_error("cannot compile programs: " + name + " was not found");
+    throw std::runtime_error(name +
+                             " is not in SERRATE_NVRTC_PATH, on the library path or in a CUDA toolkit; "
+                             "pip install 'serrate[cuda]' brings it");
   }
 
   template <class Function>
@@ -43,7 +77,6 @@ class Library {
   void* handle_ = open();
 
  public:
-  int (*version)(int*, int*) = find<int(int*, int*)>("nvrtcVersion");
   Create* create = find<Create>("nvrtcCreateProgram");
   int (*destroy)(Program*) = find<int(Program*)>("nvrtcDestroyProgram");
   Compile* compile = find<Compile>("nvrtcCompileProgram");
@@ -63,13 +96,22 @@ constexpr std::array kOptions{"--std=c++20", "--fmad=false", "--device-as-defaul
 }  // namespace
 
 std::string identity() {
-  int major = 0;
-  int minor = 0;
-  require(Library().version(&major, &minor));
   std::uint64_t hash = hash_of("");
   for (const char* option : kOptions) hash = hash_of(option, hash);
   for (const Header& header : embedded_headers()) hash = hash_of(header.text, hash_of(header.name, hash));
-  return "NVRTC " + std::to_string(major) + "." + std::to_string(minor) + ", SDK " + std::to_string(hash);
+  return "NVRTC " + Library().version() + ", SDK " + std::to_string(hash);
+}
+
+std::string trial(int architecture) {
+  const Library nvrtc;
+  const std::string name = "NVRTC " + nvrtc.version() + " from " + nvrtc.file().string();
+  try {
+    compile("__global__ void nothing() {}", architecture);
+  } catch (const std::runtime_error& failure) {
+    const std::string_view reason = failure.what();
+    throw std::runtime_error(name + " " + std::string(reason.substr(0, reason.find('\n'))));
+  }
+  return name;
 }
 
 std::vector<char> compile(const std::string& text, int architecture) {

@@ -19,6 +19,9 @@ std::span<const Header> embedded_headers();
 /// those headers. Throws std::runtime_error if NVRTC is missing.
 std::string identity();
 
+/// Compiles an empty program, and gives NVRTC's version and file. Throws as compile() does.
+std::string trial(int architecture);
+
 /// Machine code for an architecture such as 90. Throws std::runtime_error, with the reason or the compiler's log.
 std::vector<char> compile(const std::string& text, int architecture);
 

@@ -98,4 +98,9 @@ std::string compiler_identity(const std::string& compiler) {
   return answer_of({compiler, std::string(kAskIdentity)}, "", kIdentityLead).substr(kIdentityLead.size());
 }
 
+std::string try_in_child(const std::string& compiler, int architecture) {
+  const std::vector command{compiler, std::string(kAskTrial), std::to_string(architecture)};
+  return answer_of(command, "", kIdentityLead).substr(kIdentityLead.size());
+}
+
 }  // namespace serrate::cuda::compiled

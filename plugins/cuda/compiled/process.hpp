@@ -13,6 +13,7 @@ namespace serrate::cuda::compiled {
 inline constexpr std::string_view kSucceeded = "\ncompiled for serrate\n";
 
 inline constexpr std::string_view kAskIdentity = "--identity";
+inline constexpr std::string_view kAskTrial = "--try";
 inline constexpr std::string_view kIdentityLead = "serrate's compiler is ";
 
 /// Machine code for an architecture such as 90, from serrate-cuda-compiler at that path. Throws std::runtime_error.
@@ -22,5 +23,8 @@ std::vector<char> compile_in_child(const std::string& compiler, const std::strin
 
 /// Its identity() of nvrtc.hpp. Throws std::runtime_error.
 std::string compiler_identity(const std::string& compiler);
+
+/// Its trial() of nvrtc.hpp. Throws std::runtime_error.
+std::string try_in_child(const std::string& compiler, int architecture);
 
 }  // namespace serrate::cuda::compiled

@@ -27,7 +27,7 @@ void divide(Context& context, const Job& job, bool uses_lists, int warps, const 
   Spans spans(context.processors(), length, uses_lists ? kListSpanTiles : kFlatSpanTiles);
   // Blocks that count in shared memory are few. No slice has enough items to overflow their 32-bit counts.
   static_assert(kMostQueuedWork / (kWorkPerItem + 1) <= INT32_MAX);
-  const std::int64_t few = std::int64_t{kHistogramBlocksPerProcessor} * context.processors() * kBlockWarps / warps;
+  const std::int64_t few = kHistogramWaves * context.resident_blocks(warps * kWarpSize);
   in_slices(context, *job.program, divide_up(length, kTile), kTile, [&](std::int64_t first, std::int64_t last) {
     spans.first = first * kTile;
     spans.length = std::min(last * kTile, length);

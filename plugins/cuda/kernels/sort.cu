@@ -59,7 +59,10 @@ __global__ void take_census(const SortJob<Key> job, const __grid_constant__ Queu
 template <class Shape, class Key>
 void sort_in_blocks(Context& context, const SortJob<Key>& job, const Run* runs, std::int64_t count,
                     const SortedItems<Key>& partial = {}) {
-  launch(context, sort_runs<Key, Shape>, {count, Shape::kThreads, sizeof(RunStorage<Key, Shape>)}, job, runs, partial);
+  static_assert(sizeof(RunStorage<Key, Shape, true>) <= kTuringSharedBytes);
+  // A GPU with less than this runs Turing's code.
+  const std::size_t shared = std::min<std::size_t>(sizeof(RunStorage<Key, Shape, false>), context.shared_bytes());
+  launch(context, sort_runs<Key, Shape>, {count, Shape::kThreads, shared}, job, runs, partial);
 }
 
 template <class Key>

@@ -1,18 +1,21 @@
 // Sorts longer lists: a block radix-sorts each run, and the runs of a list are merged in pairs, pass by pass.
 #pragma once
 
+#include <algorithm>
 #include <cub/block/block_radix_sort.cuh>
 
 #include "kernels/sort_job.cuh"
 
 namespace serrate::cuda {
 
-template <class Key, class Shape>
-using BlockSort = cub::BlockRadixSort<Key, Shape::kThreads, Shape::kItems, std::uint16_t, Shape::kDigitBits, false>;
+template <class Key, class Shape, bool IsForTuring = kIsForTuring>
+using BlockSort =
+    cub::BlockRadixSort<Key, Shape::kThreads, Shape::kItems, std::uint16_t,
+                        IsForTuring ? std::min(Shape::kDigitBits, kMostTuringDigitBits) : Shape::kDigitBits, false>;
 
-template <class Key, class Shape>
+template <class Key, class Shape, bool IsForTuring = kIsForTuring>
 union RunStorage {
-  typename BlockSort<Key, Shape>::TempStorage sort;
+  typename BlockSort<Key, Shape, IsForTuring>::TempStorage sort;
   Key keys[Shape::kCapacity];
 };
 

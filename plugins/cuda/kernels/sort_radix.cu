@@ -93,7 +93,7 @@ void sort_pairs(Context& context, const SortJob<Key>& job, const Grid& grid, Key
 
 template <class Key>
 void sort_by_radix(Context& context, const SortJob<Key>& job) {
-  const Grid grid{std::int64_t{kRadixBlocksPerProcessor} * context.processors(), kBlockThreads};
+  const Grid grid{context.resident_blocks(kBlockThreads), kBlockThreads};
   const Scratch<KeyRange> found(context, 1);
   context.zero(found.get(), sizeof(KeyRange));
   launch(context, find_range<Key>, grid, job, found.get());

@@ -16,12 +16,6 @@ namespace {
 // What a kernel may have without asking.
 constexpr std::size_t kDefaultSharedBytes = std::size_t{48} * 1024;
 
-int device_attribute(cudaDeviceAttr attribute, int device) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, attribute, device), "query the GPU");
-  return value;
-}
-
 std::int64_t pool_attribute(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
   std::int64_t value = 0;
   cudaMemPoolGetAttribute(pool, attribute, &value);
@@ -42,6 +36,8 @@ const DriverContexts& driver_contexts() {
   return calls;
 }
 
+}  // namespace
+
 CompilePolicy chosen_policy() {
   // Earlier runtimes cannot load machine code.
   constexpr bool kCanLoad = CUDART_VERSION >= 12080;
@@ -53,13 +49,17 @@ CompilePolicy chosen_policy() {
   throw std::invalid_argument("SERRATE_CUDA_COMPILE is \"" + name + "\", which is not never, hot or always");
 }
 
-}  // namespace
-
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Otherwise CUB would report this error again.
   throw sdk::Failure(status == cudaErrorMemoryAllocation ? SERRATE_OUT_OF_MEMORY : SERRATE_FAILED,
                      std::string("cannot ") + action + ": " + cudaGetErrorString(status));
+}
+
+int device_attribute(cudaDeviceAttr attribute, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "query the GPU");
+  return value;
 }
 
 Event make_event() {
@@ -110,6 +110,7 @@ Context::Context(int device)
                     device_attribute(cudaDevAttrComputeCapabilityMinor, device)),
       compile_policy_(chosen_policy()),
       processors_(device_attribute(cudaDevAttrMultiProcessorCount, device)),
+      processor_threads_(device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device)),
       shared_bytes_(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
       mailboxes_(kMailboxBytes),
       stages_(kStageBytes) {

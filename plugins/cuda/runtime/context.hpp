@@ -17,6 +17,8 @@ namespace serrate::cuda {
 /// Throws sdk::Failure, saying what was being done, unless the call succeeded.
 void check(cudaError_t status, const char* action);
 
+int device_attribute(cudaDeviceAttr attribute, int device);
+
 constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
 
 /// Owns a handle of the CUDA runtime. A failure to destroy it is ignored, since the runtime may be exiting.
@@ -81,6 +83,9 @@ enum class CompilePolicy : std::uint8_t {
   kAlways,  ///< Before a program's first run. A failure is an error.
 };
 
+/// Throws if the variable names no policy.
+CompilePolicy chosen_policy();
+
 /// Its user holds a DeviceScope.
 class Context {
  public:
@@ -92,6 +97,8 @@ class Context {
   int architecture() const { return architecture_; }
   CompilePolicy compile_policy() const { return compile_policy_; }
   int processors() const { return processors_; }
+  /// How many blocks of that many threads fill the GPU once.
+  std::int64_t resident_blocks(int threads) const { return std::int64_t{processors_} * processor_threads_ / threads; }
   /// The most shared memory that a block can have.
   int shared_bytes() const { return shared_bytes_; }
   sdk::Cancellation& cancellation() { return cancellation_; }
@@ -119,6 +126,7 @@ class Context {
   int architecture_;
   CompilePolicy compile_policy_;
   int processors_ = 0;
+  int processor_threads_ = 0;
   int shared_bytes_ = 0;
   std::size_t total_bytes_ = 0;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;

@@ -8,6 +8,14 @@ namespace serrate::cuda {
 
 inline constexpr int kWarpSize = 32;
 
+/// Whether this is device code for Turing, which has half the threads of later GPUs and 64 KiB of shared memory.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+inline constexpr bool kIsForTuring = true;
+#else
+inline constexpr bool kIsForTuring = false;
+#endif
+inline constexpr std::size_t kTuringSharedBytes = 64 * 1024;
+
 // ---- Programs
 
 /// Items that a thread takes through each step: enough to hide a dispatch, few enough to stay in registers.
@@ -70,8 +78,9 @@ inline constexpr int kCompiledWindow = 2 * kTile;
 
 /// Up to here a block counts in shared memory, without crowding out the program's slots.
 inline constexpr int kMostSharedWords = 8192;
-/// Every block ends by adding its counts to the same few addresses, so there are not many.
-inline constexpr int kHistogramBlocksPerProcessor = 64;
+/// Every block ends by adding its counts to the same few addresses, so there are only enough to fill the GPU this
+/// often.
+inline constexpr int kHistogramWaves = 4;
 
 // ---- Reductions
 
@@ -83,7 +92,7 @@ inline constexpr int kLongestUnorderedLaneList = 32;
 inline constexpr int kOffsetPrefetchStride = 8;
 /// What a warp stages at once from a plain array. With kPlainReduceBlocks it nearly fills shared memory.
 inline constexpr int kWindowBytes = 4096;
-inline constexpr int kPlainReduceBlocks = 12;
+inline constexpr int kPlainReduceBlocks = kIsForTuring ? 4 : 12;
 
 // ---- Sorting
 
@@ -106,12 +115,12 @@ using SmallBlock = BlockShape<128, 9, 4>;
 using MediumBlock = BlockShape<256, 15, 5>;
 template <class Key>
 using LargeBlock = BlockShape<512, sizeof(Key) == 4 ? 23 : 15, 6>;
+/// The counters of wider digits do not fit in Turing's shared memory.
+inline constexpr int kMostTuringDigitBits = 5;
 /// The threads of a merge, each with as many items as in LargeBlock.
 inline constexpr int kMergeThreads = 128;
 /// From here on, a single list takes fewer launches by radix than by merging.
 inline constexpr std::int64_t kShortestRadixList = 1 << 18;
-/// The passes before and after that sort fill each multiprocessor once.
-inline constexpr int kRadixBlocksPerProcessor = 16;
 
 // ---- Transfers
 

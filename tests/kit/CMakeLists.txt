@@ -1,7 +1,13 @@
 # Compiled here as well, so that the example meets the project's warnings and clang-tidy.
-add_library(serrate_user_program OBJECT "${PROJECT_SOURCE_DIR}/docs/examples/user_program/pairs.cpp")
+set(examples "${PROJECT_SOURCE_DIR}/docs/examples/user_program")
+add_library(serrate_user_program OBJECT "${examples}/pairs.cpp" "${examples}/spans.cpp")
 target_link_libraries(serrate_user_program PRIVATE serrate::serrate)
 target_compile_options(serrate_user_program PRIVATE -O0)
+if(SERRATE_HAVE_CUDA)
+  # test_gpu.py runs it.
+  add_executable(serrate-spans-example "${examples}/spans.cu")
+  target_link_libraries(serrate-spans-example PRIVATE serrate::serrate)
+endif()
 
 add_executable(serrate-released-program released/arrays.cpp released/files.cpp released/operations.cpp)
 target_link_libraries(serrate-released-program PRIVATE serrate::serrate serrate::arrow_files GTest::gtest_main)

@@ -91,6 +91,8 @@ class Package(KitTest):
         output = self.call(self.scratch / "user/build/pairs", "events.parquet")
         # The pairs of opposite charge sum to 30 and 65 in the first event, and to 35 in the last.
         self.assertEqual(output.replace(", ", ","), "pairs in each event: [2,0,1]\ncounts: 0 2 1 0\n")
+        output = self.call(self.scratch / "user/build/spans")
+        self.assertEqual(output, "sums: 75 0 25\nthe jets are the vector itself\n")
 
     def test_the_readmes_example_runs(self):
         example = (ROOT / "README.md").read_text().split("```cpp\n")[1].split("```")[0]

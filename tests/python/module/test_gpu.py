@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import subprocess
 from contextlib import nullcontext
 
 import numpy as np
@@ -245,3 +246,8 @@ def test_a_forked_child_gets_an_error_from_the_gpu_and_can_use_the_cpu():
         print(os.waitpid(child, 0)[1], sr.max(x))
     """)
     assert done.stdout.endswith('needs "spawn")\n3\n0 1999998.0\n')
+
+
+def test_the_cuda_example_of_spans_runs(serrate):
+    output = subprocess.check_output([serrate.prefix / "bin/serrate-spans-example"], text=True)
+    assert output == "sums: 75 0 25\nthe jets are the vector itself\n"

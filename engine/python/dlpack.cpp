@@ -41,9 +41,13 @@ struct VersionedTensor {
 constexpr std::uint64_t kReadOnly = 1;
 constexpr std::uint64_t kIsCopied = 2;
 
-// The array API's numbers for streams. The first is also CUDA's handle, and the plugin ABI reads -1 as every stream.
-constexpr std::intptr_t kLegacyStream = 1;
+// The array API's numbers for streams are the GPU's own handles, and the plugin ABI reads this one as every stream.
 constexpr std::intptr_t kNoStream = -1;
+
+bool is_gpu(int place) { return place == SERRATE_MEMORY_CUDA || place == SERRATE_MEMORY_ROCM; }
+
+// CUDA's legacy stream, or ROCm's default one.
+std::intptr_t default_stream(const Device& device) { return device.memory_space() == SERRATE_MEMORY_CUDA ? 1 : 0; }
 
 void* stream_handle(std::intptr_t stream) { return reinterpret_cast<void*>(stream); }
 
@@ -70,8 +74,8 @@ nb::dlpack::dtype dtype_for(const Dtype& dtype) {
 
 // Memory that DLPack has no name for is lent as a copy on the host.
 nb::dlpack::device place_of(const Device& device) {
-  if (device.memory_space() != SERRATE_MEMORY_CUDA) return {nb::device::cpu::value, 0};
-  return {nb::device::cuda::value, device.ordinal()};
+  if (!is_gpu(device.memory_space())) return {nb::device::cpu::value, 0};
+  return {device.memory_space(), device.ordinal()};
 }
 
 // For deleters, which cannot report a failure. A device that fails here has no work left to protect.
@@ -97,8 +101,9 @@ std::shared_ptr<const dltensor> take_tensor(nb::handle capsule) {
   return {owner, &managed->tensor};
 }
 
-Buffer borrow_from_gpu(const std::shared_ptr<const dltensor>& tensor, const HostItems& stretch, Device& device) {
-  if (place_of(device).device_type != nb::device::cuda::value || device.ordinal() != tensor->device.device_id) {
+Buffer borrow_from_gpu(const std::shared_ptr<const dltensor>& tensor, const HostItems& stretch, int place,
+                       Device& device) {
+  if (device.memory_space() != place || device.ordinal() != tensor->device.device_id) {
     throw Error(ErrorKind::value, fmt::format("the tensor is on GPU {}, which backend \"{}\" does not use",
                                               tensor->device.device_id, device.name()));
   }
@@ -106,7 +111,7 @@ Buffer borrow_from_gpu(const std::shared_ptr<const dltensor>& tensor, const Host
     throw Error(ErrorKind::value, "the tensor's memory is not aligned to its items");
   }
   // The lender was asked to order its work before that stream.
-  device.order_stream(stream_handle(kLegacyStream), true);
+  device.order_stream(stream_handle(default_stream(device)), true);
   const Memory memory(const_cast<void*>(stretch.data.get()), [tensor = tensor, &device](void* /*unused*/) mutable {
     if (Py_IsInitialized() != 0) try_to([&] { device.synchronize(); });
     tensor.reset();
@@ -128,12 +133,14 @@ Array import_tensor(const std::shared_ptr<const dltensor>& tensor, Device& devic
       reinterpret_cast<std::uintptr_t>(tensor->data) + tensor->byte_offset + strides.start() * parts * dtype.bytes();
   const HostItems stretch{{tensor, reinterpret_cast<const void*>(address)}, dtype.storage, strides.extent() * parts};
 
-  const int place = tensor->device.device_type;
-  const bool on_host = place == nb::device::cpu::value || place == nb::device::cuda_host::value;
-  if (!on_host && place != nb::device::cuda::value && place != nb::device::cuda_managed::value) {
+  const int given = tensor->device.device_type;
+  const int place = given == nb::device::cuda_managed::value ? nb::device::cuda::value : given;
+  const bool on_host =
+      place == nb::device::cpu::value || place == nb::device::cuda_host::value || place == nb::device::rocm_host::value;
+  if (!on_host && !is_gpu(place)) {
     throw Error(ErrorKind::value, fmt::format("Serrate cannot use memory of DLPack's device type {}", place));
   }
-  const Buffer buffer = on_host ? upload(device, stretch) : borrow_from_gpu(tensor, stretch, device);
+  const Buffer buffer = on_host ? upload(device, stretch) : borrow_from_gpu(tensor, stretch, place, device);
   return strides.over(copy ? duplicate(buffer) : changeable(buffer), dtype);
 }
 
@@ -144,8 +151,8 @@ struct Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
     if (gpu == nullptr || is_stranded() || Py_IsInitialized() == 0) return;
-    // Any stream but the legacy one may have been destroyed by now, so that takes waiting for all.
-    try_to([this] { gpu->order_stream(stream_handle(stream == kLegacyStream ? stream : kNoStream), true); });
+    // Any stream but the default one may have been destroyed by now, so that takes waiting for all.
+    try_to([this] { gpu->order_stream(stream_handle(stream == default_stream(*gpu) ? stream : kNoStream), true); });
   }
 
   std::shared_ptr<const void> memory;
@@ -153,7 +160,7 @@ struct Loan {
   std::vector<std::int64_t> strides;
   dltensor tensor;
   Device* gpu = nullptr;
-  std::intptr_t stream = kLegacyStream;
+  std::intptr_t stream = kNoStream;
   bool is_copy = false;
 };
 
@@ -164,7 +171,7 @@ std::unique_ptr<Loan> export_tensor(const Array& array, std::intptr_t stream, bo
   const Content items = without_option(dense.items);
   const Primitive* numbers = items.primitive();
   Device& device = items.device();
-  const bool downloads = !device.is_host() && (to_host || device.memory_space() != SERRATE_MEMORY_CUDA);
+  const bool downloads = !device.is_host() && (to_host || !is_gpu(device.memory_space()));
   if (numbers == nullptr || numbers->dtype.is_time()) {
     refusal = "DLPack holds only numbers, not " + type_of(items);
   } else if (const Buffer valid = validity(dense.items); valid && first_true(~valid)) {
@@ -179,6 +186,7 @@ std::unique_ptr<Loan> export_tensor(const Array& array, std::intptr_t stream, bo
   const Buffer buffer = interleaved(*numbers);
   loan->memory = downloads ? read(buffer).data : lend(loan->is_copy ? duplicate(buffer) : buffer);
   if (!device.is_host() && !downloads) {
+    if (stream == 0) stream = default_stream(device);
     if (stream != kNoStream) device.order_stream(stream_handle(stream), false);
     loan->gpu = &device;
     loan->stream = stream;

@@ -15,9 +15,11 @@ from serrate._outline import outline_of
 
 HOST = 1
 CUDA = 2
+ROCM = 10
 CUDA_MANAGED = 13
-# The array API's number for CUDA's legacy default stream.
+# The array API's numbers for their default streams.
 LEGACY_STREAM = 1
+ROCM_STREAM = 0
 
 
 @awkward_keywords("regulararray", prefer_cpu=True, primitive_policy="error", **HIGH_LEVEL)
@@ -39,6 +41,10 @@ def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool
         options = {"stream": LEGACY_STREAM}
         if _core.dlpack_device(backend) != (CUDA, number):
             home = f"cuda:{int(number)}"
+    elif kind == ROCM:
+        options = {"stream": ROCM_STREAM}
+        if _core.dlpack_device(backend) != (ROCM, number):
+            home = "kokkos"
     try:
         capsule = array.__dlpack__(**options, max_version=(1, 0))
     except TypeError:
@@ -78,4 +84,4 @@ def _dlpack(
     if wanted[0] == HOST and stream not in (None, -1):
         raise ValueError("the host has no streams")
     versioned = max_version is not None and max_version[0] >= 1
-    return _core.to_dlpack(self, stream or LEGACY_STREAM, versioned, wanted[0] == HOST, copy)
+    return _core.to_dlpack(self, stream or 0, versioned, wanted[0] == HOST, copy)

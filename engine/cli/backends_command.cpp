@@ -17,7 +17,9 @@ void list_backends(bool as_json) {
                                       {"usable", plugin.usable},
                                       {"detail", plugin.detail},
                                       {"variants", Value::List(plugin.variants.begin(), plugin.variants.end())},
-                                      {"path", plugin.path}});
+                                      {"path", plugin.path},
+                                      {"compiles", plugin.compiles},
+                                      {"compiler", plugin.compiler}});
     }
     fmt::print("{}\n", to_json(rows));
     return;
@@ -28,6 +30,9 @@ void list_backends(bool as_json) {
   for (const PluginInfo& plugin : plugins) {
     fmt::print("{:{}}  {:10}  {}\n{:{}}{}\n", printable(plugin.name), width, plugin.usable ? "usable" : "not usable",
                printable(plugin.detail), "", width + 14, printable(plugin.path));
+    if (plugin.compiler.empty()) continue;
+    fmt::print("{:{}}{} {}\n", "", width + 14,
+               plugin.compiles ? "compiles kernels with" : "interprets only:", printable(plugin.compiler));
   }
 }
 

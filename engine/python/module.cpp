@@ -11,7 +11,9 @@ void define_backends(nb::module_& module) {
   module.def("backends", [] {
     nb::list found;
     for (const PluginInfo& info : work([] { return backends(); })) {
-      found.append(nb::make_tuple(from_text(info.name), from_text(info.path), info.usable, from_text(info.detail),
+      const std::string compiler = (info.compiles ? "; compiles kernels with " : "; interprets only: ") + info.compiler;
+      found.append(nb::make_tuple(from_text(info.name), from_text(info.path), info.usable,
+                                  from_text(info.compiler.empty() ? info.detail : info.detail + compiler),
                                   info.variants));
     }
     return found;

@@ -204,7 +204,7 @@ def main() -> None:
     if options.against and not (options.against / "python" / "serrate").is_dir():
         parser.error(f"{options.against} has no python/serrate; give the build folder that ./dev build made")
     found = {backend.name: backend for backend in sr.backends()}
-    details = {name: backend.detail for name, backend in found.items() if backend.usable}
+    details = {name: backend.detail.partition(";")[0] for name, backend in found.items() if backend.usable}
     if options.variant not in (None, *found["cpu"].variants):
         parser.error(f"this machine's variants are {', '.join(found['cpu'].variants)}")
     os.environ["SERRATE_BENCH_VARIANT"] = options.variant or found["cpu"].variants[0]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import util
 from pathlib import Path
 from typing import NamedTuple, overload
 
@@ -14,11 +15,11 @@ from serrate._keywords import HIGH_LEVEL, awkward_keywords
 ENTRY_POINT_GROUP = "serrate.backends"
 PLUGINS = Path(__file__).parent / "lib" / "serrate" / "plugins"
 
-_known_plugins: set[str] = set()
+_known_plugins = {"auto"}
 
 
 class BackendInfo(NamedTuple):
-    """A plugin: `detail` says what it runs on or, if it is not usable, why not."""
+    """A plugin: `detail` says what it runs on and whether it compiles kernels or, if it is not usable, why not."""
 
     name: str
     path: str
@@ -121,7 +122,7 @@ def to_backend(array: Record, backend: str | None) -> Record: ...  # type: ignor
 def to_backend(array: ArrayLike, backend: str | None) -> Array: ...
 @awkward_keywords(**HIGH_LEVEL)
 def to_backend(array: ArrayLike, backend: str | None) -> Array | Record:
-    """The array on a backend, such as "cuda", "cuda:1" or "cpu:threads=4", or the default. Nothing moves yet.
+    """The array on a backend, such as "auto", "cuda:1" or "cpu:threads=4", or the default. Nothing moves yet.
 
     >>> sr.backend(sr.to_backend([[1, 2], []], "cpu:threads=2"))
     'cpu:threads=2'
@@ -157,5 +158,16 @@ def memory_use(backend: str | None = None, *, trim: bool = False) -> MemoryUse:
     return MemoryUse(*_core.memory(findable(backend), trim))
 
 
-if (_chosen := os.environ.get("SERRATE_BACKEND", "").partition(":")[0]) and not _is_built_in(_chosen):
+def _offer_pips_nvrtc() -> None:
+    """The cuda plugin's compiler is another process, which cannot see Python's search path."""
+    spec = util.find_spec("nvidia")
+    roots = (spec and spec.submodule_search_locations) or []
+    # Those of CUDA 13 and of CUDA 12.
+    folders = [Path(root, name, "lib") for root in roots for name in ("cu13", "cuda_nvrtc")]
+    if found := os.pathsep.join(str(folder) for folder in folders if folder.is_dir()):
+        os.environ.setdefault("SERRATE_NVRTC_PATH", found)
+
+
+_offer_pips_nvrtc()
+if (_chosen := os.environ.get("SERRATE_BACKEND", "").partition(":")[0]) not in ("", "auto") and not _is_built_in(_chosen):
     _load_packaged(_chosen)

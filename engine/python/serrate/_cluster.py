@@ -6,8 +6,10 @@ import hashlib
 import itertools
 import os
 import pickle
+import socket
 import tempfile
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from functools import cache, lru_cache
@@ -23,17 +25,22 @@ Prepare = Callable[[], Callable[[Any], Any]]
 PARTS_PER_THREAD = 4
 FEWEST_PARTS_AT_ONCE = 16
 
+# The driver's CUDA_ERROR_STUB_LIBRARY and CUDA_ERROR_NO_DEVICE.
+NO_GPU = (34, 100)
+
 _choosing = threading.Lock()
 
 
 def count_gpus() -> int:
-    """Asks the driver, since opening each backend would take memory on every GPU."""
+    """Asks the driver, since opening each backend would take memory on every GPU. A driver that fails counts as one."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return 0
     count = ctypes.c_int(0)
-    return count.value if driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 else 0
+    if (status := driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))) != 0:
+        return 0 if status in NO_GPU else 1
+    return count.value
 
 
 @cache
@@ -52,23 +59,29 @@ def claim_number() -> int:
     return number
 
 
-def worker_backend(asked: str | None = None) -> str:
-    """The backend that is asked for or that SERRATE_BACKEND names, else a GPU of this worker's own, else cpu."""
-    named = asked or os.environ.get("SERRATE_BACKEND")
-    plugin, _, text = (named or "cuda").partition(":")
+def worker_backend(asked: str | None = None) -> tuple[str, str]:
+    """The backend that is asked for or that SERRATE_BACKEND names, else auto's, with a GPU of this worker's own.
+
+    It comes with a warning for the client, which is empty unless a GPU goes unused.
+    """
+    named = asked or os.environ.get("SERRATE_BACKEND") or "auto"
+    plugin, _, text = named.partition(":")
+    if plugin not in ("auto", "cuda"):
+        return named, ""
     settings = text.split(",") if text else []
-    # A setting without a name is the device's number.
-    if named and (plugin != "cuda" or any("=" not in setting for setting in settings)):
-        return named
     with _choosing:
         gpus = count_gpus()
-        name = ",".join([f"cuda:{claim_number() % gpus}", *settings]) if gpus > 0 else named or "cuda"
-    if named:
-        return name
+        # A setting without a name is the device's number.
+        if gpus > 0 and all("=" in setting for setting in settings):
+            settings.insert(0, str(claim_number() % gpus))
+    on_gpu, best = (f"{name}:{','.join(settings)}".removesuffix(":") for name in ("cuda", "auto"))
+    if plugin == "cuda":
+        return on_gpu, ""
     try:
-        return _core.backend_name(findable(name))
-    except (_core.BackendError, MemoryError):
-        return "cpu"
+        return _core.backend_name(findable(on_gpu)), ""
+    except (_core.BackendError, MemoryError) as error:
+        warning = f"a Dask worker on {socket.gethostname()} has a GPU but runs on cpu: {error}"
+        return _core.backend_name(best), warning if gpus > 0 else ""
 
 
 def _dumps(item: object) -> bytes:
@@ -80,18 +93,19 @@ def _dumps(item: object) -> bytes:
 
 
 @lru_cache(maxsize=2)
-def _prepare(job: bytes) -> tuple[str, Callable[[Any], Any]]:
+def _prepare(job: bytes) -> tuple[str, str, Callable[[Any], Any]]:
     asked, prepare, _ = pickle.loads(job)
+    backend, warning = worker_backend(asked)
     # Arrays are unpickled onto the default backend.
-    with default_backend(backend := worker_backend(asked)):
-        return backend, pickle.loads(prepare)()
+    with default_backend(backend):
+        return backend, warning, pickle.loads(prepare)()
 
 
-def run_part(part: bytes, job: bytes) -> bytes:
-    backend, compute = _prepare(job)
+def run_part(part: bytes, job: bytes) -> tuple[bytes, str]:
+    backend, warning, compute = _prepare(job)
     with default_backend(backend):
         # Pickled here, so that a waiting result holds no GPU memory.
-        return _dumps(compute(pickle.loads(part)))
+        return _dumps(compute(pickle.loads(part))), warning
 
 
 def check_client(client: Any) -> None:
@@ -105,6 +119,7 @@ def results(client: Any, backend: str | None, prepare: Prepare, parts: Sequence[
     # result, and not scattered, the job can be made again when its worker dies.
     job = client.submit(bytes, pickle.dumps((backend, _dumps(prepare), os.urandom(16))), pure=False)
     running: deque[Any] = deque()
+    warned: set[str] = set()
     submitted = 0
     try:
         for done in range(len(parts)):
@@ -115,7 +130,11 @@ def results(client: Any, backend: str | None, prepare: Prepare, parts: Sequence[
                 part = pickle.dumps(parts[submitted])
                 running.append(client.submit(run_part, part, job, pure=False, priority=-submitted))
                 submitted += 1
-            yield pickle.loads(running[0].result())
+            result, warning = running[0].result()
+            if warning and warning not in warned:
+                warned.add(warning)
+                warnings.warn(warning, RuntimeWarning, stacklevel=2)
+            yield pickle.loads(result)
             running.popleft().release()
     finally:
         for future in (*running, job):

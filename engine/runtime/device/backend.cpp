@@ -25,14 +25,9 @@ struct Running {
 };
 std::atomic<const Running*> latest_running{nullptr};
 
-Device& open_device(const std::string& name) {
-  static std::mutex mutex;
-  // Never destroyed, because arrays may outlive any static object.
-  static auto& devices = *new std::map<std::string, Device*>;
-  const std::scoped_lock lock(mutex);
-  if (const auto found = devices.find(name); found != devices.end()) return *found->second;
+using Devices = std::map<std::string, Device*>;
 
-  const BackendSettings settings = parse_backend_name(name);
+Device* start(Devices& devices, const BackendSettings& settings) {
   const std::string canonical = settings.name();
   if (!devices.contains(canonical)) {
     const Plugin& found = find_plugin(settings.plugin);
@@ -40,7 +35,34 @@ Device& open_device(const std::string& name) {
     devices.emplace(canonical, new Device(canonical, plugin, settings.options(), settings.memory));
     latest_running = new Running{devices[canonical], latest_running};
   }
-  return *(devices[name] = devices[canonical]);
+  return devices[canonical];
+}
+
+Device* start_best(Devices& devices, BackendSettings settings) {
+  if (!settings.variant.empty()) {
+    throw Error(ErrorKind::backend,
+                fmt::format("backend {} names a variant, which only one plugin has; name that plugin instead",
+                            quote(settings.name())));
+  }
+  try {
+    settings.plugin = "cuda";
+    return start(devices, settings);
+  } catch (const Error&) {
+    settings.plugin = "cpu";
+    settings.device = 0;
+    return start(devices, settings);
+  }
+}
+
+Device& open_device(const std::string& name) {
+  static std::mutex mutex;
+  // Never destroyed, because arrays may outlive any static object.
+  static auto& devices = *new Devices;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = devices.find(name); found != devices.end()) return *found->second;
+  const BackendSettings settings = parse_backend_name(name);
+  Device* const device = settings.plugin == "auto" ? start_best(devices, settings) : start(devices, settings);
+  return *(devices[name] = device);
 }
 
 Device& default_device() {

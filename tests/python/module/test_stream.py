@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -224,6 +225,25 @@ def test_each_gpu_worker_computes_on_its_own_device_and_starts_no_other(two_gpus
     assert found == [("cuda", True), ("cuda:1", False)]
 
 
+def test_a_worker_that_cannot_use_its_gpu_warns_the_client_once(start_cluster, folder, tmp_path):
+    def claim_a_gpu():
+        from serrate import _cluster
+
+        _cluster.count_gpus = lambda: 1
+
+    client = start_cluster(None, env={"TMPDIR": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""})
+    options = {"events": folder, "table": TABLE, "client": client, "part_rows": GROUP}
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        sr.stream(MIXED, **options)
+        client.run(claim_a_gpu)
+        sr.stream(MIXED, backend="cpu", **options)
+    for backend in (None, "auto:threads=1"):
+        with pytest.warns(RuntimeWarning, match='has a GPU but runs on cpu: .*backend "cuda') as caught:
+            assert sr.digest(sr.stream(MIXED, backend=backend, **options)) == in_memory(MIXED, folder)
+        assert len(caught) == 1
+    assert busy_backends(client) == ["cpu", "cpu:threads=1"]
+
+
 def test_gpus_are_counted_as_the_driver_shows_them(cuda):
     listed = subprocess.check_output(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], text=True).split()
     code = "from serrate._cluster import count_gpus; print(count_gpus())"
@@ -232,7 +252,7 @@ def test_gpus_are_counted_as_the_driver_shows_them(cuda):
 
 
 def test_gpu_workers_on_one_machine_take_different_devices(tmp_path):
-    code = "from serrate import _cluster as c; c.count_gpus = lambda: 2; print(c.worker_backend('cuda')); input()"
+    code = "from serrate import _cluster as c; c.count_gpus = lambda: 2; print(c.worker_backend('cuda')[0]); input()"
     workers = []
 
     def start():
@@ -255,7 +275,7 @@ def test_a_gpu_worker_keeps_its_settings_and_a_device_that_is_named():
     code = """
     from serrate import _cluster as c
     c.count_gpus, c.claim_number = lambda: 2, lambda: 3
-    print(*map(c.worker_backend, ["cuda:memory=8GB", "cuda:0,memory=8GB", "cpu:memory=1GB"]))
+    print(*(c.worker_backend(name)[0] for name in ["cuda:memory=8GB", "cuda:0,memory=8GB", "cpu:memory=1GB"]))
     """
     assert run_python(code).stdout == "cuda:1,memory=8GB cuda:0,memory=8GB cpu:memory=1GB\n"
 

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "runtime/device/loader.hpp"
 #include "runtime/device/out_of_memory.hpp"
+#include "runtime/device/trace.hpp"
 
 namespace serrate {
 
@@ -22,6 +23,7 @@ struct Device::Block {
   void operator()(void* memory) {
     host = nullptr;
     if (device == nullptr) return;
+    if (is_tracing()) trace(device->name_, "release " + counted(bytes, "byte"));
     device->table_.release(device->context_, memory, bytes);
     device->refund(bytes);
     device->idle_->note_given(bytes);
@@ -37,6 +39,7 @@ Device::Device(std::string name, const Plugin& plugin, const serrate_context_opt
                std::int64_t memory_limit)
     : name_(std::move(name)), table_(plugin.table), ordinal_(options.device), memory_limit_(memory_limit) {
   serrate_error error{};
+  if (is_tracing()) trace(name_, "start");
   const PluginInfo info = probe(plugin);
   const serrate_status status = info.usable ? table_.create_context(&options, &context_, &error) : SERRATE_FAILED;
   if (status == SERRATE_OUT_OF_MEMORY) check(status, error, "starting");
@@ -52,6 +55,7 @@ Device::~Device() = default;
 
 void Device::check(serrate_status status, const serrate_error& error, std::string_view doing) const {
   if (status == SERRATE_OK) return;
+  if (is_tracing()) trace(name_, "failed: " + printable(text_of(error.message)));
   throw Error(status == SERRATE_OUT_OF_MEMORY ? ErrorKind::memory : ErrorKind::backend,
               fmt::format("backend {} failed in {}: {}", quote(name_), doing, text_of(error.message)));
 }
@@ -89,6 +93,7 @@ Memory Device::allocate(std::int64_t items, serrate_dtype dtype) {
     with_all_memory([&] {
       serrate_error error;
       error.message[0] = '\0';
+      if (is_tracing()) trace(name_, "allocate " + counted(bytes, "byte"));
       const serrate_status status = table_.allocate(context_, bytes, &allocated, &error);
       if (status != SERRATE_OK) fail(status, error);
     });
@@ -131,6 +136,7 @@ void Device::copy(void* to, const void* from, std::size_t bytes, serrate_copy_ki
   if (bytes == 0) return;
   serrate_error error;
   error.message[0] = '\0';
+  if (is_tracing()) trace(name_, describe_copy(bytes, kind));
   check(table_.copy(context_, to, from, bytes, kind, &error), error, "a copy");
   if (kind == SERRATE_COPY_FROM_HOST) bytes_to_backend_ += static_cast<std::int64_t>(bytes);
   if (kind == SERRATE_COPY_TO_HOST) {
@@ -146,12 +152,14 @@ void Device::synchronize() {
 
 void Device::wait_uncounted() {
   serrate_error error{};
+  if (is_tracing()) trace(name_, "synchronize");
   check(table_.synchronize(context_, &error), error, "synchronize");
 }
 
 void Device::order_stream(void* stream, bool backend_waits) {
   if (table_.order_stream == nullptr) return;
   serrate_error error{};
+  if (is_tracing()) trace(name_, backend_waits ? "order_stream, the backend waits" : "order_stream, the stream waits");
   check(table_.order_stream(context_, stream, backend_waits ? 1 : 0, &error), error, "ordering a stream");
 }
 
@@ -166,6 +174,7 @@ void Device::call(int kernel, Function function, const Args& args) {
   const auto attempt = [&] {
     const std::shared_lock lock(in_kernel_);
     check_cancelled();
+    if (is_tracing()) trace(name_, describe_call(args));
     return function(context_, &args, &error);
   };
   serrate_status status = attempt();
@@ -213,12 +222,14 @@ MemoryUse Device::memory() const {
 }
 
 void Device::trim() {
+  if (is_tracing()) trace(name_, "trim");
   table_.trim(context_);
   own_peak_ = memory().in_use;
 }
 
 void Device::empty_pool() {
   raise_to(own_peak_, memory().peak);
+  if (is_tracing()) trace(name_, "trim");
   table_.trim(context_);
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "runtime/device/device.hpp"
+#include "runtime/device/trace.hpp"
 
 namespace serrate {
 namespace {
@@ -25,10 +26,13 @@ void Device::download_together(std::span<const Download> ranges) {
   serrate_error error;
   error.message[0] = '\0';
   if (table_.download_together != nullptr) {
+    if (is_tracing()) trace(name_, describe_download(ranges));
     check(table_.download_together(context_, ranges.data(), ranges.size(), &error), error, "a copy");
   } else {
     for (const auto& [from, to, bytes] : ranges) {
-      if (bytes != 0) check(table_.copy(context_, to, from, bytes, SERRATE_COPY_TO_HOST, &error), error, "a copy");
+      if (bytes == 0) continue;
+      if (is_tracing()) trace(name_, describe_copy(bytes, SERRATE_COPY_TO_HOST));
+      check(table_.copy(context_, to, from, bytes, SERRATE_COPY_TO_HOST, &error), error, "a copy");
     }
   }
   bytes_to_host_ += static_cast<std::int64_t>(total);

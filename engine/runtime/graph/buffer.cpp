@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <serrate/sdk/types.hpp>
 
+#include "runtime/device/trace.hpp"
 #include "runtime/graph/download.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/node.hpp"
@@ -145,10 +146,6 @@ Buffer join(const std::vector<Buffer>& parts) {
   return buffer_output(std::make_shared<Task>(task::Join{std::move(used), length}), device, dtype, length);
 }
 
-const char* dtype_name(serrate_dtype dtype) {
-  static constexpr std::array kNames = {"bool",  "int64", "uint64", "float32", "float64", "int8",
-                                        "int16", "int32", "uint8",  "uint16",  "uint32",  "float16"};
-  return kNames.at(dtype);
-}
+const char* dtype_name(serrate_dtype dtype) { return dtype_text(dtype); }
 
 }  // namespace serrate

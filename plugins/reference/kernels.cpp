@@ -5,6 +5,7 @@
 #include <serrate/sdk/evaluate.hpp>
 #include <serrate/sdk/fold.hpp>
 #include <serrate/sdk/histogram.hpp>
+#include <serrate/sdk/plan.hpp>
 #include <serrate/sdk/search.hpp>
 #include <serrate/sdk/sort_key.hpp>
 #include <vector>
@@ -19,12 +20,12 @@ using std::int64_t;
 class Machine {
  public:
   Machine(const serrate_program& program, const Cancellation& cancellation)
-      : program_(program), cancellation_(cancellation) {}
+      : program_(program), cancellation_(cancellation), uses_lists_(sdk::Plan(program).uses_lists) {}
 
   // Returns whether the item is present.
   bool run(int64_t index) {
     cancellation_.check();
-    const int64_t list = sdk::list_of(program_.lists, index);
+    const int64_t list = uses_lists_ ? sdk::list_of(program_.lists, index) : 0;
     const sdk::Item item{index, list, index - sdk::list_start(program_.lists, list)};
     for (int k = 0; k < program_.instruction_count; ++k) {
       const serrate_instruction& step = program_.instructions[k];
@@ -47,6 +48,7 @@ class Machine {
  private:
   const serrate_program& program_;
   const Cancellation& cancellation_;
+  bool uses_lists_;
   std::uint64_t values_[SERRATE_MAX_INSTRUCTIONS] = {};
 };
 

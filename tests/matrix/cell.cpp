@@ -17,7 +17,8 @@ std::vector<Case>& registry() {
 
 }  // namespace
 
-bool Trial::expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected) {
+bool Trial::expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected,
+                        const std::function<std::string(std::int64_t)>& account) {
   ++comparisons;
   if (actual.dtype != expected.dtype || actual.length() != expected.length()) {
     fail(subject, fmt::format("{}: got {} items of {}, expected {} of {}", what, actual.length(),
@@ -30,8 +31,9 @@ bool Trial::expect_same(const Subject& subject, const std::string& what, const C
   for (std::int64_t i = 0; i < actual.length(); ++i) {
     if (actual.bits(i) != expected.bits(i) && count++ == 0) first = i;
   }
-  fail(subject, fmt::format("{}: {} of {} items differ, the first at {}\n  got      {}\n  expected {}", what, count,
-                            actual.length(), first, actual.describe(first), expected.describe(first)));
+  fail(subject, fmt::format("{}: {} of {} items differ, the first at {}\n  got      {}\n  expected {}{}", what, count,
+                            actual.length(), first, actual.describe(first), expected.describe(first),
+                            account ? indented(account(first)) : ""));
   return false;
 }
 
@@ -40,6 +42,12 @@ bool Trial::expect_same(const Subject& subject, const std::string& what, const s
   ++comparisons;
   if (actual != expected) fail(subject, fmt::format("{}:\n  got      {}\n  expected {}", what, actual, expected));
   return actual == expected;
+}
+
+std::string indented(const std::string& lines) {
+  std::string text = lines.empty() ? "" : "\n  ";
+  for (const char letter : lines) text += letter == '\n' ? std::string("\n  ") : std::string(1, letter);
+  return text;
 }
 
 std::string shell_word(const std::string& text) {
@@ -55,7 +63,8 @@ std::string failure_text(const std::string& backend, const std::string& problem,
                      repeat_flags);
 }
 
-void Trial::fail(const Subject& subject, const std::string& message) const {
+void Trial::fail(const Subject& subject, const std::string& message) {
+  ++failures;
   ADD_FAILURE() << failure_text(subject.name, alone ? message : fmt::format("seed {}: {}", seed, message),
                                 repeat_flags);
 }

@@ -10,6 +10,7 @@
 
 #include <serrate/plugin.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -29,7 +30,11 @@ struct Subject {
   std::string name;  ///< For serrate::Backend.
   const serrate_plugin_table* table;
   serrate_context* context;  ///< The matrix's own. A case that leaves memory allocated in it fails.
+  int threads;               ///< 0 for the backend's default.
 };
+
+/// One fault tends to fail every comparison of a case; the first few say enough.
+inline constexpr int kMessagesPerCase = 3;
 
 class Trial {
  public:
@@ -41,14 +46,21 @@ class Trial {
   bool alone;                    ///< Whether no other seed is running. The engine's backends serve them all.
   std::string repeat_flags;      ///< Those that run this case again, except for --backend.
   std::int64_t comparisons = 0;  ///< A case that makes none fails.
+  std::int64_t calls = 0;        ///< Of kernels, however many subjects each was made on.
+  std::int64_t failures = 0;
 
-  /// Compares dtype, length and bits. A failure names `what` and shows the first difference. Returns whether all agree.
-  bool expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected);
+  /// The best variant on the most threads, for a case that is too large to run on every subject.
+  const Subject& fastest() const { return *std::ranges::max_element(subjects, {}, &Subject::threads); }
+
+  /// Compares dtype, length and bits. A failure names `what` and shows the first difference, followed by the `account`
+  /// of its index. Returns whether all agree.
+  bool expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected,
+                   const std::function<std::string(std::int64_t)>& account = nullptr);
   /// The same for a digest, a type or an error message.
   bool expect_same(const Subject& subject, const std::string& what, const std::string& actual,
                    const std::string& expected);
   /// Fails the case, adding the command that repeats it on this subject.
-  void fail(const Subject& subject, const std::string& message) const;
+  void fail(const Subject& subject, const std::string& message);
 };
 
 struct Case {
@@ -71,6 +83,9 @@ bool add_case(Case added);
 std::vector<Case> all_cases();
 
 std::string mode_name(Mode mode);
+
+/// Lines to follow the first of a failure: each begins with a newline and is indented.
+std::string indented(const std::string& lines);
 
 /// The text as one word of a shell command.
 std::string shell_word(const std::string& text);

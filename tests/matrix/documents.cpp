@@ -9,6 +9,9 @@
 namespace serrate::matrix {
 namespace {
 
+// An unusable backend skips a thousand.
+constexpr std::size_t kSkipsInView = 10;
+
 constexpr const char* kPageStart = R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -87,8 +90,10 @@ std::string to_junit(const Report& report) {
   return text + "</testsuites>\n";
 }
 
-std::string to_html(const Report& report) {
+std::string to_html(const Report& report, const Circumstances& circumstances) {
   std::string page = fmt::format("{}<p>{}</p>\n<dl>\n", kPageStart, report.total().sentence());
+  for (const auto& [name, text] : circumstances) page += fmt::format("<dt>{}</dt><dd>{}</dd>\n", name, escaped(text));
+  page += "</dl>\n<h2>Backends</h2>\n<dl>\n";
   std::string heading;
   for (const Report::Backend& backend : report.backends()) {
     page += fmt::format("<dt>{}</dt><dd>{}<br>{}</dd>\n", escaped(backend.name), escaped(backend.detail),
@@ -108,6 +113,15 @@ std::string to_html(const Report& report) {
     if (result.verdict != Verdict::failed) continue;
     page += fmt::format("<h3 id=\"result-{}\">{} {}</h3>\n<pre>{}</pre>\n", k, escaped(result.backend),
                         escaped(result.name), escaped(result.message));
+  }
+  if (report.total().skipped != 0) page += "<h2>Skipped</h2>\n";
+  for (const Report::Backend& backend : report.backends()) {
+    for (const Report::Skip& skip : report.skips(backend.name)) {
+      page += fmt::format("<details{}><summary>{}, {}: {}</summary><pre>{}</pre></details>\n",
+                          skip.cases.size() <= kSkipsInView ? " open" : "", escaped(backend.name),
+                          counted(std::ssize(skip.cases), "case"), escaped(skip.reason),
+                          escaped(fmt::to_string(fmt::join(skip.cases, "\n"))));
+    }
   }
   return page + "</body>\n</html>\n";
 }

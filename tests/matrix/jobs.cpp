@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <algorithm>
+#include <climits>
 #include <latch>
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
@@ -14,9 +16,6 @@
 
 namespace serrate::matrix {
 namespace {
-
-// One fault tends to fail every comparison of a case; the first few say enough.
-constexpr int kMessagesPerCase = 3;
 
 std::int64_t bytes_in_use(const Subject& subject) {
   serrate_memory_stats stats{.size = sizeof stats};
@@ -82,7 +81,7 @@ void run_job(const Job& job, const Lanes& lanes, const Subject& reference, const
     run_side_by_side(trials, tested, backend);
   }
   if (testing::Test::HasFailure() || testing::Test::IsSkipped()) return;
-  for (const Trial& trial : trials) {
+  for (Trial& trial : trials) {
     if (trial.comparisons == 0) trial.fail({backend}, "nothing was compared");
   }
 }
@@ -150,17 +149,17 @@ std::string Job::repeat_flags(const Options& options) const {
 }
 
 void run_jobs(const std::string& name, std::span<const Job> jobs, const Options& options, const Send& send) {
-  // Under a name of its own, since the plugin under test may be called "reference" too.
-  const std::string oracle = "serrate_reference";
+  // Large columns come and go with every call. Fresh pages for each would take a third of the time.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  const Subject* reference = nullptr;
   try {
-    serve_installed("reference", oracle);
+    reference = &open_reference();
   } catch (const Error& error) {
     return send({"error", std::string("nothing to compare with: ") + error.what()});
   }
   for (const std::string& path : options.plugins) load_plugin(path);
   // Static, so that a leak checker still finds their contexts at exit.
-  static const auto& reference = *new BackendUnderTest(open_backend(oracle));
-  if (reference.subjects.empty()) return send({"error", "nothing to compare with: " + reference.detail});
   static auto& lanes = *new Lanes;
   while (std::ssize(lanes) < std::min(options.jobs, options.repeat)) {
     if (lanes.emplace_back(open_backend(name)).subjects.empty()) return send({"unusable", lanes.back().detail});
@@ -170,7 +169,7 @@ void run_jobs(const std::string& name, std::span<const Job> jobs, const Options&
 
   start_google_test(send);
   for (const Job& job : jobs) {
-    const auto body = [&] { run_job(job, lanes, reference.subjects.front(), options); };
+    const auto body = [&] { run_job(job, lanes, *reference, options); };
     testing::RegisterTest("Matrix", job.title().c_str(), nullptr, nullptr, __FILE__, __LINE__,
                           [body] { return new MatrixTest(body); });
   }

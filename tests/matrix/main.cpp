@@ -8,6 +8,8 @@
 #include "base/text.hpp"
 #include "documents.hpp"
 #include "io/disk/disk.hpp"
+#include "kernels/scalars.hpp"
+#include "subjects.hpp"
 #include "supervisor.hpp"
 
 namespace serrate::matrix {
@@ -49,10 +51,15 @@ void write_file(const std::string& path, const std::optional<std::string>& text 
   }
 }
 
-int run(const Options& options) {
+int run(const Options& options, const Circumstances& circumstances) {
   const std::vector<Case> cases = chosen_cases(options);
   if (options.list) {
     for (const Case& listed : cases) fmt::print("{}\n", listed.id());
+    return 0;
+  }
+  if (!options.scalars.empty()) {
+    write_file(options.scalars);
+    write_file(options.scalars, scalar_table(cases, open_reference(), options.seed));
     return 0;
   }
   write_file(options.junit);
@@ -80,7 +87,7 @@ int run(const Options& options) {
   }
   fmt::print("{}\n", total.sentence());
   write_file(options.junit, to_junit(report));
-  write_file(options.html, to_html(report));
+  write_file(options.html, to_html(report, circumstances));
   return total.failed == 0 && total.passed > 0 ? 0 : kFailure;
 }
 
@@ -104,9 +111,12 @@ int main(int argc, char** argv) {
       ->check(CLI::Range(1, 256))
       ->needs("--repeat");
   app.add_flag("--list", options.list, "Print the cases instead of running them");
-  app.add_flag("--full", options.full, "Use large sizes, and add cases beyond 2^31 items");
+  app.add_flag("--full", options.full, "Use larger sizes and every setting, and add cases beyond 2^31 and 2^32");
   app.add_option("--junit", options.junit, "Write the results as JUnit XML")->type_name("FILE");
   app.add_option("--html", options.html, "Write the table and the failures as one web page")->type_name("FILE");
+  app.add_option("--scalars", options.scalars, "Only write the scalar operations' operands and results, as CSV")
+      ->type_name("FILE")
+      ->excludes("--backend", "--plugin", "--require", "--repeat", "--list", "--junit", "--html");
   app.add_option("--timeout", options.timeout, "Fail a case that takes longer (default: 300; with --full, 3600)")
       ->type_name("SECONDS")
       ->check(CLI::Range(1, 1000000));
@@ -121,7 +131,7 @@ int main(int argc, char** argv) {
     options.timeout = options.full ? serrate::matrix::kFullTimeoutSeconds : serrate::matrix::kTimeoutSeconds;
   }
   try {
-    return serrate::matrix::run(options);
+    return serrate::matrix::run(options, circumstances_of(options, {argv + 1, argv + argc}));
   } catch (const std::exception& error) {
     fmt::print(stderr, "serrate conformance: {}\n", error.what());
     return serrate::matrix::kFailure;

@@ -11,7 +11,7 @@ using Names = std::vector<std::string>;
 
 struct Options {
   Names backends, plugins, required, filters, exclusions;
-  std::string junit, html;
+  std::string junit, html, scalars;
   std::uint64_t seed = 1;
   int repeat = 1;
   int jobs = 1;     ///< Seeds of one case that run at once.

@@ -74,9 +74,24 @@ void Report::end_backend() const {
     fmt::print("{:{}}", "", kIndent);
   }
   fmt::print("{} in {:.1f} s\n", tally.sentence(), tally.seconds);
-  if (tally.passed != 0 && results_.back().verdict == Verdict::skipped) {
-    fmt::print("{:{}}skipped because {}\n", "", kIndent, printable(results_.back().message));
+  for (const Skip& skip : skips(backends_.back().name)) {
+    // An unusable backend has said why.
+    if (backends_.back().detail.ends_with(skip.reason)) continue;
+    fmt::print("{:{}}skipped {}: {}\n", "", kIndent,
+               skip.cases.size() == 1 ? skip.cases[0] : counted(std::ssize(skip.cases), "case"),
+               printable(skip.reason));
   }
+}
+
+std::vector<Report::Skip> Report::skips(const std::string& backend) const {
+  std::vector<Skip> found;
+  for (const Result& result : results_) {
+    if (result.backend != backend || result.verdict != Verdict::skipped) continue;
+    auto same = std::ranges::find(found, result.message, &Skip::reason);
+    if (same == found.end()) same = found.insert(same, {result.message});
+    same->cases.push_back(result.name);
+  }
+  return found;
 }
 
 Tally Report::cell(const std::string& row, const std::string& backend) const {

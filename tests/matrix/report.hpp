@@ -44,6 +44,11 @@ class Report {
     Tally tally;
   };
 
+  struct Skip {
+    std::string reason;
+    std::vector<std::string> cases;
+  };
+
   /// Results lie between these two calls. Progress is measured against `expected` of them.
   void begin_backend(const std::string& name, const std::string& detail, std::size_t expected);
   void end_backend() const;
@@ -54,6 +59,7 @@ class Report {
   const std::vector<std::string>& rows() const { return rows_; }
   const std::vector<Result>& results() const { return results_; }
   Tally cell(const std::string& row, const std::string& backend) const;
+  std::vector<Skip> skips(const std::string& backend) const;
   const Tally& total() const { return total_; }
 
  private:

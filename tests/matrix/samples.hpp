@@ -47,6 +47,14 @@ struct Column {
   }
 
   std::int64_t length() const;
+  template <class T>
+  T* items() {
+    return reinterpret_cast<T*>(bytes.data());
+  }
+  template <class T>
+  const T* items() const {
+    return reinterpret_cast<const T*>(bytes.data());
+  }
   /// An item's bytes, zero-extended.
   std::uint64_t bits(std::int64_t index) const;
   void set_bits(std::int64_t index, std::uint64_t bits);

@@ -1,5 +1,7 @@
 #include "subjects.hpp"
 
+#include <fmt/format.h>
+
 #include <serrate/backend.hpp>
 #include <serrate/error.hpp>
 
@@ -12,7 +14,7 @@ namespace {
 Subject open_subject(const Plugin& plugin, const BackendSettings& settings) {
   const std::string name = settings.name();
   const serrate_context_options options = settings.options();
-  Subject subject{name, &(settings.is_abi_1_0 ? as_abi_1_0(plugin) : plugin).table, nullptr};
+  Subject subject{name, &(settings.is_abi_1_0 ? as_abi_1_0(plugin) : plugin).table, nullptr, settings.threads};
   serrate_error error{};
   if (plugin.table.create_context(&options, &subject.context, &error) != SERRATE_OK) {
     throw Error(ErrorKind::backend, "cannot start " + name + ": " + error.message);
@@ -30,7 +32,7 @@ BackendUnderTest open_backend(const std::string& name) {
     const PluginInfo info = probe(plugin);
     const bool has_variants = !info.variants.empty();
     const bool vary_threads = has_variants && given.threads == 0 && plugin.table.memory_space == SERRATE_MEMORY_HOST;
-    backend.detail = info.detail;
+    backend.detail = fmt::format("{}; ABI {}.{}", info.detail, plugin.table.abi_major, plugin.table.abi_minor);
     for (const std::string& variant :
          has_variants&& given.variant.empty() ? info.variants : std::vector{given.variant}) {
       for (const int threads : vary_threads ? std::vector{1, 2, 7} : std::vector{given.threads}) {
@@ -51,6 +53,15 @@ BackendUnderTest open_backend(const std::string& name) {
     backend.detail = error.what();
   }
   return backend;
+}
+
+const Subject& open_reference() {
+  const std::string alias = "serrate_reference";
+  serve_installed("reference", alias);
+  // Never destroyed, so that a leak checker still finds its context at exit.
+  static const auto& reference = *new BackendUnderTest(open_backend(alias));
+  if (reference.subjects.empty()) throw Error(ErrorKind::backend, reference.detail);
+  return reference.subjects.front();
 }
 
 }  // namespace serrate::matrix

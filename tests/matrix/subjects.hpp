@@ -24,4 +24,7 @@ struct BackendUnderTest {
 /// over several thread counts. A plugin with an optional entry that the engine calls also runs with "abi=1.0".
 BackendUnderTest open_backend(const std::string& name);
 
+/// The reference plugin that is installed with Serrate, whatever other plugin has its name. Throws if it is unusable.
+const Subject& open_reference();
+
 }  // namespace serrate::matrix

@@ -6,6 +6,7 @@
 #include <limits>
 #include <serrate/sdk/types.hpp>
 
+#include "runtime/device/trace.hpp"
 #include "samples.hpp"
 
 namespace serrate::matrix {
@@ -118,20 +119,11 @@ void Column::set_bits(int64_t index, uint64_t bits) {
 }
 
 std::string Column::describe(int64_t index) const {
-  const uint64_t word = sdk::load_word(bytes.data(), dtype, index);
-  const serrate_dtype type = sdk::value_type(dtype);
-  const std::string value = type == SERRATE_FLOAT32   ? fmt::to_string(sdk::from_word<float>(word))
-                            : type == SERRATE_FLOAT64 ? fmt::to_string(sdk::from_word<double>(word))
-                            : type == SERRATE_INT64   ? fmt::to_string(sdk::from_word<int64_t>(word))
-                                                      : fmt::to_string(word);
+  const std::string value = word_text(sdk::value_type(dtype), sdk::load_word(bytes.data(), dtype, index));
   return fmt::format("{} (0x{:0{}x})", value, bits(index), 2 * sdk::item_size(dtype));
 }
 
-std::string dtype_name(serrate_dtype dtype) {
-  constexpr const char* kNames[] = {"bool",  "int64", "uint64", "float32", "float64", "int8",
-                                    "int16", "int32", "uint8",  "uint16",  "uint32",  "float16"};
-  return kNames[dtype];
-}
+std::string dtype_name(serrate_dtype dtype) { return dtype_text(dtype); }
 
 const std::vector<uint64_t>& special_values(serrate_dtype dtype) {
   static const auto tables = [] {

@@ -49,7 +49,7 @@ set_target_properties(serrate_faulty serrate_hidden serrate_frozen PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 find_program(SERRATE_PYTHON python3 REQUIRED)
-foreach(group Faults Runner Tables)
+foreach(group Faults Runner Sizes Tables)
   string(TOLOWER "plugins.${group}" name)
   add_test(NAME ${name} COMMAND "${SERRATE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_matrix.py" --verbose ${group})
   set_property(TEST ${name} PROPERTY ENVIRONMENT
@@ -64,7 +64,8 @@ set(operations
 list(TRANSFORM operations REPLACE "(.+)" "--filter=\\1/*/mixed")
 add_test(NAME plugins.hidden_matrix COMMAND serrate-conformance --require hidden --backend hidden
   --filter context --filter downloads --filter faults --filter */known_values --filter */tiny ${operations})
-add_test(NAME plugins.frozen_matrix COMMAND serrate-conformance --plugin $<TARGET_FILE:serrate_frozen> --require frozen)
+add_test(NAME plugins.frozen_matrix COMMAND serrate-conformance --plugin $<TARGET_FILE:serrate_frozen> --require frozen
+  --exclude */2^*)
 add_test(NAME plugins.hidden_cases
   COMMAND serrate-cases --backend reference --backend hidden "${PROJECT_SOURCE_DIR}/tests/cases/reported.jsonl")
 add_test(NAME plugins.hidden_stream COMMAND serrate-unit-tests --gtest_filter=Spans.*:Stream.*-Stream.No*)

@@ -1,9 +1,12 @@
 """Shows that the matrix can fail, and how it reports, by running it on the plugin in faulty.cpp."""
 
+import csv
+import math
 import os
 import re
 import shlex
 import shutil
+import struct
 import subprocess
 import tempfile
 import unittest
@@ -22,15 +25,50 @@ FAULTS = {
     "unstable_sort": ("--filter sort/short_lengths", r"positions of float64, output 0: \d+ of \d+ items differ"),
     "last_tie": ("--filter reduce/short_lengths", r"argmax of \w+ float64, output 0"),
     "unwritten_when_empty": ("--filter reduce/all_empty", r"got .*a5a5a5a5a5a5a5a5"),
-    "one_past_the_end": ("--filter map/tiny", r"memory beside output 0 was written"),
+    "one_past_the_end": ("--filter map/tiny", r"memory beside output 0 was (read or )?written"),
     "item_1024": ("--filter map/lengths", r"1025 items, output 0: 1 of 1025 items differ, the first at 1024"),
     "leak": ("--filter scatter/random", r"\d+ bytes were not released"),
     "one_call_in_fifty": ("--filter map/add --filter map/gather", r"1 of \d+ items differ, the first at 0"),
-    "changed_input": ("--filter scatter/random", r"an input, or memory beside it, was changed"),
+    "changed_input": ("--filter scatter/random", r"the kernel changed the values"),
     "callers_float_mode": ("--filter context/float_mode", r"kernel 0, output 0: \d+ of \d+ items differ"),
     "no_cancellation": ("--filter context/cancellation", r"a kernel while cancelled:\s+got +success"),
     "any_opcode": ("--filter context/unknown_opcodes", r"a program with opcode 10:\s+got +success"),
     "dropped_range": ("--filter downloads/together", r"ranges of 8 bytes: 8 of 11 items differ"),
+}
+
+# Steps of one item outside an array, the case that finds each, and what it must say.
+BOUNDS = {
+    "read_past_an_input": ("map/load_and_store", r"beside input 0 was read or written, at index (\d+) of its \1 items"),
+    "read_past_the_offsets": ("scan/tiny", r"beside the offsets was read or written, at index 6 of its 6 items"),
+    "read_past_a_large_input": ("scatter/2^16/items", r"beside the positions was read or written, at index 65536 "),
+    "read_before_an_input": ("sort/known_values", r"beside the values was read or written, at index -1 "),
+    "write_before_an_output": ("search/known_values", r"beside output 0 was (read or )?written, at index -1 "),
+    "private_read_past_an_input": ("reduce/flat_tiny", r"max of .*\n +got .*0x7f7f7f7f"),
+    "private_write_before_an_output": ("search/known_values", r"beside output 0 was written, at index -1 "),
+}
+
+# Faults that no small input shows.
+SIZES = {
+    "one_grid_of_lists": ("reduce/2^16/lists", r"1 of 65536 items differ, the first at 65535"),
+    "16_bit_list_count": ("sort/2^16/lists", r"sort \d+ items in 65536 lists"),
+    "16_bit_list_number": ("map/2^16/lists", r"got +0 .*\n +expected 65536 "),
+    "16_bit_bins": ("histogram/2^16/bins", r"histogram \d+ items, 65536 bins"),
+    "20_bit_gather": ("map/2^21/items", r"gathers of int16, output 1"),
+    "a_million_items": ("map/2^20/items", r"1 of 1048577 items differ, the first at 1048576"),
+    "a_million_offsets": ("compact/2^20/lists", r"the first at 1048577"),
+    "a_million_weights": ("histogram/2^20/items", r"weighted, output 0"),
+    "late_needles": ("search/2^21/items", r"the first at 2097152"),
+    "lost_carry": ("scan/2^21/items", r"the first at 2097153"),
+    "partial_tile": ("reduce/2^20/items", r"reduce 1048577 items, sum"),
+    "partial_tile_of_a_copy": ("copy/2^21/items", r"bytes from the host, within"),
+    "one_grid_of_ranges": ("copy/lengths", r"65537 ranges of up to 5 bytes together"),
+    "float32_rank": ("reduce/2^24/items", r"argmax of \w+, output 0: 1 of 1 items differ"),
+    "float32_count": ("histogram/2^24/items", r"got +16777216 "),
+    "float32_position": ("scatter/2^24/items", r"the first at 1677721[67]"),
+    "large_sine": ("map/2^21/operations", r"sin of float32"),
+    "large_uint64_product": ("reduce/2^21/items", r"product of mostly present uint64"),
+    "large_int32_descending": ("sort/2^21/lists", r"descending positions of int32"),
+    "large_right_search": ("search/2^20/lists", r"right, output 0"),
 }
 
 # One case before the scatter kernel, one of it, and one after it, on the faulty backend and then on a sound one.
@@ -79,6 +117,29 @@ class Faults(MatrixTest):
                 self.assertEqual("items differ" in output, bool(fault), output)
 
 
+class Sizes(MatrixTest):
+    def check_caught(self, faults):
+        for fault, (case, message) in faults.items():
+            with self.subTest(fault):
+                self.assertRegex(self.matrix(fault, f"--filter {case}", 1), message)
+
+    def test_each_step_outside_an_array_is_caught(self):
+        self.check_caught(BOUNDS)
+
+    def test_each_fault_of_size_is_caught_by_the_default_run(self):
+        self.check_caught(SIZES)
+
+    def test_a_32_bit_length_is_caught_by_the_full_run(self):
+        output = self.matrix("32_bit_length", "--full --filter histogram/2^32/items", 1)
+        self.assertRegex(output, r"got +4960 .*\n +expected 4294971256 ")
+
+    def test_a_case_that_memory_does_not_allow_is_skipped_with_its_size(self):
+        flags = "--full --filter sort/2^32/items --filter sort/formulas/items"
+        output = self.matrix("little_memory", flags, 0)
+        self.assertRegex(output, r"skipped sort/2\^32/items \(seed 1\): it needs (up to )?154.6 GB of memory")
+        self.assert_totals(output, 1, 0, 1)
+
+
 class Tables(MatrixTest):
     def test_longer_table_loads(self):
         self.assert_totals(self.matrix("longer_table", "--filter */known_values", 0), 8, 0, 0)
@@ -98,6 +159,11 @@ class Tables(MatrixTest):
 
     def test_other_major_version_is_refused(self):
         self.assertIn("built for ABI version 2.1", self.matrix("next_major_version", "", 1))
+
+
+def number(dtype, digits):
+    code = {"bool": "?", "int64": "q", "uint64": "Q", "float32": "f", "float64": "d"}[dtype]
+    return struct.unpack(">" + code, bytes.fromhex(digits))[0]
 
 
 class Page(HTMLParser):
@@ -129,6 +195,9 @@ class Runner(MatrixTest):
     def test_crash_fails_only_its_case(self):
         self.check_only_scatter_fails("crash", "", "crashed with signal 11")
 
+    def test_crash_far_from_any_guard_page_fails_only_its_case(self):
+        self.check_only_scatter_fails("wild_pointer", "", "")
+
     def test_hang_fails_only_its_case(self):
         self.check_only_scatter_fails("hang", "--timeout 3", "hung: no result after 3 s")
 
@@ -158,6 +227,55 @@ class Runner(MatrixTest):
         again = self.matrix("libm_sine", re.search(r"repeat: serrate conformance (.*)", first)[1], 1, plugin=None)
         self.assertIn(re.search(r"the first at \d+\n +got .*0x.*\n +expected .*0x.*", first)[0], again)
         self.assert_totals(again, 0, 1, 0)
+
+    def test_a_failure_shows_the_program_and_its_operands(self):
+        output = self.matrix("libm_sine", "--filter map/sin", 1)
+        shown = r"expected \S+ \((0x\w+)\)\n  map 12001 items\n +v0: float32 = load .* (\S+) \(0x\w+\)\n.* sin v0 .*\1"
+        bits, operand = re.search(shown, output).groups()
+        self.assertAlmostEqual(number("float32", bits[2:]), math.sin(float(operand)), places=6)
+
+    def test_a_failure_shows_the_items_of_its_list(self):
+        output = self.matrix("one_grid_of_lists", "--filter reduce/2^16/lists", 1)
+        expected, items = re.search(r"(?s)expected (\S+) .*?list 65535 has 5 items.*?\[(.*?)\]", output).groups()
+        self.assertEqual(sum(map(int, items.split(","))), int(expected))
+
+    def test_the_trace_ends_with_the_call_that_crashed(self):
+        output = self.matrix("crash", "--filter scatter/known_values", 1, SERRATE_TRACE="1")
+        self.assertEqual(re.findall(r"\[faulty\] .*", output)[-1], "[faulty] scatter 4 items into 3")
+
+    def scalars(self, flags):
+        self.matrix("", f"--scalars '{self.folder}/a.csv' {flags}", 0, plugin=None)
+        with (self.folder / "a.csv").open() as file:
+            yield from csv.DictReader(file)
+
+    def test_scalars_agree_with_python(self):
+        definitions = {
+            ("subtract", "float64", "float64", ""): lambda a, b: a - b,
+            ("subtract", "uint64", "uint64", ""): lambda a, b: (a - b) % 2**64,
+            ("less", "float32", "bool", ""): lambda a, b: a < b,
+            ("cast", "int64", "float64", ""): float,
+            ("narrow", "int64", "int64", "uint8"): lambda a: a % 256,
+            ("select", "int64", "int64", ""): lambda a, b, c: a if c else b,
+        }
+        counts = dict.fromkeys(definitions, 0)
+        for row in self.scalars("--filter map/subtract --filter map/less --filter map/convert --filter map/select"):
+            if (kind := (row["op"], row["operand_type"], row["type"], row["immediate"])) in definitions:
+                operands = [number("bool" if name == "c" else kind[1], row[name]) for name in "abc" if row[name]]
+                self.assertEqual(str(number(row["type"], row["result"])), str(definitions[kind](*operands)), row)
+                counts[kind] += 1
+        self.assertGreater(min(counts.values()), 1000)
+
+    def test_scalars_have_every_opcode_that_computes(self):
+        header = (Path(__file__).parents[2] / "engine/abi/serrate/plugin.h").read_text()
+        opcodes = {name.lower() for name in re.findall(r"SERRATE_OP_(\w+) =", header)}
+        reading = {"constant", "index", "list", "rank", "load", "gather"}
+        self.assertEqual({row["op"] for row in self.scalars("")}, opcodes - reading)
+
+    def test_scalars_need_an_operation_and_take_no_backend(self):
+        flags = f"--scalars '{self.folder}/a.csv'"
+        self.assertIn("no case of a scalar operation", self.matrix("", f"{flags} --filter sort", 1, plugin=None))
+        self.assertIn("excludes", self.matrix("", flags, 2))
+        self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_unusable_backend_is_skipped_unless_required(self):
         self.assert_totals(self.matrix("unusable", AROUND_SCATTER, 0), 3, 0, 3)
@@ -216,6 +334,17 @@ class Runner(MatrixTest):
         self.assertEqual(page.values_of("class"), ["passed", "passed", "failed", "passed", "passed", "passed"])
         self.assertEqual(page.values_of("href"), ["#" + anchor for anchor in page.values_of("id")])
         self.assertIn("crashed with signal 11", page.text)
+
+    def test_the_page_names_the_machine_versions_seed_and_skips(self):
+        file = self.folder / "<b>&.html"
+        flags = f"--filter context/unknown_opcodes --filter scan/known_values --seed 41 --html '{file}'"
+        self.matrix("no_has_op", flags, 0)
+        page = Page(file.read_text("utf-8"))
+        for words in (os.uname().nodename, os.uname().release, "Seed41", flags, "context/unknown_opcodes (seed 41)"):
+            self.assertIn(words, page.text)
+        self.assertRegex(page.text, r"Serrate \d+\.\d+\.\d+, ABI 1\.\d")
+        self.assertIn("faulty, 1 case: a plugin without has_op", page.text)
+        self.assertNotIn("b", page.tags)
 
     def test_documents_escape_a_plugins_words(self):
         junit, page = self.documents("unusable", 0)

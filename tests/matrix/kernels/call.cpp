@@ -3,120 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 #include <serrate/sdk/types.hpp>
 
 namespace serrate::matrix {
 
 using std::int64_t;
-
-// The backend memory of one call. Each array lies between guard bytes, often aligned to no more than its item.
-class Stage {
- public:
-  Stage(const Subject& subject, std::uint8_t poison) : subject_(subject), poison_(poison) {}
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage() {
-    for (const Block& block : blocks_) subject_.table->release(subject_.context, block.memory, block.image.size());
-  }
-
-  template <class T = void>
-  const T* input(const SharedColumn& column) {
-    if (column == nullptr) return nullptr;
-    const auto found = std::ranges::find(blocks_, column.get(), &Block::input);
-    Block& block = found != blocks_.end() ? *found : place(column->dtype, column->length(), column.get());
-    block.input = column.get();
-    return static_cast<const T*>(block.data());
-  }
-
-  template <class T = void>
-  T* output(serrate_dtype dtype, int64_t length, const Column* initial = nullptr) {
-    return static_cast<T*>(place(dtype, length, initial).data());
-  }
-
-  const serrate_output* outputs(const Program& program, const std::vector<serrate_dtype>& dtypes) {
-    for (std::size_t r = 0; r < program.results.size(); ++r) {
-      const serrate_dtype dtype = dtypes.empty() ? program.type_of(program.results[r]) : dtypes[r];
-      outputs_.push_back({output(dtype, program.lists.length), dtype});
-    }
-    return outputs_.data();
-  }
-
-  serrate_lists lists(const Lists& given) { return {input<int64_t>(given.offsets), given.count}; }
-
-  const serrate_program* program(const Program& given) {
-    for (const SharedColumn& column : given.inputs) inputs_.push_back({input(column), column->length(), column->dtype});
-    program_ = {sizeof program_,
-                given.lists.length,
-                lists(given.lists),
-                given.instructions.data(),
-                inputs_.data(),
-                given.results.data(),
-                static_cast<std::int32_t>(given.instructions.size()),
-                static_cast<std::int32_t>(inputs_.size()),
-                static_cast<std::int32_t>(given.results.size()),
-                given.present};
-    return &program_;
-  }
-
-  // Returns the outputs in the order that they were asked for.
-  template <class Kernel, class Args>
-  std::vector<Column> launch(Kernel serrate_plugin_table::*kernel, const Args& args) {
-    invoke(subject_, kernel, &args);
-    std::vector<Column> written;
-    for (const Block& block : blocks_) {
-      std::vector<std::uint8_t> now(block.image.size());
-      invoke(subject_, &serrate_plugin_table::copy, now.data(), block.memory, now.size(), SERRATE_COPY_TO_HOST);
-      if (block.input != nullptr) {
-        if (now != block.image) throw std::runtime_error("an input, or memory beside it, was changed");
-        continue;
-      }
-      const auto start = now.begin() + block.lead;
-      const auto stop = start + block.size;
-      const auto intact = [this](std::uint8_t byte) { return byte == poison_; };
-      if (!std::all_of(now.begin(), start, intact) || !std::all_of(stop, now.end(), intact)) {
-        throw std::runtime_error(fmt::format("memory beside output {} was written", written.size()));
-      }
-      written.emplace_back(block.dtype, 0).bytes.assign(start, stop);
-    }
-    return written;
-  }
-
- private:
-  // Wider than any vector store.
-  static constexpr int64_t kGuardBytes = 256;
-
-  struct Block {
-    serrate_dtype dtype;
-    int64_t lead, size;
-    std::vector<std::uint8_t> image;
-    void* memory;
-    const Column* input = nullptr;
-
-    void* data() const { return size == 0 ? nullptr : static_cast<std::uint8_t*>(memory) + lead; }
-  };
-
-  Block& place(serrate_dtype dtype, int64_t length, const Column* contents) {
-    const int64_t item = sdk::item_size(dtype);
-    // Half of all lengths leave every array aligned, for a backend's vector paths.
-    const int64_t lead = kGuardBytes + (length % 2 == 0 ? 0 : item * ((std::ssize(blocks_) + length / 2) % 4));
-    std::vector<std::uint8_t> image(lead + length * item + kGuardBytes, poison_);
-    if (contents != nullptr) std::copy(contents->bytes.begin(), contents->bytes.end(), image.begin() + lead);
-    void* memory = nullptr;
-    invoke(subject_, &serrate_plugin_table::allocate, image.size(), &memory);
-    Block& block = blocks_.emplace_back(Block{dtype, lead, length * item, std::move(image), memory});
-    invoke(subject_, &serrate_plugin_table::copy, memory, block.image.data(), block.image.size(),
-           SERRATE_COPY_FROM_HOST);
-    return block;
-  }
-
-  const Subject& subject_;
-  std::uint8_t poison_;
-  std::deque<Block> blocks_;
-  std::vector<serrate_input> inputs_;
-  std::vector<serrate_output> outputs_;
-  serrate_program program_{};
-};
 
 Call map_call(const Program& program, const std::vector<serrate_dtype>& dtypes) {
   return [=](Stage& stage) {
@@ -137,6 +28,7 @@ Call scan_call(const Program& program, const Lists& lists, bool leading_zero) {
 Call compact_call(const Program& program, const Lists& lists, const std::vector<serrate_dtype>& dtypes) {
   return [=](Stage& stage) {
     int64_t kept = -1;
+    stage.skip_output_number();
     int64_t* new_offsets = lists.offsets ? stage.output<int64_t>(SERRATE_INT64, lists.count + 1) : nullptr;
     const serrate_compact_args args{
         sizeof args, stage.program(program), stage.outputs(program, dtypes), stage.lists(lists), new_offsets, &kept};
@@ -168,7 +60,7 @@ Call reduce_call(const Program& program, const Lists& lists, serrate_reducer red
 Call sort_call(const SharedColumn& values, const Lists& lists, bool descending, bool positions) {
   return [=](Stage& stage) {
     const serrate_sort_args args{
-        sizeof args,        {stage.input(values), lists.length, values->dtype},
+        sizeof args,        {stage.input("the values", values), lists.length, values->dtype},
         stage.lists(lists), stage.output(positions ? SERRATE_INT64 : values->dtype, lists.length),
         descending,         positions};
     return stage.launch(&serrate_plugin_table::sort, args);
@@ -178,8 +70,8 @@ Call sort_call(const SharedColumn& values, const Lists& lists, bool descending, 
 Call scatter_call(const SharedColumn& values, const SharedColumn& positions, const SharedColumn& initial) {
   return [=](Stage& stage) {
     const serrate_scatter_args args{sizeof args,
-                                    stage.input<int64_t>(values),
-                                    stage.input<int64_t>(positions),
+                                    stage.input<int64_t>("the values", values),
+                                    stage.input<int64_t>("the positions", positions),
                                     values->length(),
                                     stage.output<int64_t>(SERRATE_INT64, initial->length(), initial.get()),
                                     initial->length()};
@@ -191,10 +83,10 @@ Call search_call(const SharedColumn& sorted, const Lists& sorted_lists, const Sh
                  const Lists& needle_lists, bool right) {
   return [=](Stage& stage) {
     const serrate_search_args args{sizeof args,
-                                   stage.input<int64_t>(sorted),
+                                   stage.input<int64_t>("the sorted items", sorted),
                                    sorted_lists.length,
                                    stage.lists(sorted_lists),
-                                   stage.input<int64_t>(needles),
+                                   stage.input<int64_t>("the needles", needles),
                                    needle_lists.length,
                                    stage.lists(needle_lists),
                                    stage.output<int64_t>(SERRATE_INT64, needle_lists.length),
@@ -212,27 +104,74 @@ Call histogram_call(const Program& program, int64_t bins, double low, double hig
   };
 }
 
-std::vector<Column> run(const Subject& subject, const Call& call, std::uint8_t poison) {
-  Stage stage(subject, poison);
+std::vector<Column> run(const Subject& subject, const Call& call, Placement placement) {
+  Stage stage(subject, placement);
   return call(stage);
 }
 
-void expect_outputs(Trial& trial, const std::string& what, const Call& call, const std::vector<Column>& expected) {
-  for (const Subject& subject : trial.subjects) {
-    try {
-      const std::vector<Column> actual = run(subject, call);
-      for (std::size_t k = 0; k < actual.size(); ++k) {
-        if (!trial.expect_same(subject, fmt::format("{}, output {}", what, k), actual[k], expected.at(k))) break;
+std::vector<Column> expected_of(const Trial& trial, const Call& call) {
+  return run(trial.reference, call, {Side::end, 0x3c, 0x3c});
+}
+
+namespace {
+
+std::string account_of(const Trial& trial, const Call& call, std::optional<Place> place) {
+  // Finding the operands may take a pass over all the items.
+  if (trial.failures >= kMessagesPerCase) return "";
+  std::string account;
+  Stage stage(trial.reference, place, account);
+  call(stage);
+  return account;
+}
+
+bool gives(Trial& trial, const Subject& subject, Placement placement, const std::string& what, const Call& call,
+           const Oracle& oracle) {
+  try {
+    const std::vector<Column> actual = run(subject, call, placement);
+    const std::vector<Column>& expected = oracle(actual);
+    for (int k = 0; k < std::ssize(actual); ++k) {
+      const auto account = [&](int64_t index) { return account_of(trial, call, Place{k, index}); };
+      if (!trial.expect_same(subject, fmt::format("{}, output {}", what, k), actual[k], expected.at(k), account)) {
+        return false;
       }
-    } catch (const std::runtime_error& error) {
-      trial.fail(subject, what + ": " + error.what());
     }
+    return true;
+  } catch (const std::runtime_error& error) {
+    trial.fail(subject, fmt::format("{}: {}{}", what, error.what(), indented(account_of(trial, call, std::nullopt))));
+    return false;
   }
 }
 
-void compare(Trial& trial, const std::string& what, const Call& call) {
-  // With another poison, an item that both sides leave unwritten differs.
-  expect_outputs(trial, what, call, run(trial.reference, call, 0x3c));
+}  // namespace
+
+void expect_outputs(Trial& trial, const std::string& what, const Call& call, const std::vector<Column>& expected,
+                    Effort effort) {
+  expect_outputs(
+      trial, what, call, [&](const auto& /*actual*/) -> const auto& { return expected; }, effort);
+}
+
+void expect_outputs(Trial& trial, const std::string& what, const Call& call, const Oracle& oracle, Effort effort) {
+  // A count would fall into step with the caller's loops. The command that repeats a failure names one subject, so
+  // each must then get at least the placement that it has here.
+  Random turn(trial.seed + trial.calls++, what);
+  const int64_t side = turn.between(0, 1);
+  const int64_t count = std::ssize(trial.subjects);
+  if (effort == Effort::once) {
+    const Subject& subject = trial.subjects[turn.between(0, count - 1)];
+    gives(trial, subject, kPlacements[side], what, call, oracle);
+    // Otherwise each subject would keep the scratch memory of its largest call.
+    if (count > 1) subject.table->trim(subject.context);
+    return;
+  }
+  const bool is_host = trial.subjects.front().table->memory_space == SERRATE_MEMORY_HOST;
+  for (int64_t k = 0; k < std::max<int64_t>(count, is_host ? 2 : 1); ++k) {
+    const Placement placement = kPlacements[(side + (is_host ? k : 0)) % 2];
+    if (!gives(trial, trial.subjects[k % count], placement, what, call, oracle) && count == 1) return;
+  }
+}
+
+void compare(Trial& trial, const std::string& what, const Call& call, Effort effort) {
+  expect_outputs(trial, what, call, expected_of(trial, call), effort);
 }
 
 bool add_shape_cases(const std::string& cell, const std::function<void(Trial&, const Lists&)>& body) {

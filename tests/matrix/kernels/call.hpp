@@ -2,29 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <stdexcept>
 
-#include "cell.hpp"
-#include "program.hpp"
+#include "stage.hpp"
 
 namespace serrate::matrix {
-
-/// A call to a backend returned a status other than SERRATE_OK.
-struct CallFailed : std::runtime_error {
-  CallFailed(serrate_status code, const std::string& message) : std::runtime_error(message), status(code) {}
-  serrate_status status;
-};
-
-/// Calls an entry of the subject's table that takes a context first and an error last. Throws CallFailed.
-template <class Function, class... Arguments>
-void invoke(const Subject& subject, Function serrate_plugin_table::*entry, Arguments... arguments) {
-  if (subject.table->*entry == nullptr) throw CallFailed(SERRATE_FAILED, "the plugin lacks this kernel");
-  serrate_error error{};
-  const serrate_status status = (subject.table->*entry)(subject.context, arguments..., &error);
-  if (status != SERRATE_OK) throw CallFailed(status, error.message);
-}
-
-class Stage;
 
 /// Puts its arguments on the stage, launches, and returns what the kernel wrote.
 using Call = std::function<std::vector<Column>(Stage&)>;
@@ -41,13 +22,24 @@ Call search_call(const SharedColumn& sorted, const Lists& sorted_lists, const Sh
                  const Lists& needle_lists, bool right);
 Call histogram_call(const Program& program, std::int64_t bins, double low = 0, double high = 1);
 
-/// Makes the call with outputs filled with `poison`. Throws if it fails, changes an input or writes outside an output.
-std::vector<Column> run(const Subject& subject, const Call& call, std::uint8_t poison = 0xa5);
+/// Throws as Stage::launch does.
+std::vector<Column> run(const Subject& subject, const Call& call, Placement placement = kPlacements[0]);
 
-/// Compares each subject's outputs with the expected ones.
-void expect_outputs(Trial& trial, const std::string& what, const Call& call, const std::vector<Column>& expected);
+/// What the reference backend gives. An item that it leaves unwritten differs from one that a subject does.
+std::vector<Column> expected_of(const Trial& trial, const Call& call);
+
+/// How often a call is made. Thoroughly means on every subject and, in host memory, with a guard page on each side in
+/// turn. Once is for large calls, which take turns on the subjects and the sides.
+enum class Effort { thoroughly, once };
+
+/// Compares the subjects' outputs with the expected ones.
+void expect_outputs(Trial& trial, const std::string& what, const Call& call, const std::vector<Column>& expected,
+                    Effort effort = Effort::thoroughly);
+/// The same, where it is quicker to prove a subject's outputs right than to compute them. The oracle is given those.
+using Oracle = std::function<const std::vector<Column>&(const std::vector<Column>& actual)>;
+void expect_outputs(Trial& trial, const std::string& what, const Call& call, const Oracle& oracle, Effort effort);
 /// The same, expecting what the reference backend gives.
-void compare(Trial& trial, const std::string& what, const Call& call);
+void compare(Trial& trial, const std::string& what, const Call& call, Effort effort = Effort::thoroughly);
 
 /// Adds a kernel case for each shape.
 bool add_shape_cases(const std::string& cell, const std::function<void(Trial&, const Lists&)>& body);

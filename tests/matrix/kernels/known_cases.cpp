@@ -15,11 +15,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 Column integers(const std::vector<int64_t>& items) { return {SERRATE_INT64, items}; }
 Column floats(const std::vector<float>& items) { return {SERRATE_FLOAT32, items}; }
 
-Program loading(const Lists& lists, const Column& column) {
-  Program program(lists);
-  program.results = {program.load(share(column))};
-  return program;
-}
+Program loading(const Lists& lists, Column column) { return matrix::loading(lists, {share(std::move(column))}); }
 
 void check_map(Trial& trial) {
   Program program(Lists(shape_of_counts({3, 0, 1})));

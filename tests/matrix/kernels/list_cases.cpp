@@ -12,19 +12,10 @@ namespace {
 
 using std::int64_t;
 
-constexpr const char* kReducerNames[] = {"sum", "product", "min", "max", "argmin", "argmax", "complex product"};
-
 // Small shapes run every combination of settings. Large ones run a sample that changes with the seed.
 bool is_sampled(Trial& trial, const Lists& lists) {
   constexpr double kItemsPerCombination = 40000;
   return trial.random.chance(kItemsPerCombination * (trial.full ? 12 : 1) / static_cast<double>(lists.length + 1));
-}
-
-Program loading(const Lists& lists, const std::vector<SharedColumn>& columns, const SharedColumn& present = nullptr) {
-  Program program(lists);
-  for (const SharedColumn& column : columns) program.results.push_back(program.load(column));
-  if (present != nullptr) program.present = program.load(present);
-  return program;
 }
 
 void check_reduce(Trial& trial, const Lists& lists) {
@@ -44,7 +35,7 @@ void check_reduce(Trial& trial, const Lists& lists) {
     for (int k = SERRATE_REDUCE_SUM; k <= SERRATE_REDUCE_ARGMAX; ++k) {
       const auto reducer = static_cast<serrate_reducer>(k);
       const auto check = [&](const char* what, const SharedColumn& column, const SharedColumn& present) {
-        compare(trial, fmt::format("{} of {} {}", kReducerNames[k], what, dtype_name(type)),
+        compare(trial, fmt::format("{} of {} {}", reducer_text(k), what, dtype_name(type)),
                 reduce_call(loading(lists, {column}, present), lists, reducer,
                             reducer >= SERRATE_REDUCE_MIN && trial.random.chance(0.7)));
       };

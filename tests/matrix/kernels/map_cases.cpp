@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <serrate/sdk/types.hpp>
 
 #include "call.hpp"
@@ -12,22 +11,7 @@ namespace {
 
 using std::int64_t;
 
-// Room for every pair of special values, and as many random ones.
-constexpr int64_t kItems = 12001;
-
-Program flat_program(int64_t length = kItems) { return Program(Lists(Shape{length})); }
-
-// With `period` 1 and the number of special values, two columns begin with every pair of them.
-SharedColumn operand(Random& random, serrate_dtype dtype, int64_t period = 1) {
-  Column column = make_values(random, dtype, kItems);
-  const std::vector<std::uint64_t>& special = special_values(dtype);
-  const int64_t count = std::ssize(special);
-  for (int64_t i = 0; i < count * count; ++i) column.set_bits(i, special[i / period % count]);
-  // A stretch without unusual values lets a backend take its fast paths.
-  const Column ordinary = make_values(random, dtype, kItems / 4, Values::ordinary);
-  std::copy_backward(ordinary.bytes.begin(), ordinary.bytes.end(), column.bytes.end());
-  return share(std::move(column));
-}
+Program flat_program(int64_t length = kOperandItems) { return Program(Lists(Shape{length})); }
 
 std::vector<serrate_dtype> all_dtypes() {
   std::vector<serrate_dtype> dtypes;
@@ -146,19 +130,7 @@ void check_gathers(Trial& trial) {
 void check_conversions(Trial& trial) {
   for (const serrate_dtype from : kValueTypes) {
     Program program = flat_program();
-    const int value = program.load(operand(trial.random, from));
-    const auto add = [&](serrate_op op, serrate_dtype to) {
-      program.results.push_back(program.convert(op, to, value));
-    };
-    for (const serrate_dtype to : kValueTypes) add(SERRATE_OP_CAST, to);
-    if (from == SERRATE_INT64) {
-      for (int to = SERRATE_INT8; to <= SERRATE_UINT32; ++to) add(SERRATE_OP_NARROW, static_cast<serrate_dtype>(to));
-      add(SERRATE_OP_BITS, SERRATE_FLOAT32);
-      add(SERRATE_OP_BITS, SERRATE_FLOAT64);
-    } else if (from == SERRATE_FLOAT32 || from == SERRATE_FLOAT64) {
-      add(SERRATE_OP_NARROW, SERRATE_FLOAT16);
-      add(SERRATE_OP_BITS, SERRATE_INT64);
-    }
+    program.results = program.convert_every_way(program.load(operand(trial.random, from)));
     compare(trial, "from " + dtype_name(from), map_call(program));
   }
 }
@@ -168,7 +140,7 @@ void check_selects(Trial& trial) {
     Program program = flat_program();
     const int condition = program.load(operand(trial.random, SERRATE_BOOL));
     const int a = program.load(operand(trial.random, type));
-    const int b = program.load(share(make_values(trial.random, type, kItems)));
+    const int b = program.load(share(make_values(trial.random, type, kOperandItems)));
     const int constant = program.constant(type, 1);
     program.results = {program.select(condition, a, b), program.select(condition, a, constant),
                        program.select(condition, constant, b), program.select(program.constant(SERRATE_BOOL, 0), a, b)};
@@ -247,18 +219,9 @@ void check_small_divisions(Trial& trial) {
   }
 }
 
-std::string snake_case(const std::string& name) {
-  std::string words;
-  for (const char letter : name) {
-    if (std::isupper(letter) != 0 && !words.empty()) words += '_';
-    words += static_cast<char>(std::tolower(letter));
-  }
-  return words;
-}
-
 const bool kRegistered = [] {
   for (const serrate_op operation : operations()) {
-    add_case({.cell = "map", .part = snake_case(sdk::op_info(operation).name), .body = [operation](Trial& trial) {
+    add_case({.cell = "map", .part = op_text(operation), .body = [operation](Trial& trial) {
                 check_operation(trial, operation);
               }});
   }

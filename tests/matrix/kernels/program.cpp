@@ -153,8 +153,57 @@ int Program::convert(serrate_op op, serrate_dtype to, int value) {
   return add(op, sdk::value_type(to), type_of(value), value, 0, 0, op == SERRATE_OP_NARROW ? to : 0);
 }
 
+std::vector<std::int32_t> Program::convert_every_way(int value) {
+  std::vector<std::int32_t> values;
+  const auto to = [&](serrate_op op, int dtype) {
+    values.push_back(convert(op, static_cast<serrate_dtype>(dtype), value));
+  };
+  for (const serrate_dtype type : kValueTypes) to(SERRATE_OP_CAST, type);
+  const serrate_dtype from = type_of(value);
+  if (from == SERRATE_INT64) {
+    for (int narrow = SERRATE_INT8; narrow <= SERRATE_UINT32; ++narrow) to(SERRATE_OP_NARROW, narrow);
+    to(SERRATE_OP_BITS, SERRATE_FLOAT32);
+    to(SERRATE_OP_BITS, SERRATE_FLOAT64);
+  } else if (from == SERRATE_FLOAT32 || from == SERRATE_FLOAT64) {
+    to(SERRATE_OP_NARROW, SERRATE_FLOAT16);
+    to(SERRATE_OP_BITS, SERRATE_INT64);
+  }
+  return values;
+}
+
 int Program::apply(serrate_op op, int a, int b) {
   return add(op, sdk::op_info(op).is_comparison() ? SERRATE_BOOL : type_of(a), type_of(a), a, b);
+}
+
+serrate_program Program::with(const std::vector<serrate_input>& placed, const serrate_lists& placed_lists) const {
+  return {sizeof(serrate_program),
+          lists.length,
+          placed_lists,
+          instructions.data(),
+          placed.data(),
+          results.data(),
+          static_cast<std::int32_t>(instructions.size()),
+          static_cast<std::int32_t>(placed.size()),
+          static_cast<std::int32_t>(results.size()),
+          present};
+}
+
+SharedColumn operand(Random& random, serrate_dtype dtype, std::int64_t period) {
+  Column column = make_values(random, dtype, kOperandItems);
+  const std::vector<std::uint64_t>& special = special_values(dtype);
+  const std::int64_t count = std::ssize(special);
+  for (std::int64_t i = 0; i < count * count; ++i) column.set_bits(i, special[i / period % count]);
+  // A stretch without unusual values lets a backend take its fast paths.
+  const Column ordinary = make_values(random, dtype, kOperandItems / 4, Values::ordinary);
+  std::copy_backward(ordinary.bytes.begin(), ordinary.bytes.end(), column.bytes.end());
+  return share(std::move(column));
+}
+
+Program loading(const Lists& lists, const std::vector<SharedColumn>& columns, const SharedColumn& present) {
+  Program program(lists);
+  for (const SharedColumn& column : columns) program.results.push_back(program.load(column));
+  if (present != nullptr) program.present = program.load(present);
+  return program;
 }
 
 Program random_program(Random& random, const Lists& lists, int size, const std::vector<serrate_dtype>& result_types,

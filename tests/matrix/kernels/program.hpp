@@ -24,6 +24,7 @@ struct Lists {
   SharedColumn offsets;
 
   explicit Lists(const Shape& shape);
+  serrate_lists on_host() const { return {offsets ? offsets->items<std::int64_t>() : nullptr, count}; }
 };
 
 /// Every operation from NEGATE on.
@@ -49,12 +50,26 @@ struct Program {
   int select(int condition, int if_true, int if_false);
   /// CAST or BITS to a value type, or NARROW to a dtype. A cast to the value's own type adds nothing.
   int convert(serrate_op op, serrate_dtype to, int value);
+  /// Each CAST, NARROW and BITS that takes the value's type.
+  std::vector<std::int32_t> convert_every_way(int value);
   int apply(serrate_op op, int a, int b = 0);
+
+  /// As a kernel takes it, given where its inputs and offsets lie. It refers to this and to `placed`.
+  serrate_program with(const std::vector<serrate_input>& placed, const serrate_lists& placed_lists) const;
 
  private:
   int add(serrate_op op, int type, int operand_type, int a = 0, int b = 0, int c = 0, std::uint64_t immediate = 0);
   int input_number(const SharedColumn& input);
 };
+
+/// Room for every pair of special values, and some thousands of random ones.
+inline constexpr std::int64_t kOperandItems = 12001;
+
+/// With `period` 1 and the number of special values, two such columns begin with every pair of them.
+SharedColumn operand(Random& random, serrate_dtype dtype, std::int64_t period = 1);
+
+/// A program whose results are the columns' items.
+Program loading(const Lists& lists, const std::vector<SharedColumn>& columns, const SharedColumn& present = nullptr);
 
 /// A program of exactly `size` instructions, at least 16, whose results have the given types.
 Program random_program(Random& random, const Lists& lists, int size, const std::vector<serrate_dtype>& result_types,

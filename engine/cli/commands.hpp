@@ -32,7 +32,10 @@ struct QueryCommand {
 
 void list_backends(bool as_json);
 
-/// Writes a plugin project into a new or empty folder.
-void new_backend(const std::string& name, const std::string& folder);
+/// Writes a plugin project into a new or empty folder. `memory` is "host" or "private".
+void new_backend(const std::string& name, const std::string& folder, const std::string& memory);
+
+/// Prints the time of each kernel on each of these backends. Throws afterwards if a kernel failed.
+void bench(const std::vector<std::string>& names, std::int64_t items);
 
 }  // namespace serrate::cli

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -65,7 +66,9 @@ int run(int count, char** arguments) {
   app.set_version_flag("--version", "serrate " SERRATE_VERSION);
   app.require_subcommand(0, 1);
   std::vector<std::string> plugins;
-  std::string backend_name, folder;
+  std::string backend_name, folder, memory = "host";
+  std::vector<std::string> timed;
+  std::int64_t items = 1 << 24;
   serrate::cli::QueryCommand query;
 
   CLI::App* backends = app.add_subcommand("backends", "List each plugin: usable, or why not");
@@ -74,6 +77,17 @@ int run(int count, char** arguments) {
   CLI::App* new_backend = app.add_subcommand("new-backend", "Write a working plugin project to start from");
   new_backend->add_option("NAME", backend_name, "Lower-case letters, digits and underscores")->required();
   new_backend->add_option("DIR", folder, "A new or empty folder")->required();
+  new_backend->add_option("--memory", memory, "Where its arrays lie: private is for a device with memory of its own")
+      ->check(CLI::IsMember({"host", "private"}))
+      ->capture_default_str();
+  CLI::App* bench = app.add_subcommand("bench", "Time each kernel, on one backend beside another");
+  bench->add_option("--backend", timed, "Time this one; by default each --plugin, and then the default backend")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  bench->add_option("--items", items, "How many items each kernel gets")
+      ->type_name("N")
+      ->check(CLI::Range(std::int64_t{1}, std::int64_t{1} << 40).description(""))
+      ->capture_default_str();
   run_query->add_option("arguments", query.arguments,
                         "The query's file unless -e is given, then NAME=PATH for each file, folder or glob");
   run_query->add_option("-e,--expression", query.expression, "The query's text")
@@ -97,6 +111,8 @@ int run(int count, char** arguments) {
       ->excludes(digest, stream, output);
   for (CLI::App* command : {backends, run_query}) {
     command->add_option("--format", query.format, "How to print")->check(CLI::IsMember({"text", "json"}));
+  }
+  for (CLI::App* command : {backends, run_query, bench}) {
     command->add_option("--plugin", plugins, "Load this plugin file first")->allow_extra_args(false)->type_name("PATH");
   }
 
@@ -107,12 +123,16 @@ int run(int count, char** arguments) {
     throw serrate::cli::WrongCall(error.what());
   }
   if (app.get_subcommands().empty())
-    throw serrate::cli::WrongCall("a command is needed: backends, query, conformance or new-backend");
-  for (const std::string& path : plugins) serrate::load_plugin(path);
+    throw serrate::cli::WrongCall("a command is needed: backends, query, conformance, new-backend or bench");
+  std::vector<std::string> loaded(plugins.size());
+  std::ranges::transform(plugins, loaded.begin(), serrate::load_plugin);
   if (backends->parsed()) {
     serrate::cli::list_backends(query.format == "json");
   } else if (new_backend->parsed()) {
-    serrate::cli::new_backend(backend_name, folder);
+    serrate::cli::new_backend(backend_name, folder, memory);
+  } else if (bench->parsed()) {
+    if (timed.empty()) (timed = loaded).push_back(serrate::Backend().name());
+    serrate::cli::bench(timed, items);
   } else {
     query.run();
   }

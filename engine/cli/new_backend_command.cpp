@@ -23,6 +23,7 @@ void check_name(const std::string& name) {
     throw WrongCall(fmt::format("{} cannot name a backend: use up to {} lower-case letters, digits and underscores",
                                 quote(name), kLongestName));
   }
+  if (name == "auto") throw WrongCall("\"auto\" stands for the fastest usable backend");
   if (name == "reference") throw WrongCall("\"reference\" names the backend that the others are compared with");
 }
 
@@ -61,12 +62,17 @@ std::string escaped(std::string text) {
 
 }  // namespace
 
-void new_backend(const std::string& name, const std::string& folder) {
+void new_backend(const std::string& name, const std::string& folder, const std::string& memory) {
   check_name(name);
   const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
   std::map<std::string, std::string> files;
   for (const char* file : {"CMakeLists.txt", "kernels.cpp", "kernels.hpp", "plugin.cpp"}) {
     files[file] = read_template(prefix / "share/serrate/backend" / file);
+  }
+  if (memory == "private") {
+    for (const char* file : {"arrays.hpp", "device.hpp", "plugin.cpp"}) {
+      files[file] = read_template(prefix / "share/serrate/backend/private" / file);
+    }
   }
   replace_all(files["plugin.cpp"], "\"reference\"", quote(name));
   replace_all(files["CMakeLists.txt"], "@NAME@", name);

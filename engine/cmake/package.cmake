@@ -17,7 +17,7 @@ install(FILES "${PROJECT_BINARY_DIR}/${package}/serrate-config.cmake"
 
 # A new backend starts as the reference plugin's own sources, so the template cannot fall behind the ABI.
 set(template share/serrate/backend)
-foreach(source kernels.cpp kernels.hpp plugin.cpp)
+foreach(source kernels.cpp kernels.hpp plugin.cpp private/arrays.hpp private/device.hpp private/plugin.cpp)
   configure_file("${PROJECT_SOURCE_DIR}/plugins/reference/${source}" "${PROJECT_BINARY_DIR}/${template}/${source}"
                  COPYONLY)
 endforeach()

@@ -16,7 +16,7 @@ add_dependencies(serrate-released-program serrate_plugin_reference serrate_plugi
 add_test(NAME kit.released_program COMMAND serrate-released-program)
 
 find_program(SERRATE_PYTHON python3 REQUIRED)
-foreach(group Package OpenMP)
+foreach(group Package Private OpenMP)
   string(TOLOWER "kit.${group}" name)
   add_test(NAME ${name} COMMAND "${SERRATE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/check_kit.py" --verbose ${group})
   set_property(TEST ${name} PROPERTY ENVIRONMENT

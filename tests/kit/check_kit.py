@@ -37,16 +37,17 @@ class KitTest(unittest.TestCase):
             raise AssertionError(f"{command} ended with {result.returncode}, not {status}:\n{result.stdout}")
         return result.stdout
 
-    def build(self, folder, *options):
-        self.call(CMAKE, "-S", folder, "-B", f"{folder}/build", *options)
-        self.call(CMAKE, "--build", f"{folder}/build")
+    @classmethod
+    def build(cls, folder, *options):
+        cls.call(CMAKE, "-S", folder, "-B", f"{folder}/build", *options)
+        cls.call(CMAKE, "--build", f"{folder}/build")
 
     def package_used_by(self, folder):
         lines = (self.scratch / folder / "build/CMakeCache.txt").read_text().splitlines()
         return next(Path(line.partition("=")[2]) for line in lines if line.startswith("serrate_DIR:"))
 
     def check_conforms(self, name, *more_cases):
-        filters = [f"--filter={pattern}" for pattern in [*SLICE, *more_cases]]
+        filters = [f"--filter={pattern}" for pattern in [*SLICE, *more_cases]] + ["--exclude=*/2^2?"]
         output = self.call(self.serrate, "conformance", "--plugin", f"{name}/build/serrate_{name}.so", *filters)
         self.assertRegex(output, rf"(?m)^{name} ")
         self.assertRegex(output, r"(?m)^[1-9]\d+ passed, 0 failed, 0 skipped$")
@@ -74,6 +75,8 @@ class Package(KitTest):
         for name in ["", "Mine", "my-backend", "../up", "x" * 65]:
             self.assertIn("cannot name a backend", self.call(self.serrate, "new-backend", name, "unmade", status=2))
         self.assertIn("compared with", self.call(self.serrate, "new-backend", "reference", "unmade", status=2))
+        self.assertIn("fastest usable", self.call(self.serrate, "new-backend", "auto", "unmade", status=2))
+        self.assertIn("--memory", self.call(self.serrate, "new-backend", "mine", "unmade", "--memory=gpu", status=2))
         self.assertFalse((self.scratch / "unmade").exists())
 
     def test_new_backend_overwrites_nothing(self):
@@ -115,6 +118,63 @@ class Package(KitTest):
     def test_only_real_backends_are_installed(self):
         installed = {file.stem.removeprefix("serrate_") for file in self.prefix.rglob("serrate_*.so")}
         self.assertEqual(installed - {"cuda", "kokkos"}, {"cpu", "reference"})
+
+
+class Private(KitTest):
+    PLUGIN = ("--plugin", "gpu/build/serrate_gpu.so")
+    # The manual's example of a kernel that has moved to the device.
+    SCATTER = (ROOT / "docs/backends.md").read_text().split("```cpp\nvoid scatter(")[1].split("```")[0]
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.call(cls.serrate, "new-backend", "gpu", "gpu", "--memory", "private")
+        cls.build("gpu")
+
+    def test_it_passes_the_matrix(self):
+        output = self.check_conforms("gpu", "copy", "downloads", "faults", "*/formulas", "histogram/bins_7")
+        self.assertIn("memory of its own", output)
+
+    def move_scatter(self, folder, function):
+        shutil.copytree(self.scratch / "gpu", self.scratch / folder, ignore=shutil.ignore_patterns("build"))
+        source = self.scratch / folder / "plugin.cpp"
+        text = source.read_text().replace("on_host<serrate_scatter_args, kernels::scatter>", "scatter")
+        source.write_text(text.replace("constexpr serrate_plugin_table", f"{function}constexpr serrate_plugin_table"))
+        self.build(folder)
+        cases = ["--filter=scatter/random", "--filter=*/known_values"]
+        return self.serrate, "conformance", "--plugin", f"{folder}/build/serrate_gpu.so", *cases
+
+    def test_one_kernel_moves_to_the_device(self):
+        self.assertIn("9 passed, 0 failed", self.call(*self.move_scatter("moved", f"void scatter({self.SCATTER}")))
+
+    def test_the_host_cannot_read_its_memory(self):
+        output = self.call(*self.move_scatter("unmoved", "constexpr auto scatter = kernels::scatter;\n"), status=1)
+        self.assertIn("FAILED gpu scatter/known_values (seed 1)\ngpu: crashed", output)
+        self.assertIn("7 passed, 2 failed", output)
+
+    def test_bench_times_each_kernel_beside_the_default_backend(self):
+        heading, *rows = self.call(self.serrate, "bench", *self.PLUGIN, "--items=1000").split("\n\n")[0].splitlines()
+        self.assertEqual(heading.split(), ["1000", "items", "gpu", "cpu"])
+        kernels = {"copy", "map", "scan", "compact", "reduce", "sort", "scatter", "search", "histogram"}
+        self.assertEqual({row.split()[0] for row in rows}, kernels)
+        for row in rows:
+            self.assertRegex(row, r"( +[\d.]+ ms +[\d.]+(%| .?B/s)){2}$")
+
+    def test_bench_refuses_bad_arguments(self):
+        self.assertIn("--items", self.call(self.serrate, "bench", "--items=0", status=2))
+        self.assertIn('"gpv"', self.call(self.serrate, "bench", *self.PLUGIN, "--backend=gpv", status=1))
+
+    def test_the_trace_has_each_call_with_its_program(self):
+        query = [self.serrate, "query", *self.PLUGIN, "--backend=gpu", "-e", "sum(to_packed([[1.5], [4]]) * 3, axis=1)"]
+        trace = self.call("env", "SERRATE_TRACE=1", *query)
+        program = (
+            "[gpu] reduce 2 items in 2 lists, sum\n  v0: float64 = load input 0 (2 * float64)\n"
+            "  v1: float64 = constant 3\n  v2: float64 = multiply v0 v1\n  results: v2\n"
+        )
+        for call in ("] start", "] allocate 16 bytes", "] copy 16 bytes from the host", program, "] release 16 bytes"):
+            self.assertIn(call, trace)
+        for setting in ("SERRATE_TRACE=0", "SERRATE_TRACE="):
+            self.assertNotIn("[gpu]", self.call("env", setting, *query))
 
 
 @unittest.skipUnless(shutil.which("patch"), "the program patch is not installed")

@@ -102,20 +102,18 @@ int assign_slot(PyObject* self, PyObject* key, PyObject* value) {
       -1);
 }
 
-bool is_private(PyObject* name) { return PyUnicode_GET_LENGTH(name) > 0 && PyUnicode_READ_CHAR(name, 0) == '_'; }
+bool is_private(PyObject* name) { return PyUnicode_GetLength(name) > 0 && PyUnicode_ReadChar(name, 0) == '_'; }
 
 // Methods come first, as in Awkward. Looking in the type spares making an AttributeError for each field.
 PyObject* attribute_slot(PyObject* self, PyObject* name) {
-  if (!PyUnicode_Check(name) || _PyType_Lookup(Py_TYPE(self), name) != nullptr) {
-    return PyObject_GenericGetAttr(self, name);
-  }
+  if (!PyUnicode_Check(name) || nb::type_lookup(Py_TYPE(self), name)) return PyObject_GenericGetAttr(self, name);
   return guarded([&] {
     const bool is_plain = !has_context(self);
-    if (!is_plain && PyDict_Contains(*_PyObject_GetDictPtr(self), name) == 1)
-      return PyObject_GenericGetAttr(self, name);
+    if (!is_plain && nb::inst_dict(self).contains(nb::handle(name))) return PyObject_GenericGetAttr(self, name);
     try {
       const Array field = work([array = to_array(self), text = to_text(name)] { return array[text]; });
-      if (is_plain && Py_TYPE(self)->tp_as_mapping->mp_subscript == subscript_slot) return give(field);
+      if (is_plain && PyType_GetSlot(Py_TYPE(self), Py_mp_subscript) == reinterpret_cast<void*>(subscript_slot))
+        return give(field);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::index) throw;
       raise(PyExc_AttributeError, error.what());
@@ -125,8 +123,9 @@ PyObject* attribute_slot(PyObject* self, PyObject* name) {
 }
 
 int set_attribute_slot(PyObject* self, PyObject* name, PyObject* value) {
-  PyObject* const known = PyUnicode_Check(name) ? _PyType_Lookup(Py_TYPE(self), name) : nullptr;
-  if (!PyUnicode_Check(name) || is_private(name) || (known != nullptr && Py_TYPE(known)->tp_descr_set != nullptr)) {
+  const nb::object known = PyUnicode_Check(name) ? nb::type_lookup(Py_TYPE(self), name) : nb::object();
+  if (!PyUnicode_Check(name) || is_private(name) ||
+      (known && nb::type_get_slot(known.type(), Py_tp_descr_set) != nullptr)) {
     return PyObject_GenericSetAttr(self, name, value);
   }
   PyErr_Format(PyExc_AttributeError, "attributes cannot be set; to set a field, write x[%R] = y", name);
@@ -161,6 +160,9 @@ std::vector<PyType_Slot> slots_for(bool has_length) {
                                  slot(Py_nb_absolute, unary_slot<"absolute">),
                                  slot(Py_nb_invert, unary_slot<"invert">)};
   if (has_length) slots.push_back(slot(Py_mp_length, length_slot));
+  // __init__ is in serrate._array, where nanobind's shortcut for constructors would not find it. It calls _hold.
+  constexpr int kVectorcallSlot = 82;  // Py_tp_vectorcall, which nanobind also takes before Python 3.14.
+  slots.push_back({kVectorcallSlot, nullptr});
   slots.push_back({0, nullptr});
   return slots;
 }
@@ -181,8 +183,6 @@ nb::handle define_class(nb::module_& module, const char* name, const char* doc) 
   nb::class_<Held> type(module, name, doc, nb::type_slots(slots.data()), nb::dynamic_attr(),
                         nb::is_weak_referenceable());
   type.attr("__module__") = "serrate";
-  // __init__ is in serrate._array, where nanobind's shortcut for constructors would not find it. It calls _hold.
-  reinterpret_cast<PyTypeObject*>(type.ptr())->tp_vectorcall = nullptr;
   type.def("_hold", [](nb::handle self, nb::handle items) {
     Array array = to_array(items);
     if (!nb::inst_check(self) || array.is_scalar() == kIsArray) throw Error(ErrorKind::type, "the kinds differ");

@@ -136,8 +136,8 @@ const Content& content_of(nb::handle array) {
 }  // namespace
 
 bool has_context(nb::handle object) {
-  PyObject* const* dict = _PyObject_GetDictPtr(object.ptr());
-  return dict != nullptr && *dict != nullptr && PyDict_GET_SIZE(*dict) != 0;
+  const nb::dict dict = nb::inst_dict(object);
+  return dict.is_valid() && !dict.empty();
 }
 
 std::string name_within(const Content& content) {
@@ -150,8 +150,8 @@ std::string name_within(const Content& content) {
 
 bool needs_dispatch(nb::handle object) {
   PyObject* const given = object.ptr();
-  if (PyList_Check(given) || PyTuple_Check(given)) {
-    return std::ranges::any_of(std::span(PySequence_Fast_ITEMS(given), PySequence_Fast_GET_SIZE(given)), is_special);
+  for (Py_ssize_t k = 0; (PyList_Check(given) || PyTuple_Check(given)) && k < Py_SIZE(given); ++k) {
+    if (is_special(item_of(given, k))) return true;
   }
   PyObject* item = nullptr;
   for (Py_ssize_t position = 0; PyDict_Check(given) && PyDict_Next(given, &position, nullptr, &item) != 0;) {

@@ -42,12 +42,12 @@ Value integer_value(PyObject* integer) {
 
 // NumPy's float64 and complex128 derive from Python's numbers, and differ in having a dtype.
 std::optional<Value> plain_value(PyObject* object) {
-  if (PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyFloat_CheckExact(object)) return PyFloat_AsDouble(object);
   if (object == Py_None) return Value();
   if (PyBool_Check(object)) return object == Py_True;
   if (PyLong_Check(object)) return integer_value(object);
   if (PyUnicode_Check(object)) return to_text(object);
-  if (PyBytes_Check(object)) return Value::Bytes{std::string(PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object))};
+  if (PyBytes_Check(object)) return Value::Bytes{std::string(PyBytes_AsString(object), PyBytes_Size(object))};
   if (PyComplex_CheckExact(object)) return std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
   return std::nullopt;
 }
@@ -55,9 +55,9 @@ std::optional<Value> plain_value(PyObject* object) {
 // Converting an item can run Python code that changes the container, so these hold each item and watch the size.
 template <class Visit>
 void each_item(PyObject* sequence, const Visit& visit) {
-  for (Py_ssize_t k = 0; k < PySequence_Fast_GET_SIZE(sequence); ++k) {
+  for (Py_ssize_t k = 0; k < Py_SIZE(sequence); ++k) {
     attend_to_signals();
-    if (k < PySequence_Fast_GET_SIZE(sequence)) visit(nb::borrow(PySequence_Fast_GET_ITEM(sequence, k)));
+    if (k < Py_SIZE(sequence)) visit(nb::borrow(item_of(sequence, k)));
   }
 }
 
@@ -67,7 +67,7 @@ void each_entry(PyObject* dict, const Visit& visit) {
   PyObject* item = nullptr;
   for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &item) != 0;) {
     if (!PyUnicode_Check(key)) {
-      throw Error(ErrorKind::type, fmt::format("a field's name must be a string, not {}", Py_TYPE(key)->tp_name));
+      throw Error(ErrorKind::type, fmt::format("a field's name must be a string, not {}", nb::inst_name(key).c_str()));
     }
     visit(to_text(key), nb::borrow(item));
   }
@@ -79,7 +79,7 @@ Value value_of(nb::handle object, int depth) {
   check_depth(depth);
   if (PyList_Check(given) || PyTuple_Check(given)) {
     Value::List items;
-    items.reserve(PySequence_Fast_GET_SIZE(given));
+    items.reserve(Py_SIZE(given));
     each_item(given, [&](nb::handle item) { items.push_back(value_of(item, depth + 1)); });
     return PyList_Check(given) ? Value(std::move(items)) : Value(Value::Tuple{std::move(items)});
   }
@@ -102,7 +102,7 @@ Value value_of(nb::handle object, int depth) {
 // As builder.add(value_of(object)), without a copy of all the items in between.
 void add_to(Builder& builder, nb::handle object, int depth) {
   PyObject* const given = object.ptr();
-  if (PyFloat_Check(given)) return builder.add_real(PyFloat_AS_DOUBLE(given));
+  if (PyFloat_Check(given)) return builder.add_real(PyFloat_AsDouble(given));
   if (PyBool_Check(given)) return builder.add_bool(given == Py_True);
   if (PyLong_CheckExact(given)) {
     int overflow = 0;
@@ -117,7 +117,7 @@ void add_to(Builder& builder, nb::handle object, int depth) {
     return builder.end_list();
   }
   if (PyTuple_Check(given)) {
-    Builder* slot = builder.begin_tuple(PyTuple_GET_SIZE(given)).data();
+    Builder* slot = builder.begin_tuple(Py_SIZE(given)).data();
     return each_item(given, [&](nb::handle item) { add_to(*slot++, item, depth + 1); });
   }
   if (!PyDict_Check(given)) return builder.add(value_of(object, depth));
@@ -139,7 +139,7 @@ Object object_of(nb::handle object, int depth) {
   check_depth(depth);
   if (PyList_Check(given) || PyTuple_Check(given)) {
     Object::Sequence sequence{{}, PyTuple_Check(given) != 0};
-    sequence.items.reserve(PySequence_Fast_GET_SIZE(given));
+    sequence.items.reserve(Py_SIZE(given));
     each_item(given, [&](nb::handle item) { sequence.items.push_back(object_of(item, depth + 1)); });
     return {std::move(sequence)};
   }
@@ -152,14 +152,13 @@ Object object_of(nb::handle object, int depth) {
     return {std::move(dict)};
   }
   if (PySlice_Check(given)) {
-    const auto part = [](PyObject* end) -> std::optional<std::int64_t> {
-      if (end == Py_None) return std::nullopt;
-      const Py_ssize_t clipped = PyNumber_AsSsize_t(end, nullptr);
+    const auto part = [](const nb::object& end) -> std::optional<std::int64_t> {
+      if (end.is_none()) return std::nullopt;
+      const Py_ssize_t clipped = PyNumber_AsSsize_t(end.ptr(), nullptr);
       if (clipped == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
       return clipped;
     };
-    const auto* slice = reinterpret_cast<PySliceObject*>(given);
-    return {Range{part(slice->start), part(slice->stop), part(slice->step)}};
+    return {Range{part(object.attr("start")), part(object.attr("stop")), part(object.attr("step"))}};
   }
   if (given == Py_Ellipsis) return {Ellipsis()};
   if (object.type().is(types.histogram)) return {nb::cast<const Histogram&>(object)};
@@ -177,10 +176,10 @@ Object object_of(nb::handle object, int depth) {
 template <class Items, class Convert>
 nb::object sequence_from(const Items& items, bool is_tuple, const Convert& convert) {
   nb::object sequence = checked((is_tuple ? PyTuple_New : PyList_New)(std::ssize(items)));
-  PyObject** next = PySequence_Fast_ITEMS(sequence.ptr());
+  Py_ssize_t next = 0;
   for (const auto& item : items) {
     attend_to_signals();
-    *next++ = convert(item).release().ptr();
+    (is_tuple ? PyTuple_SetItem : PyList_SetItem)(sequence.ptr(), next++, convert(item).release().ptr());
   }
   return sequence;
 }
@@ -231,7 +230,7 @@ Array from_items(nb::handle items, const std::optional<std::string>& backend) {
   Builder builder;
   if (PyList_Check(items.ptr())) {
     each_item(items.ptr(), [&](nb::handle item) { add_to(builder, item, 1); });
-  } else if (PyGen_Check(items.ptr()) || PyRange_Check(items.ptr())) {
+  } else if (items.type().is(nb::module_::import_("types").attr("GeneratorType")) || PyRange_Check(items.ptr())) {
     for (const nb::handle item : items) attend_to_signals(), add_to(builder, item, 1);
   } else {
     return work([&, value = to_value(items)] { return from_list(value, backend_named(backend)); });
@@ -257,7 +256,7 @@ std::string to_text(nb::handle text) {
   if (const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) return {bytes, static_cast<std::size_t>(size)};
   if (!PyUnicode_Check(text.ptr())) {
     PyErr_Clear();
-    throw Error(ErrorKind::type, fmt::format("a string is needed, not {}", Py_TYPE(text.ptr())->tp_name));
+    throw Error(ErrorKind::type, fmt::format("a string is needed, not {}", nb::inst_name(text).c_str()));
   }
   PyErr_Clear();
   const auto escaped =

@@ -35,6 +35,11 @@ struct Types {
 };
 inline Types types;
 
+/// An item of a list or a tuple, borrowed.
+inline PyObject* item_of(PyObject* sequence, Py_ssize_t index) {
+  return PyList_Check(sequence) ? PyList_GetItem(sequence, index) : PyTuple_GetItem(sequence, index);
+}
+
 /// The array in an Array or Record, otherwise null.
 Array* held_array(nb::handle object);
 

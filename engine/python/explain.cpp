@@ -19,13 +19,14 @@ struct CallSite {
   std::shared_ptr<const SourceLine> line;
 };
 
-std::shared_ptr<const SourceLine> line_of(PyFrameObject* frame, const nb::object& code) {
-  const nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
+std::shared_ptr<const SourceLine> line_of(nb::handle frame, const nb::object& code) {
+  const nb::object globals = frame.attr("f_globals");
   PyObject* const package = PyDict_GetItemString(globals.ptr(), "__package__");
   const std::string name = package != nullptr && PyUnicode_Check(package) ? to_text(package) : "";
   if (name == "serrate" || name.starts_with("serrate.")) return nullptr;
   const nb::object file = checked(PyUnicode_EncodeFSDefault(code.attr("co_filename").ptr()));
-  return std::make_shared<const SourceLine>(SourceLine{PyBytes_AS_STRING(file.ptr()), PyFrame_GetLineNumber(frame)});
+  const int number = PyFrame_GetLineNumber(reinterpret_cast<PyFrameObject*>(frame.ptr()));
+  return std::make_shared<const SourceLine>(SourceLine{PyBytes_AsString(file.ptr()), number});
 }
 
 class Recording {
@@ -61,17 +62,17 @@ class Recording {
 std::shared_ptr<const SourceLine> calling_line() {
   // Never destroyed, since that would be after the interpreter.
   static auto& sites = *new std::array<CallSite, kCachedCallSites>;
-  for (nb::object held = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())); held;) {
-    auto* const frame = reinterpret_cast<PyFrameObject*>(held.ptr());
-    const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
-    const int instruction = PyFrame_GetLasti(frame);
+  for (nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())); frame && !frame.is_none();) {
+    const nb::object code =
+        nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(reinterpret_cast<PyFrameObject*>(frame.ptr()))));
+    const int instruction = nb::cast<int>(frame.attr("f_lasti"));
     CallSite& site = sites[(reinterpret_cast<std::uintptr_t>(code.ptr()) / 16 + instruction / 2) % sites.size()];
     if (!site.code.is(code) || site.instruction != instruction) {
       CallSite found{code, instruction, line_of(frame, code)};
       std::swap(site, found);
     }
     if (site.line) return site.line;
-    held = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(frame)));
+    frame = frame.attr("f_back");
   }
   return nullptr;
 }

@@ -25,9 +25,9 @@ const Operation*& operation_in(PyObject* self) { return *static_cast<const Opera
 
 // Awkward's keywords that no record declares, and an axis by name, are matters for serrate._behaviors._dispatch.
 bool is_plain_call(const Operation& operation, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
-  for (Py_ssize_t k = 0; k < positional + (names == nullptr ? 0 : PyTuple_GET_SIZE(names)); ++k) {
+  for (Py_ssize_t k = 0; k < positional + (names == nullptr ? 0 : PyTuple_Size(names)); ++k) {
     const Parameter* parameter = k < std::ssize(operation.parameters) ? &operation.parameters[k] : nullptr;
-    if (k >= positional) parameter = operation.find(to_text(PyTuple_GET_ITEM(names, k - positional)));
+    if (k >= positional) parameter = operation.find(to_text(PyTuple_GetItem(names, k - positional)));
     PyObject* const given = arguments[k];
     if ((k >= positional && parameter == nullptr) || needs_dispatch(given)) return false;
     if (parameter != nullptr && parameter->name == "axis" && PyUnicode_Check(given)) return false;
@@ -39,7 +39,7 @@ bool is_plain_call(const Operation& operation, PyObject* const* arguments, Py_ss
 PyObject* call_plainly(PyObject* self, PyObject* const* arguments, Py_ssize_t positional, PyObject* names) {
   return guarded([&] {
     const Operation& operation = *operation_in(self);
-    const Py_ssize_t named = names == nullptr ? 0 : PyTuple_GET_SIZE(names);
+    const Py_ssize_t named = names == nullptr ? 0 : PyTuple_Size(names);
     std::vector<Object> values;
     std::vector<std::string> keywords;
     values.reserve(positional + named);
@@ -48,7 +48,7 @@ PyObject* call_plainly(PyObject* self, PyObject* const* arguments, Py_ssize_t po
       values.push_back(to_argument(has_parameter ? &operation.parameters[k] : nullptr, arguments[k]));
     }
     for (Py_ssize_t k = 0; k < named; ++k) {
-      std::string keyword = to_text(PyTuple_GET_ITEM(names, k));
+      std::string keyword = to_text(PyTuple_GetItem(names, k));
       // Arguments refuses an unknown keyword, whatever its value.
       const Parameter* parameter = operation.find(keyword);
       values.push_back(to_argument(parameter, parameter != nullptr ? arguments[positional + k] : Py_None));

@@ -1,6 +1,7 @@
 #include "python/work.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -29,14 +30,15 @@ bool stranded = false;
 
 struct ThreadState {
   /// Whether Python runs its signal handlers here.
-  bool is_main = gettid() == getpid();
+  bool is_main = syscall(SYS_gettid) == getpid();  // glibc 2.28 has no gettid().
   bool is_working = false;
   int callbacks_open = 0;
 };
 thread_local ThreadState this_thread;
 
-PyObject* default_backend_variable = nullptr;
-PyObject* token_variable = nullptr;
+// The methods `get` of two context variables.
+nb::handle get_default_backend;
+nb::handle get_token;
 
 // For all threads but the main one, which is the only one that Ctrl-C stops. Never destroyed.
 const CancellationToken& exit_token = *new CancellationToken;
@@ -133,12 +135,21 @@ class CallingBack {
   PyGILState_STATE state_{};
 };
 
+bool has_gil() {
+#if PY_VERSION_HEX >= 0x030C0000
+  // The stable ABI has no PyGILState_Check. From 3.12, a thread has a current state only while it has the GIL.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 bool others_call_back() { return callbacks_open > this_thread.callbacks_open; }
 
 // With the GIL held no thread can enter the engine, so waiting leaves all its locks free. A thread that has called back
 // cannot be waited for, since it needs the GIL.
 void before_fork() {
-  if (Py_IsInitialized() == 0 || PyGILState_Check() == 0) return;
+  if (Py_IsInitialized() == 0 || !has_gil()) return;
   while (threads_working > 0 && !others_call_back()) std::this_thread::sleep_for(kPollPeriod);
   if (threads_working == 0) wait_for_tasks();
 }
@@ -163,14 +174,13 @@ void at_exit() {
 }
 
 // Null if the context variable is not set.
-nb::object value_of(PyObject* variable) {
-  PyObject* value = nullptr;
-  if (PyContextVar_Get(variable, nullptr, &value) != 0) throw nb::python_error();
-  return nb::steal(value);
+nb::object value_of(nb::handle get) {
+  nb::object value = get(nb::none());
+  return value.is_none() ? nb::object() : std::move(value);
 }
 
 Device* chosen_device() {
-  const nb::object capsule = value_of(default_backend_variable);
+  const nb::object capsule = value_of(get_default_backend);
   return capsule ? static_cast<Device*>(nb::borrow<nb::capsule>(capsule).data()) : nullptr;
 }
 
@@ -210,10 +220,11 @@ void check_signals() {
 }  // namespace
 
 void start_work(nb::module_& module) {
-  default_backend_variable = checked(PyContextVar_New("serrate.default_backend", nullptr)).release().ptr();
-  module.attr("default_backend") = nb::handle(default_backend_variable);
-  token_variable = checked(PyContextVar_New("serrate.cancellation_token", nullptr)).release().ptr();
-  module.attr("cancellation_token") = nb::handle(token_variable);
+  const nb::object variable = nb::module_::import_("contextvars").attr("ContextVar");
+  module.attr("default_backend") = variable("serrate.default_backend");
+  module.attr("cancellation_token") = variable("serrate.cancellation_token");
+  get_default_backend = nb::getattr(module.attr("default_backend"), "get").release();
+  get_token = nb::getattr(module.attr("cancellation_token"), "get").release();
   module.def("cancel_calls", cancel_calls);
   module.def("backend_token",
              [](const char* name) { return nb::capsule(work([name] { return &Backend(name).device(); })); });
@@ -232,7 +243,7 @@ void run_work(void (*body)(const void*), const void* closure) {
   const LineScope line(calling_line());
   std::optional<DefaultBackend> scope;
   if (Device* device = chosen_device()) scope.emplace(Backend(*device));
-  const nb::object users_token = value_of(token_variable);
+  const nb::object users_token = value_of(get_token);
   while (true) {
     check_signals();
     const CallToken token(users_token);
@@ -276,7 +287,7 @@ nb::object call_patiently(nb::handle function) {
 
 void release_with_gil(void (*release)(void*), void* object) noexcept {
   if (Py_IsInitialized() == 0) return;
-  if (PyGILState_Check() != 0) return release(object);
+  if (has_gil()) return release(object);
   auto* entry = new (std::nothrow) Release{release, object, pending_releases};
   if (entry == nullptr) return;
   Release* earlier = entry->next;

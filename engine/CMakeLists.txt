@@ -3,9 +3,10 @@
 add_library(serrate_headers INTERFACE)
 target_include_directories(serrate_headers INTERFACE . include)
 
-# For our own plugins: base/resources.hpp and base/startable_threads.hpp, which need no library.
+# For our own plugins: base/resources.hpp and base/startable_threads.hpp, which are only headers.
 add_library(serrate_resources INTERFACE)
 target_include_directories(serrate_resources INTERFACE .)
+target_link_libraries(serrate_resources INTERFACE Threads::Threads)
 
 set(exports "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map")
 

@@ -4,7 +4,7 @@
 set(lowest_arrow 25.0)
 add_library(serrate_arrow INTERFACE IMPORTED)
 
-# A wheel always uses pyarrow's, since it depends on that package.
+# A wheel always carries pyarrow's, which need no other libraries.
 if(NOT SKBUILD)
   find_package(Arrow CONFIG QUIET)
 endif()
@@ -18,8 +18,9 @@ if(TARGET Parquet::parquet_shared)
 endif()
 
 if(SKBUILD)
-  execute_process(COMMAND "${Python_EXECUTABLE}" -c "import pyarrow; print(pyarrow.__path__[0], end='')"
-                  OUTPUT_VARIABLE wheel ERROR_QUIET)
+  # It is not imported, so it may be one for another Python.
+  set(code "from importlib import util; print(*util.find_spec('pyarrow').submodule_search_locations, end='')")
+  execute_process(COMMAND "${Python_EXECUTABLE}" -c "${code}" OUTPUT_VARIABLE wheel ERROR_QUIET)
 else()
   file(GLOB wheel "${SERRATE_VENV}/lib/python3*/site-packages/pyarrow")
 endif()

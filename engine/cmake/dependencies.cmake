@@ -1,4 +1,5 @@
-# The libraries that the engine, the program and the tests use. The lowest versions are those of Debian 12.
+# The libraries that the engine, the program and the tests use. The lowest versions are those of Debian 12, but for
+# TBB, whose lowest is the one that .ci/wheels needs.
 
 # Stops the configure step unless NAME was found in version LOWEST or later.
 function(serrate_check_version name found version lowest debian_package)
@@ -68,5 +69,5 @@ if(SERRATE_TESTS)
 endif()
 
 # The plugins find these themselves, so that the engine cannot come to depend on them.
-set(SERRATE_LOWEST_TBB 2021.8)
+set(SERRATE_LOWEST_TBB 2021.5)
 set(SERRATE_LOWEST_KOKKOS 3.4)

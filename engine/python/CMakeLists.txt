@@ -4,7 +4,7 @@
 if(NOT Python_EXECUTABLE AND EXISTS "${SERRATE_VENV_PYTHON}")
   set(Python_EXECUTABLE "${SERRATE_VENV_PYTHON}")
 endif()
-find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 serrate_check_version("Python's headers" "${Python_FOUND}" "${Python_VERSION}" 3.11 python3-dev)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -20,10 +20,13 @@ set(sources
   interchange.cpp interrupt.cpp module.cpp operations.cpp remote.cpp stream.cpp table_writing.cpp work.cpp
   physics/corrections.cpp physics/vectors.cpp root/opener.cpp)
 
-nanobind_add_module(serrate_python_core NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
-target_compile_options(nanobind-static-ps PRIVATE -w)
+# The stable ABI applies to wheels for Python 3.12 and later.
+nanobind_add_module(serrate_python_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN serrate PROTECT_STACK NOSTRIP ${sources})
+get_target_property(nanobind_library serrate_python_core LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_compile_definitions(serrate_python_core PRIVATE SERRATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(serrate_python_core PRIVATE serrate_internals serrate::arrow_files serrate_root)
+target_link_libraries(serrate_python_core PRIVATE serrate_internals serrate::arrow_files serrate_root ${CMAKE_DL_LIBS})
 # One translation unit parses nanobind's and the engine's headers once.
 set_target_properties(serrate_python_core PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Never built: it gives clang-tidy and editors a compile command for each file.
@@ -60,4 +63,5 @@ add_dependencies(serrate_product serrate_python)
 install(TARGETS serrate_python_core LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES ${scripts} "${package}/_operations.pyi" DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY ${subpackages} DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
-install(SCRIPT carry_libraries.cmake COMPONENT python EXCLUDE_FROM_ALL)
+install(CODE "set(CMAKE_NM [[${CMAKE_NM}]])\nset(CMAKE_STRIP [[${CMAKE_STRIP}]])"
+        SCRIPT carry_libraries.cmake COMPONENT python EXCLUDE_FROM_ALL)

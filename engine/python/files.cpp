@@ -1,6 +1,7 @@
 // Reads Parquet and Arrow files, and reports the columns that are read.
 #include "python/files.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <atomic>
@@ -139,7 +140,8 @@ nb::list from_dataset_files(const std::vector<DatasetFile>& files) {
 void load_arrow() {
   static bool is_loaded = false;
   if (is_loaded) return;
-  nb::module_::import_("serrate._arrow_libraries").attr("load")();
+  // The module's search path has it.
+  if (::dlopen("libserrate_arrow_formats.so", RTLD_NOW) == nullptr) throw nb::import_error(::dlerror());
   wait_before_fork();
   is_loaded = true;
 }

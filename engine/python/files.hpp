@@ -9,7 +9,7 @@
 
 namespace serrate::python {
 
-/// Loads Arrow's libraries from pyarrow, at the first call, so that importing serrate need not. Needs the GIL.
+/// Loads Arrow's libraries at the first call, so that importing serrate need not. Needs the GIL.
 void load_arrow();
 
 /// The same source, which tells sr.explain of the columns that are read.

@@ -17,7 +17,7 @@ PACKAGES = {
     "simdjson": ("3.0", "2.2.3"),
     "GTest": ("1.12", "1.11.0"),
     "benchmark": ("1.7", "1.6.2"),
-    "TBB": ("2021.8", "2021.7.0"),
+    "TBB": ("2021.5", "2021.4.0"),
 }
 # The same for libraries that have only a header to tell their version.
 HEADERS = {

@@ -169,5 +169,6 @@ def _offer_pips_nvrtc() -> None:
 
 
 _offer_pips_nvrtc()
-if (_chosen := os.environ.get("SERRATE_BACKEND", "").partition(":")[0]) not in ("", "auto") and not _is_built_in(_chosen):
+_chosen = os.environ.get("SERRATE_BACKEND", "").partition(":")[0]
+if _chosen not in ("", "auto") and not _is_built_in(_chosen):
     _load_packaged(_chosen)

@@ -104,7 +104,7 @@ std::string identity() {
 
 std::string trial(int architecture) {
   const Library nvrtc;
-  const std::string name = "NVRTC " + nvrtc.version() + " from " + nvrtc.file().string();
+  std::string name = "NVRTC " + nvrtc.version() + " from " + nvrtc.file().string();
   try {
     compile("__global__ void nothing() {}", architecture);
   } catch (const std::runtime_error& failure) {

@@ -11,7 +11,8 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
 def chosen(name, **env):
-    return run_python(f"import serrate as sr; print(sr.backend(sr.Array([1], backend={name!r})))", env=env).stdout.strip()
+    code = f"import serrate as sr; print(sr.backend(sr.Array([1], backend={name!r})))"
+    return run_python(code, env=env).stdout.strip()
 
 
 def cuda_row(serrate, **env):

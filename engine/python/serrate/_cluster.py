@@ -80,8 +80,9 @@ def worker_backend(asked: str | None = None) -> tuple[str, str]:
     try:
         return _core.backend_name(findable(on_gpu)), ""
     except (_core.BackendError, MemoryError) as error:
+        found = _core.backend_name(best)
         warning = f"a Dask worker on {socket.gethostname()} has a GPU but runs on cpu: {error}"
-        return _core.backend_name(best), warning if gpus > 0 else ""
+        return found, warning if gpus > 0 and found.startswith("cpu") else ""
 
 
 def _dumps(item: object) -> bytes:

@@ -44,14 +44,18 @@ Device* start_best(Devices& devices, BackendSettings settings) {
                 fmt::format("backend {} names a variant, which only one plugin has; name that plugin instead",
                             quote(settings.name())));
   }
-  try {
-    settings.plugin = "cuda";
-    return start(devices, settings);
-  } catch (const Error&) {
-    settings.plugin = "cpu";
-    settings.device = 0;
-    return start(devices, settings);
+  // On the host, kokkos is slower than cpu.
+  for (const char* plugin : {"cuda", "kokkos"}) {
+    try {
+      settings.plugin = plugin;
+      if (find_plugin(plugin).table.memory_space != SERRATE_MEMORY_HOST) return start(devices, settings);
+    } catch (const Error&) {
+      // `serrate backends` gives the reason.
+    }
   }
+  settings.plugin = "cpu";
+  settings.device = 0;
+  return start(devices, settings);
 }
 
 Device& open_device(const std::string& name) {

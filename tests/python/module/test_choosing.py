@@ -36,6 +36,20 @@ def test_auto_is_the_gpu_where_there_is_one(cuda):
     assert chosen("auto:memory=1GB") == "cuda:memory=1GB"
 
 
+def test_a_kokkos_for_a_gpu_is_chosen_and_dlpack_names_that_gpu(serrate):
+    env = {"SERRATE_PLUGIN_PATH": str(serrate.prefix / "tests/plugins/serrate_faulty.so"), **NO_GPU}
+    env |= {"SERRATE_FAULTY_NAME": "kokkos", "SERRATE_FAULT": "rocm"}
+    code = """
+    import os, numpy as np, serrate as sr
+    sr.load_plugin(os.environ["SERRATE_PLUGIN_PATH"])
+    x = sr.Array([1, 2], backend="auto")
+    with sr.explain() as report:
+        back = sr.from_dlpack(x, copy=False)
+    print(x.__dlpack_device__(), sr.backend(back), report.bytes_allocated, back, np.from_dlpack(x, device="cpu"))
+    """
+    assert run_python(code, env=env).stdout == "(10, 3) kokkos 0 [1, 2] [1 2]\n"
+
+
 def test_a_gpu_without_memory_pools_is_refused_and_auto_passes_it_by(cuda, serrate):
     env = {"SERRATE_PLUGIN_PATH": str(serrate.prefix / "lib/test/small_gpu.so"), "SMALL_GPU_LACKS_POOLS": "1"}
     assert "no memory pools" in cuda_row(serrate, **env)["detail"]

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -48,6 +49,7 @@ class Trial {
   std::int64_t comparisons = 0;  ///< A case that makes none fails.
   std::int64_t calls = 0;        ///< Of kernels, however many subjects each was made on.
   std::int64_t failures = 0;
+  std::optional<int> last_side;  ///< The placement of the latest large call.
 
   /// The best variant on the most threads, for a case that is too large to run on every subject.
   const Subject& fastest() const { return *std::ranges::max_element(subjects, {}, &Subject::threads); }

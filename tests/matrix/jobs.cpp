@@ -150,6 +150,7 @@ std::string Job::repeat_flags(const Options& options) const {
 
 void run_jobs(const std::string& name, std::span<const Job> jobs, const Options& options, const Send& send) {
   // Large columns come and go with every call. Fresh pages for each would take a third of the time.
+  mallopt(M_ARENA_MAX, options.jobs);
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
   const Subject* reference = nullptr;

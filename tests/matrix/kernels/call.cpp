@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <serrate/sdk/types.hpp>
 
 namespace serrate::matrix {
@@ -151,14 +152,16 @@ void expect_outputs(Trial& trial, const std::string& what, const Call& call, con
 }
 
 void expect_outputs(Trial& trial, const std::string& what, const Call& call, const Oracle& oracle, Effort effort) {
-  // A count would fall into step with the caller's loops. The command that repeats a failure names one subject, so
-  // each must then get at least the placement that it has here.
+  // The command that repeats a failure names one subject, which must then get at least the placement that it has here.
+  // Chance chooses, since a count would fall into step with the caller's loops.
   Random turn(trial.seed + trial.calls++, what);
   const int64_t side = turn.between(0, 1);
   const int64_t count = std::ssize(trial.subjects);
   if (effort == Effort::once) {
     const Subject& subject = trial.subjects[turn.between(0, count - 1)];
-    gives(trial, subject, kPlacements[side], what, call, oracle);
+    // A case may have only two calls, so its sides alternate.
+    trial.last_side = trial.last_side ? 1 - *trial.last_side : side;
+    gives(trial, subject, kPlacements[*trial.last_side], what, call, oracle);
     // Otherwise each subject would keep the scratch memory of its largest call.
     if (count > 1) subject.table->trim(subject.context);
     return;
@@ -171,7 +174,11 @@ void expect_outputs(Trial& trial, const std::string& what, const Call& call, con
 }
 
 void compare(Trial& trial, const std::string& what, const Call& call, Effort effort) {
-  expect_outputs(trial, what, call, expected_of(trial, call), effort);
+  if (effort == Effort::thoroughly) return expect_outputs(trial, what, call, expected_of(trial, call));
+  // The reference is the slower part of a large call, so it works meanwhile.
+  const auto expected = std::async(std::launch::async, [&] { return expected_of(trial, call); }).share();
+  expect_outputs(
+      trial, what, call, [&](const auto& /*actual*/) -> const auto& { return expected.get(); }, effort);
 }
 
 bool add_shape_cases(const std::string& cell, const std::function<void(Trial&, const Lists&)>& body) {

@@ -70,6 +70,14 @@ void check_programs(Trial& trial, MakeCall make_call, int size) {
   }
 }
 
+// Past 2^20 in items and in lists.
+void check_large_program(Trial& trial, MakeCall make_call) {
+  std::vector<int64_t> counts((1 << 20) + 4097);
+  for (int64_t& count : counts) count = trial.random.between(0, 2);
+  const Lists lists(shape_of_counts(counts));
+  compare(trial, "30 instructions", make_call(trial.random, lists, lists, 30), Effort::once);
+}
+
 // Every input and every value is alive at once.
 void check_limits(Trial& trial) {
   const Lists lists(make_shape(trial.random, "poisson_5", 0.03));
@@ -100,6 +108,9 @@ const bool kRegistered = [] {
                                                       {"reduce", random_reduce},
                                                       {"histogram", random_histogram}};
   for (const auto& kernel : kernels) {
+    add_case({.cell = kernel.first, .part = "2^20/program", .body = [=](Trial& trial) {
+                check_large_program(trial, kernel.second);
+              }});
     for (const int size : {16, 60, SERRATE_MAX_INSTRUCTIONS}) {
       add_case({.cell = kernel.first, .part = fmt::format("programs_of_{}", size), .body = [=](Trial& trial) {
                   check_programs(trial, kernel.second, size);

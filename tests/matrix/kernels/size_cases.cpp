@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <serrate/sdk/search.hpp>
 #include <serrate/sdk/sort_key.hpp>
@@ -38,6 +39,13 @@ Counts short_lengths(Random& random, int64_t count) {
   return counts;
 }
 
+// A quarter of them are one run of empty lists, which a single tile of items then spans.
+Shape many_lists(Random& random, int64_t count) {
+  Counts counts = short_lengths(random, count);
+  std::fill_n(counts.begin() + count / 3, count / 4, 0);
+  return shape_of_counts(counts);
+}
+
 Shape giant_among_short(Random& random, int64_t count) {
   Counts counts = short_lengths(random, 2001);
   counts[1000] = count;
@@ -53,7 +61,7 @@ Shape medium_lists(Random& random, int64_t count) {
 
 constexpr std::pair<const char*, Shape (*)(Random&, int64_t)> kShapes[] = {
     {"items", [](Random&, int64_t count) { return Shape{count}; }},
-    {"lists", [](Random& random, int64_t count) { return shape_of_counts(short_lengths(random, count)); }},
+    {"lists", many_lists},
     {"giant_list", giant_among_short},
     {"medium_lists", medium_lists}};
 
@@ -134,6 +142,14 @@ constexpr double kNearlyAll = 0.9999;
 // Each of 0 to count - 1 once, far from its neighbours. The step is a prime that divides none of the counts.
 int64_t scattered(int64_t index, int64_t count) { return index * 33554467 % count; }
 
+// A kernel may find its items' lists in another way than map does.
+Program list_plus_rank(const Lists& lists) {
+  Program program(lists);
+  const int list = program.position(SERRATE_OP_LIST);
+  program.results = {program.apply(SERRATE_OP_ADD, list, program.position(SERRATE_OP_RANK))};
+  return program;
+}
+
 void check_map(const Size& size) {
   Program positions(size.lists);
   const int list = positions.position(SERRATE_OP_LIST);
@@ -181,45 +197,63 @@ void check_scan(const Size& size) {
     const Values kind = dtype == SERRATE_INT64 ? Values::awkward : Values::ordinary;
     size.check(dtype_name(dtype), scan_call(loading(size.lists, {share(size.values(dtype, kind))}), size.lists));
   }
-  const Lists whole(Shape{size.length()});
+  if (size.takes(0)) size.check("list + rank", scan_call(list_plus_rank(size.lists), size.lists));
   Program ones(size.lists);
   ones.results = {ones.convert(SERRATE_OP_CAST, SERRATE_INT64, ones.load(share(size.flags(kNearlyAll))))};
-  size.check("flags", size.lists.offsets ? scan_call(ones, size.lists) : scan_call(ones, whole, true));
+  size.check("flags", scan_call(ones, size.lists, size.lists.offsets == nullptr));
 }
 
 void check_compact(const Size& size) {
-  constexpr serrate_dtype kWidths[] = {SERRATE_FLOAT32, SERRATE_INT8, SERRATE_FLOAT64, SERRATE_UINT16};
-  int setting = 0;
+  const auto flags = [&](double share_kept) {
+    Column column = size.flags(share_kept);
+    column.bytes.back() = 1;
+    return share(std::move(column));
+  };
+  Program indexes = loading(size.lists, {}, flags(kNearlyAll));
+  if (size.takes(0)) size.check("no output", compact_call(indexes, size.lists));
+  indexes.results = {indexes.position(SERRATE_OP_INDEX)};
+  size.check("nearly all indexes", compact_call(indexes, size.lists));
+  if (size.takes(1)) size.check("list + rank, no condition", compact_call(list_plus_rank(size.lists), size.lists));
+
+  const std::vector<serrate_dtype> outputs[] = {{SERRATE_FLOAT32}, {SERRATE_FLOAT64}, {SERRATE_INT8, SERRATE_UINT16}};
+  int setting = 2;
   for (const double share_kept : {kNearlyAll, 0.5, 0.003}) {
-    Column flags = size.flags(share_kept);
-    flags.bytes.back() = 1;
-    const SharedColumn present = share(std::move(flags));
-    Program indexes = loading(size.lists, {}, present);
-    if (size.takes(setting++))
-      size.check(fmt::format("no output, keeping {}", share_kept), compact_call(indexes, size.lists));
-    indexes.results = {indexes.position(SERRATE_OP_INDEX)};
-    if (share_kept == kNearlyAll || size.takes(setting + 1))
-      size.check(fmt::format("indexes, keeping {}", share_kept), compact_call(indexes, size.lists));
-    for (const serrate_dtype dtype : kWidths) {
+    for (const std::vector<serrate_dtype>& dtypes : outputs) {
       if (!size.takes(setting++)) continue;
-      const Program program = loading(size.lists, {share(size.values(dtype, Values::awkward))}, present);
-      size.check(fmt::format("{}, keeping {}", dtype_name(dtype), share_kept),
-                 compact_call(program, size.lists, {dtype}));
+      Program program = loading(size.lists, {}, flags(share_kept));
+      for (const serrate_dtype dtype : dtypes) {
+        program.results.push_back(program.load(share(size.values(dtype, Values::awkward))));
+      }
+      size.check(fmt::format("{}, keeping {}", dtype_name(dtypes[0]), share_kept),
+                 compact_call(program, size.lists, dtypes));
     }
   }
 }
 
-// Where the extremes are present, they end the longest list, at odd ranks. Otherwise equal ones lie far apart.
-Column with_late_extremes(const Size& size, serrate_dtype type, int64_t stop) {
+// The extremes end the longest list, at odd ranks. Where they are absent, equal ones lie far apart.
+Column with_late_extremes(const Size& size, serrate_dtype type, int64_t stop, bool has_nans) {
   const std::uint64_t middle = type == SERRATE_UINT64 ? std::uint64_t{1} << 63 : 0;
-  Column column = size.recurring(size.length(), [&](int64_t few) {
+  Column column = Size::recurring(size.length(), [&](int64_t few) {
     Column period = make_values(size.trial.random, type, few, Values::ordinary);
-    for (int64_t i = 0; i < few; ++i) period.set_bits(i, period.bits(i) + middle);
+    for (int64_t i = 0; i < few; ++i) {
+      period.set_bits(i, has_nans && i % 101 == 0 ? Size::word(type, NAN) : period.bits(i) + middle);
+    }
     return period;
   });
   column.set_bits(stop - 2, Size::word(type, 1e4) + middle);
   column.set_bits(stop - 4, Size::word(type, -1e4) + middle);
   return column;
+}
+
+std::vector<SharedColumn> operands_of(const Size& size, serrate_reducer reducer, serrate_dtype type, int64_t stop) {
+  const bool is_float = type == SERRATE_FLOAT32 || type == SERRATE_FLOAT64;
+  // So near 1 that the product of millions is still a number.
+  const auto factors = [&] {
+    return share(is_float ? size.around(type, 1, 1e-4) : size.values(type, Values::factors));
+  };
+  if (reducer == SERRATE_REDUCE_PRODUCT) return {factors()};
+  if (reducer == SERRATE_REDUCE_COMPLEX_PRODUCT) return {factors(), share(size.around(type, 0, 1e-4))};
+  return {share(with_late_extremes(size, type, stop, is_float && reducer != SERRATE_REDUCE_SUM))};
 }
 
 void check_reduce(const Size& size) {
@@ -229,23 +263,23 @@ void check_reduce(const Size& size) {
   const SharedColumn most = share(std::move(flags));
   for (const serrate_dtype type : kNumberTypes) {
     const bool is_float = type == SERRATE_FLOAT32 || type == SERRATE_FLOAT64;
-    const SharedColumn plain = share(with_late_extremes(size, type, stop));
-    // So near 1 that the product of millions is still a number.
-    const SharedColumn factors = share(is_float ? size.around(type, 1, 1e-4) : size.values(type, Values::factors));
     for (int k = 0; k <= (is_float ? SERRATE_REDUCE_COMPLEX_PRODUCT : SERRATE_REDUCE_ARGMAX); ++k) {
+      if (!size.half_takes(k + type)) continue;
       const auto reducer = static_cast<serrate_reducer>(k);
-      for (const bool has_absent : {false, true}) {
-        if (!size.takes(k + type + (has_absent ? 2 : 0))) continue;
-        std::vector columns{reducer == SERRATE_REDUCE_PRODUCT ? factors : plain};
-        if (reducer == SERRATE_REDUCE_COMPLEX_PRODUCT) columns = {factors, share(size.around(type, 0, 1e-4))};
-        const bool with_found =
-            k >= SERRATE_REDUCE_MIN && k <= SERRATE_REDUCE_ARGMAX && (has_absent || k % 2 == type % 2);
+      const std::vector<SharedColumn> columns = operands_of(size, reducer, type, stop);
+      const bool can_find = k >= SERRATE_REDUCE_MIN && k <= SERRATE_REDUCE_ARGMAX;
+      if (size.takes(k + type)) {
         size.check(
-            fmt::format("{} of {}{}", reducer_text(k), has_absent ? "mostly present " : "", dtype_name(type)),
-            reduce_call(loading(size.lists, columns, has_absent ? most : nullptr), size.lists, reducer, with_found));
+            fmt::format("{} of {}", reducer_text(k), dtype_name(type)),
+            reduce_call(loading(size.lists, columns), size.lists, reducer, can_find && size.trial.random.chance(0.5)));
+      }
+      if (size.takes(k + type + 2)) {
+        size.check(fmt::format("{} of mostly present {}", reducer_text(k), dtype_name(type)),
+                   reduce_call(loading(size.lists, columns, most), size.lists, reducer, can_find));
       }
     }
   }
+  if (size.takes(2)) size.check("list + rank", reduce_call(list_plus_rank(size.lists), size.lists, SERRATE_REDUCE_SUM));
   Program count(size.lists);
   count.results = {count.convert(SERRATE_OP_CAST, SERRATE_INT64, count.load(share(size.flags(kNearlyAll))))};
   size.check("count of flags", reduce_call(count, size.lists, SERRATE_REDUCE_SUM));
@@ -314,10 +348,8 @@ void check_search(const Size& size) {
   Counts needles(size.length());
   for (int64_t i = 0; i < size.length(); ++i) {
     sorted[i] = item(i);
-    const std::uint64_t bits = size.trial.random.bits();
-    // Mostly near their own place, which spares the cache.
-    needles[i] =
-        item(i % 64 == 9 ? scattered(i, size.length()) : i + static_cast<int64_t>(bits % 8) - 3) + (bits >> 63);
+    // Mostly next to their own place, since a search that can be predicted is several times as fast.
+    needles[i] = item(i % 251 == 9 ? scattered(i, size.length()) : i + i % 3 - 1) + (i % 7 == 0 ? 1 : 0);
   }
   const SharedColumn haystack = share({SERRATE_INT64, std::exchange(sorted, {})});
   const SharedColumn sought = share({SERRATE_INT64, std::exchange(needles, {})});

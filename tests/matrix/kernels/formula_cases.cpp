@@ -3,7 +3,6 @@
 // The cases named "formulas" are the same with few items. They always run, and so prove the formulas on the reference.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <fstream>
@@ -325,8 +324,7 @@ constexpr Formula kFormulas[] = {{"map", "items", 3, map_items},
 
 // Linux grants more than it has, and ends the process when that is used.
 int64_t free_host_memory() {
-  GuardedBytes::trim();
-  malloc_trim(0);
+  trim_host_memory();
   std::ifstream file("/proc/meminfo");
   std::string word;
   while (file >> word && word != "MemAvailable:") {

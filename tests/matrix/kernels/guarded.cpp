@@ -1,5 +1,6 @@
 #include "guarded.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -57,7 +58,9 @@ Mapping& take_mapping(std::size_t bytes) {
   const std::size_t step = std::max(kGuardBytes, std::bit_floor(bytes) / 8);
   const std::size_t size = (bytes / step + 1) * step;
   const std::scoped_lock lock(mutex);
-  if (const auto node = unused.extract(size)) return *node.mapped();
+  // A large array takes any mapping with room. Otherwise those for each size would add up to gigabytes.
+  const auto fit = size < kLargeBytes ? unused.find(size) : unused.lower_bound(size);
+  if (fit != unused.end()) return *unused.extract(fit).mapped();
   if (newest == nullptr) {
     struct sigaction action {};
     action.sa_sigaction = on_fault;
@@ -89,7 +92,8 @@ std::optional<std::int64_t> GuardedBytes::trespass() const {
   return address == nullptr ? std::nullopt : std::optional(address - bytes_.data());
 }
 
-void GuardedBytes::trim() {
+void trim_host_memory() {
+  malloc_trim(0);
   const std::scoped_lock lock(mutex);
   for (const auto& [size, mapping] : unused) {
     if (size >= kLargeBytes) madvise(mapping->start, size, MADV_DONTNEED);

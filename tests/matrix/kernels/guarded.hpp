@@ -24,12 +24,12 @@ class GuardedBytes {
   /// Where the guard was first touched, counted from the first of the bytes.
   std::optional<std::int64_t> trespass() const;
 
-  /// Memory is kept for reuse, since fresh pages cost more than most kernels. This gives the large pieces back.
-  static void trim();
-
  private:
   Mapping& mapping_;
   std::span<std::uint8_t> bytes_;
 };
+
+/// Guarded and freed memory is kept for reuse, since fresh pages cost more than most kernels. This gives it back.
+void trim_host_memory();
 
 }  // namespace serrate::matrix

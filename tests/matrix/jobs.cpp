@@ -72,7 +72,7 @@ void run_job(const Job& job, const Lanes& lanes, const Subject& reference, const
     const std::uint64_t seed = job.seed + k;
     // A failure among threads may need them to recur.
     const Job again = alone ? Job{&tested, seed} : job;
-    trials.push_back({lanes[alone ? 0 : k].subjects_for(tested.level), reference, seed, options.full,
+    trials.push_back({lanes[alone ? 0 : k].subjects_for(tested, options.full), reference, seed, options.full,
                       Random(seed, tested.cell + "/" + tested.part), alone, again.repeat_flags(options)});
   }
   if (alone) {

@@ -24,6 +24,14 @@ Subject open_subject(const Plugin& plugin, const BackendSettings& settings) {
 
 }  // namespace
 
+std::span<const Subject> BackendUnderTest::subjects_for(const Case& tested, bool full) const {
+  // "abi=1.0" changes only what the engine does, so a case that calls kernels itself leaves that subject out.
+  if (tested.level == Level::kernel) return std::span(subjects).first(subjects.size() - (ends_with_abi_1_0 ? 1 : 0));
+  // Without --full an operation has a few thousand items, so its kernels seldom use threads.
+  if (full || tested.runs_alone) return subjects;
+  return by_mode.at(static_cast<int>(tested.mode) - static_cast<int>(Mode::materialized));
+}
+
 BackendUnderTest open_backend(const std::string& name) {
   BackendUnderTest backend{name};
   try {
@@ -47,6 +55,12 @@ BackendUnderTest open_backend(const std::string& name) {
       lowered.is_abi_1_0 = true;
       backend.subjects.push_back(open_subject(plugin, lowered));
       backend.ends_with_abi_1_0 = true;
+    }
+    for (std::size_t k = 0; k < backend.subjects.size(); ++k) {
+      const bool is_shared_out = vary_threads && backend.subjects[k].threads != 0;
+      for (std::size_t mode = 0; mode < 3; ++mode) {
+        if (!is_shared_out || (k / 3 + k) % 3 == mode) backend.by_mode[mode].push_back(backend.subjects[k]);
+      }
     }
   } catch (const Error& error) {
     backend.subjects.clear();

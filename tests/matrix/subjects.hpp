@@ -1,6 +1,7 @@
 // Opens a backend in each of the configurations that the matrix runs.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,10 @@ struct BackendUnderTest {
   std::vector<Subject> subjects;  ///< None if it is unusable. Their contexts live as long as the process.
   std::string detail;             ///< What it runs on, or why it cannot.
   bool ends_with_abi_1_0 = false;
+  /// For the three modes of an operation. Each has every variant, and together they have every thread count of each.
+  std::array<std::vector<Subject>, 3> by_mode;
 
-  /// "abi=1.0" changes only what the engine does, so a case that calls kernels itself leaves that subject out.
-  std::span<const Subject> subjects_for(Level level) const {
-    return std::span(subjects).first(subjects.size() - (ends_with_abi_1_0 && level == Level::kernel ? 1 : 0));
-  }
+  std::span<const Subject> subjects_for(const Case& tested, bool full) const;
 };
 
 /// Settings in `name` are kept. The others range over the plugin's variants and, for a host backend that has variants,

@@ -33,7 +33,7 @@ bool Trial::expect_same(const Subject& subject, const std::string& what, const C
   }
   fail(subject, fmt::format("{}: {} of {} items differ, the first at {}\n  got      {}\n  expected {}{}", what, count,
                             actual.length(), first, actual.describe(first), expected.describe(first),
-                            account ? indented(account(first)) : ""));
+                            account && failures < kMessagesPerCase ? indented(account(first)) : ""));
   return false;
 }
 

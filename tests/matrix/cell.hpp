@@ -55,7 +55,7 @@ class Trial {
   const Subject& fastest() const { return *std::ranges::max_element(subjects, {}, &Subject::threads); }
 
   /// Compares dtype, length and bits. A failure names `what` and shows the first difference, followed by the `account`
-  /// of its index. Returns whether all agree.
+  /// of its index, which may be slow to make. Returns whether all agree.
   bool expect_same(const Subject& subject, const std::string& what, const Column& actual, const Column& expected,
                    const std::function<std::string(std::int64_t)>& account = nullptr);
   /// The same for a digest, a type or an error message.

@@ -46,6 +46,7 @@ struct Column {
     if (!items.empty()) std::memcpy(bytes.data(), items.data(), bytes.size());
   }
 
+  bool operator==(const Column&) const = default;
   std::int64_t length() const;
   template <class T>
   T* items() {

@@ -239,6 +239,12 @@ class Runner(MatrixTest):
         expected, items = re.search(r"(?s)expected (\S+) .*?list 65535 has 5 items.*?\[(.*?)\]", output).groups()
         self.assertEqual(sum(map(int, items.split(","))), int(expected))
 
+    def test_a_failed_operation_shows_the_row_of_its_inputs(self):
+        output = self.matrix("libm_sine", "--filter sin/layouts/mixed", 1)
+        expected, row = re.search(r"expected (\S+) .*\n.*in that row\n +o = \[\[(.*)\]\]", output).groups()
+        sines = [math.sin(float(item)) for item in row.split(", ") if item != "None"]
+        self.assertAlmostEqual(min(abs(sine - float(expected)) for sine in sines), 0, places=6)
+
     def test_the_trace_ends_with_the_call_that_crashed(self):
         output = self.matrix("crash", "--filter scatter/known_values", 1, SERRATE_TRACE="1")
         self.assertEqual(re.findall(r"\[faulty\] .*", output)[-1], "[faulty] scatter 4 items into 3")

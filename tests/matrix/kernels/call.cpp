@@ -117,8 +117,6 @@ std::vector<Column> expected_of(const Trial& trial, const Call& call) {
 namespace {
 
 std::string account_of(const Trial& trial, const Call& call, std::optional<Place> place) {
-  // Finding the operands may take a pass over all the items.
-  if (trial.failures >= kMessagesPerCase) return "";
   std::string account;
   Stage stage(trial.reference, place, account);
   call(stage);

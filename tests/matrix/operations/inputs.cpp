@@ -147,6 +147,8 @@ struct Parts {
       columns.emplace_back(name, std::move(column));
     }
   }
+
+  bool operator==(const Parts&) const = default;
 };
 
 bool mentions(const std::string& query, char name) {
@@ -157,6 +159,19 @@ bool mentions(const std::string& query, char name) {
     if (!is_word(at - 1) && !is_word(at + 1)) return true;
   }
   return false;
+}
+
+template <class MakeArrays>
+Parts outcome(const std::string& query, const Subject& subject, Mode mode, const MakeArrays& make_arrays) {
+  const DefaultBackend scope(subject.name);
+  Parts parts;
+  try {
+    parts.add(run_query(query, make_arrays(), {.materialize = mode == Mode::materialized}));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::backend || error.kind() == ErrorKind::syntax) throw;
+    parts = {error.what(), {}, true};
+  }
+  return parts;
 }
 
 }  // namespace
@@ -207,18 +222,34 @@ std::map<std::string, Array> Inputs::arrays(const std::string& query, const Back
   return named;
 }
 
+// Finds by bisection a row whose addition makes the results differ, and shows the inputs there.
+std::string Inputs::account(const std::string& query, const Subject& subject, const Subject& reference, Mode mode) {
+  const auto on_rows = [&](const Subject& tested, Mode how, int64_t start, int64_t stop) {
+    std::map<std::string, Array> named = arrays(query, Backend(tested.name), how);
+    for (auto& [name, array] : named) array = array[Range{start, stop}];
+    return named;
+  };
+  int64_t agreeing = 0;
+  int64_t differing = shape_.count();
+  if (differing == 0) return "";
+  while (differing - agreeing > 1) {
+    const int64_t rows = std::midpoint(agreeing, differing);
+    const Parts actual = outcome(query, subject, mode, [&] { return on_rows(subject, mode, 0, rows); });
+    const Parts expected =
+        outcome(query, reference, Mode::materialized, [&] { return on_rows(reference, Mode::materialized, 0, rows); });
+    (actual == expected ? agreeing : differing) = rows;
+  }
+  std::string text = fmt::format("the results agree without row {} and those after it; in that row", agreeing);
+  for (const auto& [name, row] : on_rows(reference, Mode::materialized, agreeing, differing)) {
+    const std::string shown = to_string(row, 1, 200);
+    text += fmt::format("\n  {} = {}", name, shown.substr(0, shown.find('\n')));
+  }
+  return text;
+}
+
 bool Inputs::compare(Trial& trial, const std::string& query, Mode mode) {
   const auto run = [&](const Subject& subject, Mode how) {
-    const Backend backend(subject.name);
-    const DefaultBackend scope(backend);
-    Parts parts;
-    try {
-      parts.add(run_query(query, arrays(query, backend, how), {.materialize = how == Mode::materialized}));
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::backend || error.kind() == ErrorKind::syntax) throw;
-      parts = {error.what(), {}, true};
-    }
-    return parts;
+    return outcome(query, subject, how, [&] { return arrays(query, Backend(subject.name), how); });
   };
   const Parts expected = run(trial.reference, Mode::materialized);
   const std::string what = fmt::format("`{}` on {} rows of {}", query, shape_.count(), dtype_);
@@ -231,7 +262,8 @@ bool Inputs::compare(Trial& trial, const std::string& query, Mode mode) {
     if (!trial.expect_same(subject, what, actual.text, expected.text)) continue;
     for (std::size_t k = 0; k < expected.columns.size(); ++k) {
       const auto& [name, column] = expected.columns[k];
-      if (!trial.expect_same(subject, what + ", buffer " + name, actual.columns[k].second, column)) break;
+      const auto operands = [&](int64_t /*index*/) { return account(query, subject, trial.reference, mode); };
+      if (!trial.expect_same(subject, what + ", buffer " + name, actual.columns[k].second, column, operands)) break;
     }
   }
   return !expected.is_error && shape_.length > 0;

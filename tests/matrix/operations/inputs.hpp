@@ -29,6 +29,7 @@ class Inputs {
     std::map<std::string, HostBuffer> buffers;
   };
 
+  std::string account(const std::string& query, const Subject& subject, const Subject& reference, Mode mode);
   const Source& source(char name);
   std::map<std::string, Array> arrays(const std::string& query, const Backend& backend, Mode mode);
 

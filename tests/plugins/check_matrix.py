@@ -27,6 +27,7 @@ FAULTS = {
     "unwritten_when_empty": ("--filter reduce/all_empty", r"got .*a5a5a5a5a5a5a5a5"),
     "one_past_the_end": ("--filter map/tiny", r"memory beside output 0 was (read or )?written"),
     "item_1024": ("--filter map/lengths", r"1025 items, output 0: 1 of 1025 items differ, the first at 1024"),
+    "aligned_alike": ("--filter map/lengths", r"output 0: 1 of \d+ items differ, the first at 0"),
     "leak": ("--filter scatter/random", r"\d+ bytes were not released"),
     "one_call_in_fifty": ("--filter map/add --filter map/gather", r"1 of \d+ items differ, the first at 0"),
     "changed_input": ("--filter scatter/random", r"the kernel changed the values"),

@@ -143,6 +143,11 @@ void spoil_item_1024(const serrate_map_args& args) {
   if (args.program->length > 1024) *item_of(args.outputs[0], 1024) ^= 1;
 }
 
+void assume_inputs_aligned_alike(const serrate_map_args& args) {
+  const auto misalignment = [&](int k) { return reinterpret_cast<std::uintptr_t>(args.program->inputs[k].data) % 16; };
+  if (args.program->input_count == 2 && misalignment(0) != misalignment(1)) *item_of(args.outputs[0], 0) ^= 1;
+}
+
 void spoil_one_call_in_fifty(const serrate_map_args& args) {
   static std::atomic<int> calls = 0;
   if (++calls % 50 == 0 && args.program->length != 0) *item_of(args.outputs[0], 0) ^= 1;
@@ -433,6 +438,7 @@ Table make_table(std::string_view fault) {
       {"libm_sine", [](Table& table) { table.map = then<&Table::map, use_libm_sine>; }},
       {"one_past_the_end", [](Table& table) { table.map = then<&Table::map, write_past_the_end>; }},
       {"item_1024", [](Table& table) { table.map = then<&Table::map, spoil_item_1024>; }},
+      {"aligned_alike", [](Table& table) { table.map = then<&Table::map, assume_inputs_aligned_alike>; }},
       {"one_call_in_fifty", [](Table& table) { table.map = then<&Table::map, spoil_one_call_in_fifty>; }},
       {"callers_float_mode", [](Table& table) { table.map = keep_the_callers_float_mode; }},
       {"unstable_sort", [](Table& table) { table.sort = then<&Table::sort, sort_unstably>; }},

@@ -165,8 +165,8 @@ void expect_outputs(Trial& trial, const std::string& what, const Call& call, con
     return;
   }
   const bool is_host = trial.subjects.front().table->memory_space == SERRATE_MEMORY_HOST;
-  for (int64_t k = 0; k < std::max<int64_t>(count, is_host ? 2 : 1); ++k) {
-    const Placement placement = kPlacements[(side + (is_host ? k : 0)) % 2];
+  for (int64_t k = 0; k < std::max<int64_t>(count, is_host ? std::ssize(kPlacements) : 1); ++k) {
+    const Placement placement = kPlacements[is_host ? (side + k) % std::ssize(kPlacements) : side];
     if (!gives(trial, trial.subjects[k % count], placement, what, call, oracle) && count == 1) return;
   }
 }

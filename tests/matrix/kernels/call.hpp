@@ -28,8 +28,8 @@ std::vector<Column> run(const Subject& subject, const Call& call, Placement plac
 /// What the reference backend gives. An item that it leaves unwritten differs from one that a subject does.
 std::vector<Column> expected_of(const Trial& trial, const Call& call);
 
-/// How often a call is made. Thoroughly means on every subject and, in host memory, with a guard page on each side in
-/// turn. Once is for large calls, which take turns on the subjects and the sides.
+/// How often a call is made. Thoroughly means on every subject and, in host memory, in every placement. Once is for
+/// large calls, which take turns on the subjects and the guarded sides.
 enum class Effort { thoroughly, once };
 
 /// Compares the subjects' outputs with the expected ones.

@@ -50,13 +50,14 @@ Stage::Block& Stage::place(const std::string& name, serrate_dtype dtype, int64_t
   const int64_t item = sdk::item_size(dtype);
   int64_t lead = kMarginBytes;
   int64_t trail = kMarginBytes;
-  if (is_host()) {
+  if (is_host() && placement_.guarded) {
     (placement_.guarded == Side::start ? lead : trail) = 0;
   } else if (length % 2 != 0) {
     // The even lengths leave every array aligned, for a backend's vector paths.
     lead += item * ((std::ssize(blocks_) + length / 2) % 4);
   }
-  Block& block = blocks_.emplace_back(name, dtype, lead, length * item, trail, placement_.guarded);
+  Block& block =
+      blocks_.emplace_back(name, dtype, lead, length * item, trail, placement_.guarded.value_or(Side::start));
   const std::span<std::uint8_t> image = block.image.bytes();
   std::memset(image.data(), placement_.beside, lead);
   std::memset(image.data() + lead + block.size, placement_.beside, trail);

@@ -35,13 +35,14 @@ void invoke_kernel(const Subject& subject, Kernel serrate_plugin_table::*kernel,
 }
 
 struct Placement {
-  Side guarded;         ///< In host memory, the side of each array that lies against a guard page.
-  std::uint8_t beside;  ///< The bytes on its other side, or on both in other memory.
+  std::optional<Side> guarded;  ///< In host memory, the side of each array that lies against a guard page.
+  std::uint8_t beside;          ///< The bytes on each side that has none.
   std::uint8_t unwritten = 0xa5;
 };
 
-/// Read as numbers of any type, the bytes beside are far from zero: one placement has them high and the other low.
-inline constexpr Placement kPlacements[] = {{Side::end, 0x7f}, {Side::start, 0xfe}};
+/// Read as numbers of any type, the bytes beside are very high in the first and very low in the second. Guard pages
+/// align equal arrays alike, so the third does without.
+inline constexpr Placement kPlacements[] = {{Side::end, 0x7f}, {Side::start, 0xfe}, {std::nullopt, 0x7f}};
 
 class Stage {
  public:

@@ -31,16 +31,21 @@ set_target_properties(serrate_plugin_kokkos PROPERTIES UNITY_BUILD ON UNITY_BUIL
 # Never built: it gives clang-tidy and editors a compile command for each file.
 add_library(serrate_kokkos_files OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(serrate_kokkos_files PRIVATE serrate::abi Kokkos::kokkos serrate_resources)
-if(Kokkos_ENABLE_CUDA)
+# Only this target takes the compiler that built Kokkos.
+if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
   set_target_properties(serrate_plugin_kokkos PROPERTIES CXX_COMPILER_LAUNCHER "")
   kokkos_compilation(TARGET serrate_plugin_kokkos)
-  if(NOT Kokkos_CXX_COMPILER_ID STREQUAL "Clang")
-    target_compile_options(serrate_plugin_kokkos PRIVATE --fmad=false)
-  endif()
+endif()
+if(Kokkos_ENABLE_HIP)
+  # Clang does not know all of GCC's warnings, and dislikes conditions that are joined with & to avoid a branch.
+  target_compile_options(serrate_plugin_kokkos PRIVATE -Wno-unknown-warning-option -Wno-bitwise-instead-of-logical
+                         -Wno-bitwise-conditional-parentheses)
+elseif(Kokkos_ENABLE_CUDA AND NOT Kokkos_CXX_COMPILER_ID STREQUAL "Clang")
+  target_compile_options(serrate_plugin_kokkos PRIVATE --fmad=false)
 endif()
 
 # Here, because only this folder sees Kokkos.
-if(SERRATE_TESTS AND NOT Kokkos_ENABLE_CUDA)
+if(SERRATE_TESTS AND NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP)
   add_executable(serrate-kokkos-host "${PROJECT_SOURCE_DIR}/tests/plugins/kokkos_host.cpp")
   target_link_libraries(serrate-kokkos-host PRIVATE serrate::serrate Kokkos::kokkos GTest::gtest_main)
   add_test(NAME plugins.kokkos_host COMMAND serrate-kokkos-host)

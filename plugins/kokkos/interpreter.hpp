@@ -7,7 +7,7 @@
 #include "program.hpp"
 
 /// Before the loop of a long function, whose copies would crowd a device's instruction cache.
-#if defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define SERRATE_ROLLED _Pragma("unroll 1")
 #else
 #define SERRATE_ROLLED

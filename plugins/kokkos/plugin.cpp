@@ -4,34 +4,53 @@
 #include "kernels.hpp"
 #include "team.hpp"
 
-struct serrate_context : serrate::kokkos::Context {};
+struct serrate_context : serrate::kokkos::Context {
+  int32_t gpu_number = 0;
+};
 
 namespace serrate::kokkos {
 namespace {
 
+// HIP's runtime has CUDA's functions under another prefix.
 #if defined(KOKKOS_ENABLE_CUDA)
-constexpr bool kOnCuda = std::is_same_v<Memory, Kokkos::CudaSpace>;
+#define SERRATE_GPU(name) cuda##name
+constexpr int kGpuMemory = std::is_same_v<Memory, Kokkos::CudaSpace> ? SERRATE_MEMORY_CUDA : SERRATE_MEMORY_PRIVATE;
+int chosen_gpu() { return Kokkos::Cuda().cuda_device(); }
+#elif defined(KOKKOS_ENABLE_HIP)
+#define SERRATE_GPU(name) hip##name
+constexpr int kGpuMemory = SERRATE_MEMORY_ROCM;
+int chosen_gpu() { return Execution().hip_device(); }
+#endif
 
-void check_cuda(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+#if defined(SERRATE_GPU)
+void check_gpu(SERRATE_GPU(Error_t) status) {
+  if (status != SERRATE_GPU(Success)) throw std::runtime_error(SERRATE_GPU(GetErrorString)(status));
 }
 
 // Kokkos would end the process instead.
 void require_device() {
   int count = 0;
-  check_cuda(cudaGetDeviceCount(&count));
+  check_gpu(SERRATE_GPU(GetDeviceCount)(&count));
 }
 
 // Every call has finished its own work by the time it returns, so only one direction needs anything.
-serrate_status order_stream(serrate_context* /*context*/, void* stream, int32_t context_waits, serrate_error* error) {
+serrate_status order_stream(serrate_context* context, void* stream, int32_t context_waits, serrate_error* error) {
   return sdk::guarded(error, [&] {
     if (context_waits == 0) return;
-    const bool is_every = reinterpret_cast<std::intptr_t>(stream) == -1;
-    check_cuda(is_every ? cudaDeviceSynchronize() : cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+    // The default streams are those of the thread's current GPU, which need not be Kokkos's.
+    int current = 0;
+    check_gpu(SERRATE_GPU(GetDevice)(&current));
+    check_gpu(SERRATE_GPU(SetDevice)(context->gpu_number));
+    const auto status = reinterpret_cast<std::intptr_t>(stream) == -1
+                            ? SERRATE_GPU(DeviceSynchronize)()
+                            : SERRATE_GPU(StreamSynchronize)(static_cast<SERRATE_GPU(Stream_t)>(stream));
+    check_gpu(SERRATE_GPU(SetDevice)(current));
+    check_gpu(status);
   });
 }
 #else
-constexpr bool kOnCuda = false;
+constexpr int kGpuMemory = SERRATE_MEMORY_PRIVATE;
+int chosen_gpu() { return 0; }
 void require_device() {}
 constexpr std::nullptr_t order_stream = nullptr;
 #endif
@@ -52,6 +71,7 @@ serrate_status create_context(const serrate_context_options* options, serrate_co
     require_device();
     const auto lock = acquire_kokkos();
     *context = new serrate_context;
+    (*context)->gpu_number = chosen_gpu();
   });
 }
 
@@ -100,9 +120,7 @@ constexpr serrate_plugin_table kTable = {
     .abi_major = SERRATE_ABI_MAJOR,
     .abi_minor = SERRATE_ABI_MINOR,
     .name = "kokkos",
-    .memory_space = kOnHost   ? SERRATE_MEMORY_HOST
-                    : kOnCuda ? SERRATE_MEMORY_CUDA
-                              : SERRATE_MEMORY_PRIVATE,
+    .memory_space = kOnHost ? SERRATE_MEMORY_HOST : kGpuMemory,
     .probe = probe,
     .create_context = create_context,
     .destroy_context = [](serrate_context* context) { delete context; },
@@ -124,6 +142,7 @@ constexpr serrate_plugin_table kTable = {
     .histogram = launch<serrate_histogram_args, histogram>,
     .has_op = sdk::has_op,
     .download_together = nullptr,
+    .gpu_number = [](serrate_context* context) { return context->gpu_number; },
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The floating-point primitives that give the same bits on a host and on a CUDA device.
+// The floating-point primitives that give the same bits on a host and on a CUDA or HIP device.
 //
 // Each is exact or correctly rounded under IEEE 754, provided that the including file is compiled without contraction
 // or fast-math. The sign and payload of a NaN result are the hardware's: `canonical` removes that difference.
@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(__HIPCC__)
 #define SERRATE_HOST_DEVICE __host__ __device__
 #else
 #define SERRATE_HOST_DEVICE

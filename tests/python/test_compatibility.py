@@ -16,7 +16,10 @@ DIGESTS = {
 FLAGS = {
     "query": "backend digest explain expression format materialize output part-rows plan plugin stream",
     "backends": "format plugin",
-    "conformance": "backend exclude filter full html in-process jobs junit list plugin repeat require seed timeout",
+    "conformance": "backend exclude filter full html in-process jobs junit list plugin repeat require seed timeout"
+    " scalars",
+    "bench": "backend items plugin",
+    "new-backend": "memory",
 }
 
 

@@ -32,8 +32,8 @@ struct MemoryUse {
 class Backend {
  public:
   /// A plugin's name, then optionally a colon and comma-separated settings: "cpu", "cuda:1",
-  /// "cpu:threads=2,variant=avx2", "cuda:memory=8GB". "auto" is "cuda" where that starts, and otherwise "cpu". Throws
-  /// if the backend is unknown or cannot run here.
+  /// "cpu:threads=2,variant=avx2", "cuda:memory=8GB". "auto" is a GPU where one can be used, and otherwise "cpu".
+  /// Throws if the backend is unknown or cannot run here.
   Backend(const std::string& name);                          // NOLINT(google-explicit-constructor)
   Backend(const char* name) : Backend(std::string(name)) {}  // NOLINT(google-explicit-constructor)
   explicit Backend(Device& device) : device_(&device) {}

@@ -168,7 +168,7 @@ void bench(const std::vector<std::string>& names, int64_t items) {
       if (!timing.problem.empty()) problems.push_back(timing.problem);
       const std::string share =
           k == 0 ? byte_size(speed(timing)) + "/s" : fmt::format("{:.1f}%", 100 * speed(timing) / speed(timings[0]));
-      row.push_back(timing.problem.empty() ? fmt::format("{:9.3f} ms {:>10}", 1e3 * timing.seconds, share) : "failed");
+      row.push_back(timing.problem.empty() ? fmt::format("{:9.4f} ms {:>10}", 1e3 * timing.seconds, share) : "failed");
     }
   }
   fmt::print("{}\n\nA percentage is the bytes that a kernel must move in a second, against that backend's copy.\n",

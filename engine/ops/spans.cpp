@@ -57,7 +57,8 @@ Array detail::from_memory(const void* data, std::size_t length, const std::strin
 
 SharedSpan<std::byte> detail::to_memory(const Array& array, const std::string& dtype, bool on_host, void* stream) {
   const Call call(on_host ? "to_span" : "to_device", array);
-  const Content& content = call.array();
+  if (array.is_scalar()) call.fail(ErrorKind::type, "an array is needed; to_list gives the value of a scalar");
+  const Content& content = call[0];
   const Primitive* numbers = content.primitive();
   if (numbers == nullptr || numbers->dtype.name() != dtype) {
     call.fail(ErrorKind::type,

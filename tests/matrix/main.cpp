@@ -83,7 +83,8 @@ int run(const Options& options, const Circumstances& circumstances) {
 
   const Tally& total = report.total();
   if (total.passed + total.failed == 0) {
-    fmt::print("Nothing was compared: {}.\n", cases.empty() ? "no case matches; see --list" : "no backend is usable");
+    fmt::print("Nothing was compared: {}.\n",
+               cases.empty() ? "no case matches; see --list, and --full for the largest" : "no backend is usable");
   }
   fmt::print("{}\n", total.sentence());
   write_file(options.junit, to_junit(report));

@@ -92,7 +92,8 @@ bool Worker::has_ended() {
   if (waitpid(child_, &status, WNOHANG) != child_) return false;
   child_ = 0;
   if (WIFSIGNALED(status)) {
-    problem_ = fmt::format("crashed with signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    problem_ = fmt::format("crashed with signal {} ({}); SERRATE_TRACE=1 shows in which call", WTERMSIG(status),
+                           strsignal(WTERMSIG(status)));
   } else if (WEXITSTATUS(status) != 0 || !returned_) {
     problem_ = fmt::format("ended the process with status {}", WEXITSTATUS(status));
   }

@@ -30,6 +30,7 @@ FAULTS = {
     "aligned_alike": ("--filter map/lengths", r"output 0: 1 of \d+ items differ, the first at 0"),
     "leak": ("--filter scatter/random", r"\d+ bytes were not released"),
     "one_call_in_fifty": ("--filter map/add --filter map/gather", r"1 of \d+ items differ, the first at 0"),
+    "shared_scratch": ("--filter context/threads", r"scatter, with 4 threads calling at once"),
     "changed_input": ("--filter scatter/random", r"the kernel changed the values"),
     "callers_float_mode": ("--filter context/float_mode", r"kernel 0, output 0: \d+ of \d+ items differ"),
     "no_cancellation": ("--filter context/cancellation", r"a kernel while cancelled:\s+got +success"),
@@ -45,6 +46,7 @@ BOUNDS = {
     "read_before_an_input": ("sort/known_values", r"beside the values was read or written, at index -1 "),
     "write_before_an_output": ("search/known_values", r"beside output 0 was (read or )?written, at index -1 "),
     "private_read_past_an_input": ("reduce/flat_tiny", r"max of .*\n +got .*0x7f7f7f7f"),
+    "private_scatter_past_an_input": ("scatter/random", r"1 of \d+ items differ, the first at 0"),
     "private_write_before_an_output": ("search/known_values", r"beside output 0 was written, at index -1 "),
 }
 
@@ -54,6 +56,8 @@ SIZES = {
     "16_bit_list_count": ("sort/2^16/lists", r"sort \d+ items in 65536 lists"),
     "16_bit_list_number": ("map/2^16/lists", r"got +0 .*\n +expected 65536 "),
     "16_bit_bins": ("histogram/2^16/bins", r"histogram \d+ items, 65536 bins"),
+    "16_bit_counts": ("histogram/2^21/items", r"in one slot of 1000, output 0"),
+    "short_queue": ("reduce/2^24/long_lists", r"the first at 0"),
     "20_bit_gather": ("map/2^21/items", r"gathers of int16, output 1"),
     "a_million_items": ("map/2^20/items", r"1 of 1048577 items differ, the first at 1048576"),
     "a_million_offsets": ("compact/2^20/lists", r"the first at 1048577"),

@@ -14,6 +14,7 @@
 #include <serrate/sdk/sort_key.hpp>
 #include <span>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -319,6 +320,19 @@ void count_in_float32(const serrate_histogram_args& args) {
   for (int64_t& count : std::span(args.output, args.bins + 2)) count = std::min<int64_t>(count, 1 << 24);
 }
 
+void count_many_bins_in_16_bits(const serrate_histogram_args& args) {
+  if (args.program->result_count == 2 || args.bins <= 256) return;
+  for (int64_t& count : std::span(args.output, args.bins + 2)) count &= 0xffff;
+}
+
+void queue_few_long_lists(const serrate_reduce_args& args) {
+  int64_t queued = 0;
+  for (int64_t list = 0; args.lists.offsets != nullptr && list < args.lists.count; ++list) {
+    if (args.lists.offsets[list + 1] - args.lists.offsets[list] > 512) ++queued;
+  }
+  if (queued > 4096) *static_cast<char*>(args.output) ^= 1;
+}
+
 serrate_status scatter_through_float32(serrate_context* context, const serrate_scatter_args* given,
                                        serrate_error* error) {
   std::vector positions(given->positions, given->positions + given->length);
@@ -351,6 +365,8 @@ const Faults& faults_of_size() {
       {"16_bit_list_count", [](Table& table) { table.sort = altered<&Table::sort, count_lists_in_16_bits>; }},
       {"16_bit_list_number", [](Table& table) { table.map = then<&Table::map, number_lists_in_16_bits>; }},
       {"16_bit_bins", [](Table& table) { table.histogram = altered<&Table::histogram, clamp_bins>; }},
+      {"16_bit_counts", [](Table& table) { table.histogram = then<&Table::histogram, count_many_bins_in_16_bits>; }},
+      {"short_queue", [](Table& table) { table.reduce = then<&Table::reduce, queue_few_long_lists>; }},
       {"20_bit_gather", [](Table& table) { table.map = then<&Table::map, gather_at_20_bits>; }},
       {"32_bit_length", [](Table& table) { table.histogram = altered<&Table::histogram, count_items_in_32_bits>; }},
       {"little_memory", [](Table& table) { table.allocate = allocate_little; }},
@@ -406,6 +422,8 @@ void reduce_one_more(serrate_reduce_args& args, serrate_program& program) {
   program.length = ++input.length;
 }
 
+void scatter_one_more(serrate_scatter_args& args) { args.length += args.length % 2; }
+
 const Faults& faults_of_bounds() {
   static const Faults faults = {
       {"read_past_an_input", [](Table& table) { table.map = then<&Table::map, read_past_float16>; }},
@@ -419,6 +437,11 @@ const Faults& faults_of_bounds() {
          table.memory_space = SERRATE_MEMORY_PRIVATE;
          table.reduce = altered<&Table::reduce, reduce_one_more>;
        }},
+      {"private_scatter_past_an_input",
+       [](Table& table) {
+         table.memory_space = SERRATE_MEMORY_PRIVATE;
+         table.scatter = altered<&Table::scatter, scatter_one_more>;
+       }},
       {"private_write_before_an_output",
        [](Table& table) {
          table.memory_space = SERRATE_MEMORY_PRIVATE;
@@ -426,6 +449,17 @@ const Faults& faults_of_bounds() {
        }},
   };
   return faults;
+}
+
+// The pause stands for a kernel's running time, in which another thread's call takes over the scratch.
+serrate_status scatter_through_shared_scratch(serrate_context* context, const serrate_scatter_args* given,
+                                              serrate_error* error) {
+  static std::vector<int64_t> scratch(kMillion);
+  serrate_scatter_args args = *given;
+  args.values = scratch.data();
+  std::copy_n(given->values, given->length, scratch.begin());
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  return reference().scatter(context, &args, error);
 }
 
 Table make_table(std::string_view fault) {
@@ -443,6 +477,7 @@ Table make_table(std::string_view fault) {
       {"callers_float_mode", [](Table& table) { table.map = keep_the_callers_float_mode; }},
       {"unstable_sort", [](Table& table) { table.sort = then<&Table::sort, sort_unstably>; }},
       {"leak", [](Table& table) { table.scatter = leak_scratch; }},
+      {"shared_scratch", [](Table& table) { table.scatter = scatter_through_shared_scratch; }},
       {"changed_input", [](Table& table) { table.scatter = then<&Table::scatter, use_input_as_scratch>; }},
       {"no_cancellation", [](Table& table) { table.set_cancelled = [](serrate_context*, std::int32_t) {}; }},
       {"any_opcode", [](Table& table) { table.scan = run_any_opcode; }},

@@ -70,6 +70,7 @@ TEST(Spans, AnotherTypeIsRefusedWithTheWayToIt) {
   EXPECT_THAT(refusal(Value::List{1}), ThrowsMessage<Error>(HasSubstr("holds int64, not float64; values_astype")));
   EXPECT_THAT(refusal(Value::List{1.0, Value()}), ThrowsMessage<Error>(HasSubstr("fill_none")));
   EXPECT_THAT(refusal(Value::List{Value(Value::List{1.0})}), ThrowsMessage<Error>(HasSubstr("flatten")));
+  EXPECT_THAT(refusal(1.0), ThrowsMessage<Error>(HasSubstr("to_list")));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace serrate {
 /// Stands for every stream of the backend's GPU, which takes a wait on the host. Null is CUDA's default stream.
 inline void* const kAllStreams = reinterpret_cast<void*>(-1);
 
-/// Items that stay valid, and unchanged, while `owner` or a copy of it lives.
+/// Items that stay valid while `owner` or a copy of it lives. They may be memory that the caller lent with no owner.
 template <class T>
 struct SharedSpan {
   std::span<const T> items;

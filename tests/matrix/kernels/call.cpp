@@ -165,8 +165,9 @@ void expect_outputs(Trial& trial, const std::string& what, const Call& call, con
     return;
   }
   const bool is_host = trial.subjects.front().table->memory_space == SERRATE_MEMORY_HOST;
+  const int64_t poison = turn.between(0, std::ssize(kPlacements) - 1);
   for (int64_t k = 0; k < std::max<int64_t>(count, is_host ? std::ssize(kPlacements) : 1); ++k) {
-    const Placement placement = kPlacements[is_host ? (side + k) % std::ssize(kPlacements) : side];
+    const Placement placement = kPlacements[is_host ? (side + k) % std::ssize(kPlacements) : poison];
     if (!gives(trial, trial.subjects[k % count], placement, what, call, oracle) && count == 1) return;
   }
 }

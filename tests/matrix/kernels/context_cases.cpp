@@ -1,8 +1,10 @@
 // What a context promises beside results: threads, cancellation, the float mode and memory.
 #include <fmt/format.h>
 
+#include <array>
 #include <cfenv>
 #include <future>
+#include <latch>
 #include <numeric>
 
 #if defined(__x86_64__)
@@ -42,28 +44,35 @@ std::vector<Call> every_kernel(Random& random) {
           histogram_call(program, 50, 0, 1e-38)};
 }
 
+// Each thread has inputs of its own, so that shared scratch memory shows. In the first round the threads call different
+// kernels at once, and then the same.
 void check_threads(Trial& trial) {
   constexpr std::size_t kThreads = 4;
-  const std::vector<Call> calls = every_kernel(trial.random);
-  std::vector<Column> expected;
-  expected.reserve(calls.size());
-  for (const Call& call : calls) expected.push_back(run(trial.reference, call).back());
+  constexpr std::size_t kRounds = 4;
+  constexpr std::array kNames{"map", "scan", "compact", "reduce", "sort", "scatter", "search", "histogram"};
+  std::vector<std::vector<Call>> calls(kThreads);
+  std::vector<std::vector<Column>> expected(kThreads);
+  for (std::size_t thread = 0; thread < kThreads; ++thread) {
+    calls[thread] = every_kernel(trial.random);
+    for (const Call& call : calls[thread]) expected[thread].push_back(run(trial.reference, call).back());
+  }
   for (const Subject& subject : trial.subjects) {
-    std::vector<std::future<std::vector<Column>>> threads;
-    for (std::size_t thread = 0; thread < kThreads; ++thread) {
-      threads.push_back(std::async(std::launch::async, [&, thread] {
-        std::vector<Column> results(calls.size());
-        for (std::size_t step = 0; step < calls.size(); ++step) {
-          const std::size_t k = (step + thread / 2) % calls.size();
-          results[k] = run(subject, calls[k]).back();
-        }
-        return results;
-      }));
-    }
-    for (auto& thread : threads) {
-      const std::vector<Column> results = thread.get();
-      for (std::size_t k = 0; k < calls.size(); ++k) {
-        trial.expect_same(subject, fmt::format("kernel {}", k), results[k], expected[k]);
+    for (std::size_t step = 0; step < kRounds * kNames.size(); ++step) {
+      const auto kernel_of = [&](std::size_t thread) {
+        return (step + (step < kNames.size() ? thread : 0)) % kNames.size();
+      };
+      std::latch ready(kThreads);
+      std::vector<std::future<Column>> results;
+      for (std::size_t thread = 0; thread < kThreads; ++thread) {
+        results.push_back(std::async(std::launch::async, [&, thread] {
+          ready.arrive_and_wait();
+          return run(subject, calls[thread][kernel_of(thread)]).back();
+        }));
+      }
+      for (std::size_t thread = 0; thread < kThreads; ++thread) {
+        const std::string what =
+            fmt::format("{}, with {} threads calling at once", kNames[kernel_of(thread)], kThreads);
+        if (!trial.expect_same(subject, what, results[thread].get(), expected[thread][kernel_of(thread)])) return;
       }
     }
   }

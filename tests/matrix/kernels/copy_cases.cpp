@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.hpp"
 #include "stage.hpp"
 
 namespace serrate::matrix {
@@ -63,7 +64,7 @@ void check_copies(Trial& trial, const Subject& subject, int64_t size, Side side,
     copy(blocks[0].at(starts[0]), source.bytes().data(), size, SERRATE_COPY_FROM_HOST);
     // The source may be reused at once.
     std::ranges::fill(source.bytes(), 0x7f);
-    check_guard(trial, subject, fmt::format("{} bytes from the host", size), source);
+    check_guard(trial, subject, counted(size, "byte") + " from the host", source);
   }
   copy(blocks[1].at(starts[1]), blocks[0].at(starts[0]), size, SERRATE_COPY_WITHIN);
   for (const int k : {1, 0}) {
@@ -75,7 +76,8 @@ void check_copies(Trial& trial, const Subject& subject, int64_t size, Side side,
     std::ranges::fill(expected.bytes, 0);
     std::ranges::copy(sent.bytes, expected.bytes.begin() + starts[k]);
     const std::string what =
-        fmt::format("{} bytes from the host{} to byte {} and back", size, k == 1 ? ", within" : "", starts[k]);
+        fmt::format("{} from the host{} to byte {} and back, with the source overwritten on return",
+                    counted(size, "byte"), k == 1 ? ", within" : "", starts[k]);
     check_guard(trial, subject, what, fetched);
     trial.expect_same(subject, what, actual, expected);
   }

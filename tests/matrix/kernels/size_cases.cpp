@@ -59,11 +59,22 @@ Shape medium_lists(Random& random, int64_t count) {
   return shape_of_counts(counts);
 }
 
-constexpr std::pair<const char*, Shape (*)(Random&, int64_t)> kShapes[] = {
-    {"items", [](Random&, int64_t count) { return Shape{count}; }},
-    {"lists", many_lists},
-    {"giant_list", giant_among_short},
-    {"medium_lists", medium_lists}};
+// For state that one giant list leaves to the next, and for queues of the lists that take a block or more each. The
+// fixed lengths fill 48 KiB of shared memory.
+Shape long_lists(Random& random, int64_t count) {
+  Counts counts{count / 9, 6144, 6145, 12288, 12289, count / 7};
+  for (int64_t left = count - std::reduce(counts.begin(), counts.end()); left > 0; left -= counts.back()) {
+    counts.push_back(std::min(left, random.chance(0.125) ? random.between(4097, 20000) : random.between(513, 1500)));
+  }
+  return shape_of_counts(counts);
+}
+
+using MakeShape = Shape (*)(Random&, int64_t);
+
+constexpr std::pair<const char*, MakeShape> kShapes[] = {{"items", [](Random&, int64_t count) { return Shape{count}; }},
+                                                         {"lists", many_lists},
+                                                         {"giant_list", giant_among_short},
+                                                         {"medium_lists", medium_lists}};
 
 // Random items are slow to make, so they recur. The period is a prime, so an index that loses bits finds others.
 constexpr int64_t kPeriod = 131071;
@@ -172,6 +183,15 @@ void check_map(const Size& size) {
     program.results.push_back(program.gather(values, program.load(shared)));
     size.check("loads and gathers of " + dtype_name(dtype), map_call(program, {dtype, dtype}));
   }
+
+  if (size.count >= (1 << 20)) return;
+  Program wide(size.lists);
+  int sum = wide.position(SERRATE_OP_INDEX);
+  for (int k = 0; k < SERRATE_MAX_INPUTS; ++k) {
+    sum = wide.apply(SERRATE_OP_ADD, sum, wide.load(share(size.values(SERRATE_INT8, Values::awkward))));
+  }
+  wide.results = {sum};
+  compare(size.trial, "the most inputs", map_call(wide), Effort::once);
 }
 
 // A backend may run a large program another way, as the cuda plugin compiles it.
@@ -280,6 +300,10 @@ void check_reduce(const Size& size) {
     }
   }
   if (size.takes(2)) size.check("list + rank", reduce_call(list_plus_rank(size.lists), size.lists, SERRATE_REDUCE_SUM));
+  if (size.takes(3)) {
+    size.check("list + rank in other lists",
+               reduce_call(list_plus_rank(size.lists), Lists(Shape{size.length()}), SERRATE_REDUCE_SUM));
+  }
   Program count(size.lists);
   count.results = {count.convert(SERRATE_OP_CAST, SERRATE_INT64, count.load(share(size.flags(kNearlyAll))))};
   size.check("count of flags", reduce_call(count, size.lists, SERRATE_REDUCE_SUM));
@@ -388,6 +412,13 @@ void check_histogram(const Size& size) {
                    histogram_call(program, 100, 0, 100));
       }
     }
+    // With more bins, a backend may pack narrower counters.
+    int setting = type;
+    for (const int64_t bins : {1000, 10000, 100000}) {
+      if (!size.takes(setting++)) continue;
+      size.check(fmt::format("{} in one slot of {}", dtype_name(type), bins),
+                 histogram_call(loading(size.lists, {bunched}), bins, 0, static_cast<double>(bins)));
+    }
   }
 }
 
@@ -409,13 +440,14 @@ void check_bins(const Size& size) {
   }
 }
 
-void add_rung(const Rung& rung, const char* cell, const char* part, int shape, void (*check)(const Size&)) {
+void add_rung(const Rung& rung, const char* cell, const char* part, int shape, void (*check)(const Size&),
+              MakeShape other = nullptr) {
   const auto body = [=, &rung](Trial& trial) {
     const Counts past{4097 + 2 * trial.random.between(0, 2000)};
     int64_t turn = static_cast<int64_t>(trial.seed % std::size(kShapes)) + shape;
     for (const int64_t distance : rung.distances.empty() ? past : rung.distances) {
       const int64_t count = (int64_t{1} << rung.power) + distance;
-      check({trial, count, Lists(kShapes[shape].second(trial.random, count)),
+      check({trial, count, Lists((other != nullptr ? other : kShapes[shape].second)(trial.random, count)),
              rung.is_complete || trial.full ? std::nullopt : std::optional(turn++)});
     }
   };
@@ -436,6 +468,10 @@ const bool kRegistered = [] {
     add_rung(rung, "histogram", "items", 0, check_histogram);
     add_rung(rung, "histogram", "bins", 0, check_bins);
     if (rung.power == 21) add_rung(rung, "map", "operations", 0, check_operations);
+    if (rung.power != 24) continue;
+    add_rung(rung, "scan", "long_lists", 0, check_scan, long_lists);
+    add_rung(rung, "reduce", "long_lists", 0, check_reduce, long_lists);
+    add_rung(rung, "sort", "long_lists", 0, check_sort, long_lists);
   }
   return true;
 }();

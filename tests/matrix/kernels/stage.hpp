@@ -40,9 +40,9 @@ struct Placement {
   std::uint8_t unwritten = 0xa5;
 };
 
-/// Read as numbers of any type, the bytes beside are very high in the first and very low in the second. Guard pages
-/// align equal arrays alike, so the third does without.
-inline constexpr Placement kPlacements[] = {{Side::end, 0x7f}, {Side::start, 0xfe}, {std::nullopt, 0x7f}};
+/// Read as numbers of any type, the bytes beside are very high in the first, very low in the second, and in the third a
+/// valid index. Guard pages align equal arrays alike, so the third does without.
+inline constexpr Placement kPlacements[] = {{Side::end, 0x7f}, {Side::start, 0xfe}, {std::nullopt, 0}};
 
 class Stage {
  public:

@@ -36,6 +36,7 @@ endforeach()
 list(TRANSFORM modules PREPEND tests/python/)
 serrate_add_pytest(python.long -m long ${modules})
 set_tests_properties(python.long PROPERTIES LABELS long TIMEOUT 3600)
+set_tests_properties(python.aarch64 PROPERTIES LABELS long TIMEOUT 10800 SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 # Every test in this one needs the test data.
 set_tests_properties(python.events PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 if(TARGET serrate_python)

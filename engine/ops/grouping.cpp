@@ -81,7 +81,10 @@ struct Transposed {
     const std::array of_groups{shape->spread(outer.starts()), shape->ranks()};
     if (outer.count().known() != 1) materialize(of_groups);
     Buffer list = pad(outer, std::nullopt);
-    if (groups.lists->total().get() == source.lists->total().get()) return list;
+    if (groups.lists->total().get() == source.lists->total().get()) {
+      // One group of equal lists is a regular array, whose columns a backend may reduce row by row.
+      return outer.count().known() == 1 ? pad(outer, shape->total().get()) : list;
+    }
     const Buffer exists = order < gather(source.lists->stops(), list);
     // A short group is summed from left to right, so absent items change no bit.
     if (may_pad && has_only_numbers(source.content) && !first_true(outer.counts() > sdk::kShortList)) {

@@ -1,8 +1,8 @@
 serrate_require(TBB ${SERRATE_LOWEST_TBB} libtbb-dev)
 
 serrate_add_plugin(cpu
-  code.cpp compact.cpp context.cpp counting.cpp histogram.cpp itemwise.cpp machine.cpp plugin.cpp pool.cpp ranges.cpp reduce.cpp
-  scan.cpp sort.cpp variants.cpp)
+  code.cpp columns.cpp compact.cpp context.cpp counting.cpp histogram.cpp itemwise.cpp machine.cpp partials.cpp
+  plugin.cpp pool.cpp ranges.cpp reduce.cpp scan.cpp sort.cpp variants.cpp)
 target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb serrate_resources)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O2, GCC otherwise leaves scalar every loop whose length it does not know.

@@ -34,7 +34,8 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
   if (uses_lists_) add_step(loops.mark_lists, 0, {});
   for (int value = 0; value < program.instruction_count; ++value) {
     homes_[value] = {Home::Kind::tile, plan.slot[value]};
-    if (!is_absorbed_[value]) translate(value, plan.bits_show[value]);
+    const bool is_unread_index = program.instructions[value].op == SERRATE_OP_INDEX && plan.last_use[value] == value;
+    if (!is_absorbed_[value] && !is_unread_index) translate(value, plan.bits_show[value]);
   }
   for (int r = 0; r < program.result_count; ++r) {
     const int value = program.results[r];

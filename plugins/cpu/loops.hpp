@@ -93,6 +93,9 @@ struct Reducer {
   void (*lists)(const Run& run, const int64_t* offsets, int64_t count, void* output);
   /// Reduces part of a long list that starts on a chunk, leaving a NaN as the hardware gave it.
   Partial (*piece)(const Run& run);
+  /// Takes each value into a result of its own, which starts afresh at step 0. MIN to ARGMAX note the step at which
+  /// each best value came, or -1.
+  void (*across)(const Run& run, void* results, std::int32_t* steps, std::int32_t step) = nullptr;
   /// Null, or the results of kStreams whole lists at once. None has absent items or more than kLongestPiece.
   void (*pieces)(const Run* runs, Partial* results) = nullptr;
 };

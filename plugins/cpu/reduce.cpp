@@ -4,10 +4,11 @@
 #include <cstring>
 #include <serrate/sdk/fold.hpp>
 
+#include "columns.hpp"
 #include "counting.hpp"
-#include "kernels.hpp"
 #include "lists.hpp"
 #include "machine.hpp"
+#include "partials.hpp"
 
 namespace serrate::cpu {
 namespace {
@@ -19,58 +20,17 @@ static_assert(kSmallestTile <= kLargestTile && std::has_single_bit<unsigned>(sdk
 constexpr int64_t kTasksPerThread = 64;
 constexpr int64_t kMostMergedTasks = 16;
 
-// These two join the partial results of one list, which arrive in order.
-template <class Fold>
-struct Total {
-  using T = typename Fold::Value;
-  sdk::PairTree<Fold> tree;
-
-  void add(Partial part, int64_t /*first_rank*/) { tree.add(sdk::from_word<T>(part.word)); }
-  Partial result() const { return {sdk::to_word(sdk::settle(tree.result())), 0}; }
-};
-
-template <class T, bool Largest>
-struct Best {
-  sdk::Extreme<T, Largest> best;
-
-  void add(Partial part, int64_t first_rank) {
-    if (part.rank >= 0) best.merge(sdk::from_word<T>(part.word), first_rank + part.rank);
-  }
-  Partial result() const { return {sdk::to_word(best.value), best.rank}; }
-};
-
-// Joins part(range) for consecutive ranges of `step` items.
-using Join = Partial (*)(Range items, int64_t step, const std::function<Partial(Range)>& part);
-
-template <class Joiner>
-Partial join_with(Range items, int64_t step, const std::function<Partial(Range)>& part) {
-  Joiner joiner;
-  for (int64_t begin = items.begin; begin < items.end; begin += step) {
-    joiner.add(part({begin, std::min(begin + step, items.end)}), begin - items.begin);
-  }
-  return joiner.result();
-}
-
-template <class T>
-Join choose_join(int reducer) {
-  if (reducer == SERRATE_REDUCE_SUM) return join_with<Total<sdk::Sum<T>>>;
-  if (reducer == SERRATE_REDUCE_PRODUCT) return join_with<Total<sdk::Product<T>>>;
-  const bool largest = reducer == SERRATE_REDUCE_MAX || reducer == SERRATE_REDUCE_ARGMAX;
-  return largest ? join_with<Best<T, true>> : join_with<Best<T, false>>;
-}
-
 class Reduction {
  public:
-  Reduction(Context& context, const serrate_reduce_args& args, Join join)
+  Reduction(Context& context, const serrate_reduce_args& args)
       : context_(context),
         args_(args),
         flags_(counted_flags(args)),
         code_(context.loops, flags_ ? *flags_ : *args.program, nullptr, kSmallestTile),
         lists_(args.lists, args.program->length),
         reducer_(flags_ ? kFlagCounter : context.loops.reducer(args.reducer, result_type(*args.program))),
-        join_(join),
-        gives_rank_(args.reducer >= SERRATE_REDUCE_ARGMIN),
-        dtype_(gives_rank_ ? SERRATE_INT64 : result_type(*args.program)) {}
+        join_(choose_join(args)),
+        dtype_(output_type(args)) {}
 
   void run() {
     Giants giants(context_, lists_);
@@ -81,15 +41,10 @@ class Reduction {
       Machine machine(code_, context_.pool);
       while (const auto task = tasks.next()) reduce_lists(machine, lists_.starting_in(*task), giants);
     });
-    for (const int64_t list : giants.lists()) write(list, reduce_giant(lists_.items(list)));
+    for (const int64_t list : giants.lists()) write_result(args_, list, reduce_giant(lists_.items(list)));
   }
 
  private:
-  void write(int64_t list, Partial result) const {
-    sdk::store_word(args_.output, dtype_, list, gives_rank_ ? sdk::to_word(result.rank) : result.word);
-    if (args_.found != nullptr) args_.found[list] = result.rank >= 0 ? 1 : 0;
-  }
-
   // For lists that the machine's tile holds whole.
   void write_found(const Machine& machine, Range own) const {
     const auto compare_neighbours = [this](const int64_t* before, Range lists) {
@@ -128,7 +83,7 @@ class Reduction {
       }
       if (stop == list) {
         const Range items = lists_.items(list);
-        if (!giants.set_aside(list, items.size())) write(list, reduce_long(machine, items));
+        if (!giants.set_aside(list, items.size())) write_result(args_, list, reduce_long(machine, items));
         ++list;
         continue;
       }
@@ -164,7 +119,7 @@ class Reduction {
     }
     Partial results[kStreams];
     reducer_.pieces(runs, results);
-    for (int k = 0; k < kStreams; ++k) write(first + k, results[k]);
+    for (int k = 0; k < kStreams; ++k) write_result(args_, first + k, results[k]);
     return true;
   }
 
@@ -206,7 +161,6 @@ class Reduction {
   Lists lists_;
   Reducer reducer_;
   Join join_;
-  bool gives_rank_;
   int dtype_;
 };
 
@@ -246,11 +200,7 @@ void reduce(Context& context, const serrate_reduce_args& args) {
   if (args.reducer == SERRATE_REDUCE_COMPLEX_PRODUCT) {
     return type == SERRATE_FLOAT32 ? multiply_complex<float>(context, args) : multiply_complex<double>(context, args);
   }
-  const auto choose = type == SERRATE_INT64     ? choose_join<int64_t>
-                      : type == SERRATE_UINT64  ? choose_join<uint64_t>
-                      : type == SERRATE_FLOAT32 ? choose_join<float>
-                                                : choose_join<double>;
-  Reduction(context, args, choose(args.reducer)).run();
+  if (!reduce_columns(context, args)) Reduction(context, args).run();
 }
 
 }  // namespace serrate::cpu

@@ -191,6 +191,16 @@ struct Folding {
     return {sdk::to_word(tree.result()), 0};
   }
 
+  static void across(const Run& run, void* results, std::int32_t* /*steps*/, std::int32_t step) {
+    const T* items = Folding(run).values;
+    auto* totals = static_cast<T*>(results);
+    const int count = run.count;
+    SERRATE_INDEPENDENT
+    for (int i = 0; i < count; ++i) {
+      totals[i] = sdk::settle(Fold::combine(step == 0 ? Fold::identity() : totals[i], items[i]));
+    }
+  }
+
   T alone(int64_t start, int64_t count) const {
     if (count > sdk::kShortList) return sdk::settle(sdk::from_word<T>(along(start, count).word));
     T total = Fold::identity();
@@ -318,6 +328,26 @@ struct Extremum {
     return {sdk::to_word(items[rank]), rank};
   }
 
+  static void across(const Run& run, void* results, std::int32_t* steps, std::int32_t step) {
+    const auto* items = static_cast<const T*>(run.values);
+    const std::uint8_t* flags = run.present;
+    auto* best = static_cast<T*>(results);
+    const int count = run.count;
+    for (int i = 0; step == 0 && i < count; ++i) {
+      best[i] = Best::far_end();
+      steps[i] = -1;
+    }
+    SERRATE_INDEPENDENT
+    for (int i = 0; i < count; ++i) {
+      const T item = items[i];
+      const T held = best[i];
+      const std::int32_t since = steps[i];
+      const bool wins = ((since < 0) | Best::beats(item, held)) & (flags == nullptr || flags[i] != 0);
+      best[i] = wins ? item : held;
+      steps[i] = wins ? step : since;
+    }
+  }
+
   Output alone(int64_t start, int64_t count) const {
     const Partial best = along(start, count);
     return sdk::from_word<Output>(GivesRank ? sdk::to_word(best.rank) : best.word);
@@ -393,10 +423,11 @@ void sum_integer_lists(const Run& run, const int64_t* offsets, int64_t count, vo
 }
 
 template <class Rule>
-constexpr Reducer kReducer = {reduce_lists<Rule>, reduce_piece<Rule>};
+constexpr Reducer kReducer = {reduce_lists<Rule>, reduce_piece<Rule>, Rule::across};
 
 template <class Fold>
-constexpr Reducer kFolder = {reduce_lists<Folding<Fold>>, reduce_piece<Folding<Fold>>, Folding<Fold>::pieces};
+constexpr Reducer kFolder = {reduce_lists<Folding<Fold>>, reduce_piece<Folding<Fold>>, Folding<Fold>::across,
+                             Folding<Fold>::pieces};
 
 template <class T>
 Reducer choose_for_type(int reducer) {
@@ -406,7 +437,9 @@ Reducer choose_for_type(int reducer) {
       if constexpr (sdk::kIsFloat<T>) {
         return kFolder<sdk::Sum<T>>;
       } else {
-        return {sum_integer_lists, kFolder<sdk::Sum<Wrapping>>.piece, kFolder<sdk::Sum<Wrapping>>.pieces};
+        Reducer sum = kFolder<sdk::Sum<Wrapping>>;
+        sum.lists = sum_integer_lists;
+        return sum;
       }
     case SERRATE_REDUCE_PRODUCT:
       return kFolder<sdk::Product<Wrapping>>;

@@ -77,6 +77,41 @@ void check_long_neighbours(Trial& trial) {
   check_reduce(trial, Lists(shape_of_counts(counts)));
 }
 
+// The columns of a matrix that is stored by rows, which a backend may take row by row.
+void check_columns(Trial& trial) {
+  constexpr std::pair<int64_t, int64_t> kSizes[] = {{1, 4200}, {3, 9000},  {64, 70},  {65, 70},    {70, 4100},
+                                                    {513, 9},  {530, 200}, {3000, 2}, {600, 1030}, {270001, 2}};
+  for (const auto& [rows, columns] : kSizes) {
+    const Lists lists(shape_of_counts(std::vector(columns, rows)));
+    const SharedColumn flags = share(make_flags(trial.random, lists.length, trial.random.chance(0.5) ? 0.7 : 0.002));
+    for (int k = SERRATE_REDUCE_SUM; k <= SERRATE_REDUCE_ARGMAX; ++k) {
+      const auto reducer = static_cast<serrate_reducer>(k);
+      for (const serrate_dtype type : kNumberTypes) {
+        if (!is_sampled(trial, lists) && (reducer != SERRATE_REDUCE_SUM || type != SERRATE_FLOAT32)) continue;
+        const Values plain = k == SERRATE_REDUCE_SUM       ? Values::ordinary
+                             : k == SERRATE_REDUCE_PRODUCT ? Values::factors
+                                                           : Values::ties;
+        // An input that ends early gives zeros from there on.
+        const SharedColumn matrix =
+            share(make_values(trial.random, type, lists.length - (trial.random.chance(0.2) ? columns : 0),
+                              trial.random.chance(0.2) ? Values::awkward : plain));
+        Program program(lists);
+        const int rank = program.position(SERRATE_OP_RANK);
+        const int list = program.position(SERRATE_OP_LIST);
+        const int stored =
+            program.apply(SERRATE_OP_ADD, program.apply(SERRATE_OP_MULTIPLY, rank, program.integer(columns)), list);
+        program.results = {program.gather(matrix, stored)};
+        // All are present, or some items, rows or columns, or some in the lists' own order.
+        const int by = static_cast<int>(trial.random.between(-3, 3));
+        if (by >= 0)
+          program.present = by == 3 ? program.load(flags) : program.gather(flags, std::array{stored, rank, list}[by]);
+        compare(trial, fmt::format("{} of {} rows of {} {}", reducer_text(k), rows, columns, dtype_name(type)),
+                reduce_call(program, lists, reducer, reducer >= SERRATE_REDUCE_MIN && trial.random.chance(0.7)));
+      }
+    }
+  }
+}
+
 // So long that a backend may take them in several runs, between which it can be cancelled.
 void check_giant_complex_products(Trial& trial) {
   const Lists lists(shape_of_counts({3, (1 << 22) + 1, 0, 1 << 19, (1 << 19) + 1, 5}));
@@ -211,6 +246,7 @@ const bool kRegistered = add_shape_cases("reduce", check_reduce) && add_shape_ca
                          add_shape_cases("compact", check_compact) && add_shape_cases("sort", check_sort) &&
                          add_shape_cases("search", check_search) &&
                          add_case({.cell = "reduce", .part = "long_neighbours", .body = check_long_neighbours}) &&
+                         add_case({.cell = "reduce", .part = "columns", .body = check_columns}) &&
                          add_case({.cell = "reduce", .part = "giant_complex", .body = check_giant_complex_products}) &&
                          add_case({.cell = "sort", .part = "key_ranges", .body = check_key_ranges}) &&
                          add_case({.cell = "sort", .part = "nearly_sorted", .body = check_nearly_sorted}) &&

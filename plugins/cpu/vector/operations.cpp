@@ -18,6 +18,10 @@ template <class Op, class T, class... In>
 SERRATE_FN void block_with_rare_path(T* __restrict out, const In*... in) {
   Signed<T> rare = 0;
   SERRATE_INDEPENDENT
+#if defined(__AVX512F__) && !defined(__clang__)
+  // A function's steps wait for each other, so those of all the block's vectors are interleaved: see CMakeLists.txt.
+#pragma GCC unroll 8
+#endif
   for (int i = 0; i < kBlock; ++i) {
     out[i] = sdk::canonical(Op::common(in[i]...));
     rare |= Op::is_common(in[i]...) ? 0 : -1;

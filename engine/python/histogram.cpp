@@ -2,6 +2,7 @@
 #include <serrate/hist.hpp>
 #include <serrate/total.hpp>
 
+#include "ops/histogram/bins.hpp"
 #include "python/convert.hpp"
 
 namespace serrate::python {
@@ -22,22 +23,8 @@ std::vector<T> items_of(nb::handle ndarray) {
 }
 
 const Histogram& filled(const Histogram& histogram) {
-  work([&histogram] { histogram.state(); });
+  work([&histogram] { HistogramBins::fill({&histogram, 1}); });
   return histogram;
-}
-
-// Its counts or its variances, between those of its flows.
-nb::object with_flows(const Histogram& histogram, std::vector<double> (Histogram::*read)() const) {
-  const std::vector<std::int64_t>& state = filled(histogram).state();
-  const auto slot = std::ssize(state) / (std::ssize(histogram.edges()) + 1);
-  std::vector<std::int64_t> ends(4 * slot);
-  std::copy(state.begin(), state.begin() + slot, ends.begin() + slot);
-  std::copy(state.end() - slot, state.end(), ends.begin() + 2 * slot);
-  const auto flows = (Histogram::from_state({0, 1, 2}, histogram.is_weighted(), std::move(ends)).*read)();
-  std::vector<double> numbers = (histogram.*read)();
-  numbers.insert(numbers.begin(), flows.front());
-  numbers.push_back(flows.back());
-  return ndarray_of(std::move(numbers));
 }
 
 void define_total(nb::module_& module) {
@@ -112,9 +99,9 @@ void define_histogram(nb::module_& module) {
       "edges", [](const Histogram& self) { return ndarray_of(self.edges()); }, "One more than there are bins.");
   type.def_prop_ro("is_weighted", &Histogram::is_weighted, "Whether it was filled with weights.");
   type.def("_sums", [](const Histogram& self) {
-    return self.is_weighted() ? with_flows(self, &Histogram::counts) : ndarray_of(filled(self).state());
+    return self.is_weighted() ? ndarray_of(HistogramBins::sums_of(filled(self))) : ndarray_of(filled(self).state());
   });
-  type.def("_squares", [](const Histogram& self) { return with_flows(self, &Histogram::variances); });
+  type.def("_squares", [](const Histogram& self) { return ndarray_of(HistogramBins::sums_of(filled(self), true)); });
   type.def(
       "__add__", [](const Histogram& self, const Histogram& other) { return work([&] { return self + other; }); },
       nb::is_operator());

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "ops/histogram/bins.hpp"
 #include "ops/table/operation.hpp"
 #include "query/operators.hpp"
 #include "query/parser.hpp"
@@ -38,7 +39,7 @@ std::size_t check_size(const Object& object, int nesting = 0) {
 
 void compute_now(const Object& object) {
   if (const auto* array = object.get_if<Array>()) materialize(*array);
-  if (const auto* histogram = object.get_if<Histogram>()) histogram->state();
+  if (const auto* histogram = object.get_if<Histogram>()) HistogramBins::fill({histogram, 1});
   for (const Object& item : object.items()) compute_now(item);
 }
 

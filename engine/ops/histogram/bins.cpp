@@ -18,21 +18,14 @@ void carry(std::span<int64_t> slots) {
   }
 }
 
+std::size_t slot_count(const Histogram& histogram) { return histogram.edges().size() + 1; }
+
 // Very many weights give several outputs, end to end.
-std::vector<int64_t> slots_from(const HostItems& outputs, const Histogram& histogram) {
-  const auto* words = outputs.as<int64_t>();
-  if (!histogram.is_weighted()) return {words, words + outputs.length};
-  const int64_t size = (std::ssize(histogram.edges()) + 1) * SERRATE_WEIGHT_LIMBS;
-  std::vector<int64_t> total;
-  total.reserve(size);
-  // Each slot is carried while it is in the cache.
-  for (int64_t start = 0; start < size; start += SERRATE_WEIGHT_LIMBS) {
-    total.insert(total.end(), words + start, words + start + SERRATE_WEIGHT_LIMBS);
-    carry(std::span(total).last(SERRATE_WEIGHT_LIMBS));
-  }
-  for (int64_t start = size; start < outputs.length; start += size) {
+std::vector<int64_t> add_outputs(std::span<const int64_t> outputs, std::size_t size) {
+  std::vector<int64_t> total(size);
+  for (std::size_t start = 0; start < outputs.size(); start += size) {
     // Limbs that have been carried leave room for a whole output.
-    std::transform(total.begin(), total.end(), words + start, total.begin(), std::plus());
+    std::ranges::transform(total, outputs.subspan(start), total.begin(), std::plus());
     carry(total);
   }
   return total;
@@ -40,7 +33,7 @@ std::vector<int64_t> slots_from(const HostItems& outputs, const Histogram& histo
 
 }  // namespace
 
-HistogramBins::HistogramBins(std::vector<int64_t> slots, bool weighted) : slots_(std::move(slots)), is_filled_(true) {
+HistogramBins::HistogramBins(std::vector<int64_t> slots, bool weighted) : slots_(std::move(slots)) {
   if (weighted) carry(slots_);
 }
 
@@ -66,14 +59,48 @@ void HistogramBins::fill(std::span<const Histogram> histograms) {
   if (outputs.empty()) return;
   const std::vector<HostItems> items = read(outputs);
   for (std::size_t k = 0; k < unread.size(); ++k) {
-    std::vector<int64_t> slots = slots_from(items[k], *unread[k]);
+    const std::span words(items[k].as<int64_t>(), items[k].length);
+    const std::size_t size = slot_count(*unread[k]) * SERRATE_WEIGHT_LIMBS;
     HistogramBins& bins = *unread[k]->bins_;
     const std::scoped_lock lock(bins.mutex_);
-    if (bins.is_filled_) continue;
-    bins.slots_ = std::move(slots);
+    if (!bins.output_) continue;
+    if (!unread[k]->is_weighted()) {
+      bins.slots_.assign(words.begin(), words.end());
+    } else if (words.size() == size) {
+      bins.weights_.emplace(words);
+    } else {
+      bins.slots_ = add_outputs(words, size);
+    }
     bins.output_ = {};
-    bins.is_filled_ = true;
   }
+}
+
+const std::vector<int64_t>& HistogramBins::slots_of(const Histogram& histogram) {
+  fill({&histogram, 1});
+  HistogramBins& bins = *histogram.bins_;
+  const std::scoped_lock lock(bins.mutex_);
+  if (bins.weights_ && bins.slots_.empty()) {
+    bins.slots_ = bins.weights_->whole_slots();
+    carry(bins.slots_);
+  }
+  return bins.slots_;
+}
+
+const WeightSums& HistogramBins::weights_of(const Histogram& histogram) {
+  fill({&histogram, 1});
+  HistogramBins& bins = *histogram.bins_;
+  const std::scoped_lock lock(bins.mutex_);
+  return bins.weights_ ? *bins.weights_ : bins.weights_.emplace(bins.slots_);
+}
+
+std::vector<double> HistogramBins::sums_of(const Histogram& histogram, bool of_squares) {
+  if (!histogram.is_weighted()) return {slots_of(histogram).begin(), slots_of(histogram).end()};
+  const WeightSums& weights = weights_of(histogram);
+  std::vector<double> sums(slot_count(histogram));
+  for (std::size_t slot = 0; slot < sums.size(); ++slot) {
+    sums[slot] = of_squares ? weights.sum_of_squares(slot) : weights.sum(slot);
+  }
+  return sums;
 }
 
 }  // namespace serrate

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 #include <serrate/histogram.hpp>
 
+#include "ops/histogram/weight_sums.hpp"
 #include "runtime/graph/buffer.hpp"
 
 namespace serrate {
@@ -21,18 +21,24 @@ class HistogramBins {
   /// Fills the histograms in one plan, and brings them to the host in one wait.
   static void fill(std::span<const Histogram> histograms);
 
+  // These three fill the histogram first.
+
+  /// As the kernel gives them, with carries applied.
+  static const std::vector<std::int64_t>& slots_of(const Histogram& histogram);
+  /// Only for a weighted histogram.
+  static const WeightSums& weights_of(const Histogram& histogram);
+  /// The count or the sum of weights in each slot, or the sum of their squares.
+  static std::vector<double> sums_of(const Histogram& histogram, bool of_squares = false);
+
   explicit HistogramBins(Buffer output) : output_(std::move(output)) {}
   HistogramBins(std::vector<std::int64_t> slots, bool weighted);
-
-  bool is_filled() const { return is_filled_; }
-  /// Only once filled. As the kernel gives them, with carries applied.
-  const std::vector<std::int64_t>& slots() const { return slots_; }
 
  private:
   std::mutex mutex_;
   Buffer output_;
+  // With weights, a filled histogram has at least one of these, and makes the other when it is asked for.
   std::vector<std::int64_t> slots_;
-  std::atomic<bool> is_filled_{false};
+  std::optional<WeightSums> weights_;
 };
 
 }  // namespace serrate

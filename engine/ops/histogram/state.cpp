@@ -1,12 +1,9 @@
 // Reading and adding histograms.
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <serrate/sdk/boundary.hpp>
 #include <serrate/sdk/histogram.hpp>
 
 #include "ops/histogram/bins.hpp"
-#include "ops/histogram/exact_sum.hpp"
 
 namespace serrate {
 namespace {
@@ -14,7 +11,8 @@ namespace {
 using std::int64_t;
 
 constexpr int64_t kLimbs = SERRATE_WEIGHT_LIMBS;
-constexpr int kSumExponent = -1074;
+
+std::vector<double> without_flows(const std::vector<double>& slots) { return {slots.begin() + 1, slots.end() - 1}; }
 
 }  // namespace
 
@@ -31,45 +29,18 @@ Histogram Histogram::from_state(std::vector<double> edges, bool weighted, std::v
   return {std::move(edges), weighted, std::move(state)};
 }
 
-const std::vector<int64_t>& Histogram::state() const {
-  if (!bins_->is_filled()) HistogramBins::fill({this, 1});
-  return bins_->slots();
-}
+const std::vector<int64_t>& Histogram::state() const { return HistogramBins::slots_of(*this); }
 
 bool Histogram::operator==(const Histogram& other) const {
   return edges_ == other.edges_ && weighted_ == other.weighted_ && state() == other.state();
 }
 
 double Histogram::sum(std::size_t slot) const {
-  if (!weighted_) return static_cast<double>(state()[slot]);
-  const sdk::DefaultFloatMode mode;
-  const auto limbs = std::span(state()).subspan(slot * kLimbs, kLimbs);
-  const bool up = limbs[sdk::kPositiveInfinityLimb] != 0;
-  const bool down = limbs[sdk::kNegativeInfinityLimb] != 0;
-  if (limbs[sdk::kNanLimb] != 0 || (up && down)) return sdk::canonical_nan<double>();
-  if (up || down) return up ? HUGE_VAL : -HUGE_VAL;
-  return round_limbs(limbs.subspan(sdk::kSumLimb, sdk::kSumLimbs), kSumExponent);
+  return weighted_ ? HistogramBins::weights_of(*this).sum(slot) : static_cast<double>(state()[slot]);
 }
 
-std::vector<double> Histogram::counts() const {
-  std::vector<double> counts;
-  for (std::size_t slot = 1; slot < edges_.size(); ++slot) counts.push_back(sum(slot));
-  return counts;
-}
-
-std::vector<double> Histogram::variances() const {
-  if (!weighted_) return counts();
-  const sdk::DefaultFloatMode mode;
-  std::vector<double> variances;
-  for (std::size_t slot = 1; slot < edges_.size(); ++slot) {
-    const auto limbs = std::span(state()).subspan(slot * kLimbs, kLimbs);
-    const bool infinite = limbs[sdk::kPositiveInfinityLimb] != 0 || limbs[sdk::kNegativeInfinityLimb] != 0;
-    variances.push_back(limbs[sdk::kNanLimb] != 0 ? sdk::canonical_nan<double>()
-                        : infinite                ? HUGE_VAL
-                                                  : round_limbs(limbs.subspan(sdk::kSquareLimb), 2 * kSumExponent));
-  }
-  return variances;
-}
+std::vector<double> Histogram::counts() const { return without_flows(HistogramBins::sums_of(*this)); }
+std::vector<double> Histogram::variances() const { return without_flows(HistogramBins::sums_of(*this, true)); }
 
 double Histogram::underflow() const { return sum(0); }
 double Histogram::overflow() const { return sum(edges_.size()); }

@@ -23,19 +23,42 @@ bool is_float_sum(const serrate_instruction& instruction) {
          (instruction.type == SERRATE_FLOAT32 || instruction.type == SERRATE_FLOAT64);
 }
 
+// Whether the result has the bits of the operand.
+bool relabels(const serrate_instruction& instruction) {
+  const auto is_integer = [](int type) { return type == SERRATE_INT64 || type == SERRATE_UINT64; };
+  if (instruction.op == SERRATE_OP_CAST) return is_integer(instruction.type) && is_integer(instruction.operand_type);
+  return instruction.op == SERRATE_OP_BITS &&
+         (instruction.type == SERRATE_FLOAT64 || instruction.operand_type == SERRATE_FLOAT64);
+}
+
+// For a gather at INDEX plus a constant, that constant.
+std::optional<int64_t> shift_of(const serrate_program& program, const serrate_instruction& gather) {
+  if (gather.op != SERRATE_OP_GATHER) return std::nullopt;
+  const serrate_instruction& index = program.instructions[gather.a];
+  if (index.op == SERRATE_OP_INDEX) return 0;
+  if (index.op != SERRATE_OP_ADD && index.op != SERRATE_OP_SUBTRACT) return std::nullopt;
+  const serrate_instruction& constant = program.instructions[index.b];
+  if (program.instructions[index.a].op != SERRATE_OP_INDEX || constant.op != SERRATE_OP_CONSTANT) return std::nullopt;
+  const auto amount = sdk::from_word<int64_t>(constant.immediate);
+  // Positions then cannot overflow.
+  if (amount != static_cast<std::int32_t>(amount)) return std::nullopt;
+  return index.op == SERRATE_OP_ADD ? amount : -amount;
+}
+
 }  // namespace
 
 Code::Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs, int smallest_tile)
     : loops_(loops), program_(program), register_count_(program.instruction_count) {
   sdk::Plan plan(program);
   absorb_products(plan);
+  skip_needless_steps(plan);
+  plan.assign_slots(program);
   home_counts_[static_cast<int>(Home::Kind::tile)] = plan.slot_count;
   uses_lists_ = plan.uses_lists;
   if (uses_lists_) add_step(loops.mark_lists, 0, {});
   for (int value = 0; value < program.instruction_count; ++value) {
     homes_[value] = {Home::Kind::tile, plan.slot[value]};
-    const bool is_unread_index = program.instructions[value].op == SERRATE_OP_INDEX && plan.last_use[value] == value;
-    if (!is_absorbed_[value] && !is_unread_index) translate(value, plan.bits_show[value]);
+    if (!is_absorbed_[value] && !is_needless_[value]) translate(value, plan.bits_show[value]);
   }
   for (int r = 0; r < program.result_count; ++r) {
     const int value = program.results[r];
@@ -49,6 +72,8 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
 }
 
 void Code::suit_streaming() {
+  const auto is_plain = [this](const View& view) { return view.shift == 0 && view.length >= program_.length; };
+  if (!std::all_of(views_, views_ + view_count_, is_plain)) return;
   if (step_count_ <= kShortProgram && !uses_lists_ && home_counts_[static_cast<int>(Home::Kind::located)] == 0) {
     tile_ = kStreamedTile;
     has_quick_tiles_ = true;
@@ -72,7 +97,28 @@ void Code::absorb_products(sdk::Plan& plan) {
       }
     }
   }
-  if (is_absorbed_.any()) plan.assign_slots(program_);
+}
+
+// A value that relabels another takes no step, and nor does a position that only shifted views read.
+void Code::skip_needless_steps(sdk::Plan& plan) {
+  std::bitset<SERRATE_MAX_INSTRUCTIONS> is_read;
+  for (int value = program_.instruction_count - 1; value >= 0; --value) {
+    const serrate_instruction& instruction = program_.instructions[value];
+    if (relabels(instruction)) {
+      plan.last_use[instruction.a] = std::max(plan.last_use[instruction.a], plan.last_use[value]);
+    }
+    const bool is_position =
+        instruction.op == SERRATE_OP_INDEX || instruction.op == SERRATE_OP_ADD || instruction.op == SERRATE_OP_SUBTRACT;
+    is_needless_[value] = is_position && !is_read[value] && plan.last_use[value] < program_.instruction_count;
+    if (is_needless_[value] || shift_of(program_, instruction)) continue;
+    for (int which = 0; which < sdk::operand_count(instruction.op); ++which)
+      is_read.set(sdk::operand(instruction, which));
+  }
+  for (int value = 0; value < program_.instruction_count; ++value) {
+    const serrate_instruction& instruction = program_.instructions[value];
+    holder_[value] = relabels(instruction) ? holder_[instruction.a] : value;
+    if (relabels(instruction)) is_needless_.set(value);
+  }
 }
 
 void Code::translate(int value, bool bits_show) {
@@ -90,11 +136,12 @@ void Code::translate(int value, bool bits_show) {
       add_step(loops_.rank, value, {});
       return;
     case SERRATE_OP_LOAD:
-      return translate_load(value, program_.inputs[instruction.immediate]);
+      return translate_load(value, program_.inputs[instruction.immediate], 0);
     case SERRATE_OP_GATHER: {
       const serrate_input& input = program_.inputs[instruction.immediate];
+      if (const auto shift = shift_of(program_, instruction)) return translate_load(value, input, *shift);
       const Gatherer gatherer = loops_.gather(input.dtype);
-      const int located = locate(instruction.a, input.length, gatherer.uses_windows);
+      const int located = locate(holder_[instruction.a], input.length, gatherer.uses_windows);
       if (is_constant(instruction.a)) make_constant(value);
       Step& step = add_step(gatherer.run, value, {instruction.a, located}, is_constant(value));
       step.data = input.data;
@@ -138,12 +185,12 @@ void Code::make_constant(int value) {
 }
 
 // A view is filled before the first step, so it cannot share its memory with other values as a step's result does.
-void Code::translate_load(int value, const serrate_input& input) {
+void Code::translate_load(int value, const serrate_input& input, int64_t shift) {
   const bool in_place = input.dtype != SERRATE_BOOL && input.dtype == sdk::value_type(input.dtype);
   const int place = in_place ? value : add_register(Home::Kind::tile);
   if (in_place) homes_[value].number = home_counts_[static_cast<int>(Home::Kind::tile)]++;
   views_[view_count_++] = {static_cast<std::uint16_t>(place), static_cast<std::uint16_t>(sdk::item_size(input.dtype)),
-                           static_cast<const std::byte*>(input.data)};
+                           static_cast<const std::byte*>(input.data), shift, input.length};
   if (!in_place) add_step(loops_.widen(input.dtype), value, {place});
 }
 
@@ -167,7 +214,7 @@ int Code::locate(int index, int64_t length, bool uses_windows) {
 
 // Returns a register that holds a whole tile of the value, in that dtype.
 int Code::deliver(int value, int dtype) {
-  if (dtype == program_.instructions[value].type && !is_constant(value)) return value;
+  if (dtype == program_.instructions[value].type && !is_constant(value)) return holder_[value];
   const int place = add_register(Home::Kind::tile);
   add_step(loops_.shorten(dtype), place, {value});
   return place;
@@ -175,6 +222,7 @@ int Code::deliver(int value, int dtype) {
 
 int Code::add_register(Home::Kind kind) {
   homes_[register_count_] = {kind, static_cast<std::uint16_t>(home_counts_[static_cast<int>(kind)]++)};
+  holder_[register_count_] = register_count_;
   return register_count_++;
 }
 
@@ -183,7 +231,7 @@ Step& Code::add_step(StepFunction run, int out, std::initializer_list<int> in, b
   step = {.run = run, .out = static_cast<std::uint16_t>(out)};
   int which = 0;
   for (const int place : in) {
-    step.in[which] = static_cast<std::uint16_t>(place);
+    step.in[which] = holder_[place];
     step.stride[which++] = is_constant(place) ? 0 : kBlock;
   }
   return step;

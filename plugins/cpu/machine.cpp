@@ -97,14 +97,17 @@ void Machine::run(int64_t begin, int count) {
   const int64_t padded = frame_.blocks * kBlock;
   const int64_t left = code_.program_.length - begin;
   for (const Code::View& view : std::span(code_.views_, code_.view_count_)) {
-    const std::byte* first = view.data + begin * view.item_size;
-    if (padded + kOverhang <= left) {
-      frame_.at[view.place] = const_cast<std::byte*>(first);
-    } else {
-      std::byte* copy = frame_.at[view.place] = home(view.place);
-      std::memcpy(copy, first, left * view.item_size);
-      std::memset(copy + left * view.item_size, 0, (padded + kOverhang - left) * view.item_size);
+    const Range wanted{begin + view.shift, begin + view.shift + padded + kOverhang};
+    if (wanted.begin >= 0 && wanted.end <= view.length) {
+      frame_.at[view.place] = const_cast<std::byte*>(view.data) + wanted.begin * view.item_size;
+      continue;
     }
+    std::byte* copy = frame_.at[view.place] = home(view.place);
+    std::memset(copy, 0, wanted.size() * view.item_size);
+    const Range there{std::max<int64_t>(wanted.begin, 0), std::min(wanted.end, view.length)};
+    if (there.size() <= 0) continue;
+    std::memcpy(copy + (there.begin - wanted.begin) * view.item_size, view.data + there.begin * view.item_size,
+                there.size() * view.item_size);
   }
   if (code_.uses_lists_) find_lists(begin, begin + std::min(padded, left));
   run_steps(count, left);
@@ -123,8 +126,7 @@ void Machine::run_steps(int count, int64_t left) {
   const Step* const end = step + code_.step_count_;
   for (int64_t done = 0; done < wanted; done += part) {
     for (const Code::View& view : std::span(code_.views_, code_.view_count_)) {
-      prefetch(view.data + (frame_.begin + ahead + done) * view.item_size,
-               std::min(part, wanted - done) * view.item_size);
+      prefetch(frame_.at[view.place] + (ahead + done) * view.item_size, std::min(part, wanted - done) * view.item_size);
     }
     if (step == end) continue;
     step->run(*step, frame_);

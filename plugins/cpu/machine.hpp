@@ -36,24 +36,27 @@ class Code {
     std::uint16_t number;
   };
 
-  /// A load that reads its input in place.
+  /// A load, or a gather at INDEX plus a constant, that reads its input in place.
   struct View {
     std::uint16_t place;
     std::uint16_t item_size;
     const std::byte* data;
+    /// Item i is item i + shift of the input, or zero outside its `length` items.
+    int64_t shift, length;
   };
 
+  void skip_needless_steps(sdk::Plan& plan);
   void absorb_products(sdk::Plan& plan);
   void translate(int value, bool bits_show);
   void translate_sum_of_products(int value, bool bits_show);
-  void translate_load(int value, const serrate_input& input);
+  void translate_load(int value, const serrate_input& input, int64_t shift);
   int locate(int index, int64_t length, bool uses_windows);
   int deliver(int value, int dtype);
   void add_operation(StepFunction run, int value, std::initializer_list<int> operands);
   void make_constant(int value);
   int add_register(Home::Kind kind);
   Step& add_step(StepFunction run, int out, std::initializer_list<int> in, bool once = false);
-  bool is_constant(int place) const { return homes_[place].kind == Home::Kind::block; }
+  bool is_constant(int place) const { return homes_[holder_[place]].kind == Home::Kind::block; }
 
   const Loops& loops_;
   const serrate_program& program_;
@@ -68,6 +71,9 @@ class Code {
   int constant_step_count_ = 0;
   int present_ = SERRATE_NO_VALUE;
   std::bitset<SERRATE_MAX_INSTRUCTIONS> is_absorbed_;
+  std::bitset<SERRATE_MAX_INSTRUCTIONS> is_needless_;
+  /// The register that holds each one's bits: its own, or that of the value that it merely relabels.
+  std::uint16_t holder_[Frame::kRegisters];
   int results_[SERRATE_MAX_RESULTS];
   Home homes_[Frame::kRegisters];
   View views_[SERRATE_MAX_INSTRUCTIONS];

@@ -127,6 +127,26 @@ void check_gathers(Trial& trial) {
   }
 }
 
+// Gathers at INDEX plus a constant, which a backend may read in place.
+void check_shifted_gathers(Trial& trial) {
+  for (const serrate_dtype dtype : all_dtypes()) {
+    for (const int64_t items : {0, 70, 4000, 4001, 9000}) {
+      Program program = flat_program(4001);
+      const SharedColumn table = share(make_values(trial.random, dtype, items));
+      const int index = program.position(SERRATE_OP_INDEX);
+      int shifted = index;
+      for (const int64_t shift : {INT64_MIN, INT64_MAX, int64_t{INT32_MIN}, int64_t{4999}, int64_t{300}, int64_t{1}}) {
+        for (const serrate_op op : {SERRATE_OP_ADD, SERRATE_OP_SUBTRACT}) {
+          shifted = program.apply(op, index, program.integer(shift));
+          program.results.push_back(program.gather(table, shifted));
+        }
+      }
+      if (trial.random.chance(0.5)) program.results.push_back(shifted);
+      compare(trial, fmt::format("{} items of {}", items, dtype_name(dtype)), map_call(program));
+    }
+  }
+}
+
 void check_conversions(Trial& trial) {
   for (const serrate_dtype from : kValueTypes) {
     Program program = flat_program();
@@ -234,6 +254,7 @@ const bool kRegistered = [] {
               }
             }});
   add_case({.cell = "map", .part = "gather", .body = check_gathers});
+  add_case({.cell = "map", .part = "shifted_gather", .body = check_shifted_gathers});
   add_case({.cell = "map", .part = "convert", .body = check_conversions});
   add_case({.cell = "map", .part = "select", .body = check_selects});
   add_case({.cell = "map", .part = "lengths", .body = check_lengths});

@@ -143,7 +143,14 @@ Buffer join(const std::vector<Buffer>& parts) {
     const auto whole = [&](const Buffer& part) { return filled(device, dtype, part.constant().value_or(0), length); };
     return select(iota(device, length) < used[0].length(), whole(used[0]), whole(used[1]));
   }
-  return buffer_output(std::make_shared<Task>(task::Join{std::move(used), length}), device, dtype, length);
+  return buffer_output(std::make_shared<Task>(task::Join{std::move(used), length, dtype}), device, dtype, length);
+}
+
+Buffer as_words(const Buffer& bytes) {
+  const Length length = (bytes.length() + 7) / 8;
+  const Buffer zeros = filled(bytes.device(), SERRATE_UINT8, 0, length * 8 - bytes.length());
+  const task::Join padded{{bytes, zeros}, length, SERRATE_UINT64};
+  return buffer_output(std::make_shared<Task>(padded), bytes.device(), SERRATE_UINT64, length);
 }
 
 const char* dtype_name(serrate_dtype dtype) { return dtype_text(dtype); }

@@ -105,6 +105,9 @@ Buffer transfer(const Buffer& buffer, Device& device);
 /// One or more buffers of one dtype, end to end.
 Buffer join(const std::vector<Buffer>& parts);
 
+/// A copy of UINT8 items as UINT64, eight to each and the first lowest, filled up with zeros.
+Buffer as_words(const Buffer& bytes);
+
 const char* dtype_name(serrate_dtype dtype);
 
 }  // namespace serrate

@@ -65,7 +65,7 @@ Description describe(const task::Transfer& t) {
 }
 
 Description describe(const task::Join& t) {
-  Description join{"join"};
+  Description join{"join", {}, words(t.dtype)};
   for (const Buffer& part : t.parts) join.operands.stored.push_back(&part.node());
   join.operands.stored.push_back(&t.length.node());
   return join;

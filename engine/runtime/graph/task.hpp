@@ -84,9 +84,11 @@ struct Transfer {
   Device* target;
 };
 
+/// The parts' bytes, end to end, as `length` items of `dtype`.
 struct Join {
   std::vector<Buffer> parts;
   Length length;
+  serrate_dtype dtype;
 };
 
 // ---- Work on the host

@@ -44,6 +44,14 @@ Nodes parts_of_joins(std::span<const NodePtr> nodes) {
   return parts;
 }
 
+// Whether a join can compute its part straight into its place. Small parts are better off sharing kernels.
+bool is_ready_to_join(const NodePtr& part) {
+  constexpr std::int64_t kLeastItems = 1 << 16;
+  const auto recipe = part->recipe();
+  if (!recipe || recipe->task || is_view(*recipe) || part->length.known() < kLeastItems) return false;
+  return !is_expensive(part) && Compiler({&part, 1}, part->length.get()).missing().empty();
+}
+
 // Another thread may be running equal work for minutes, and this one's token must be heard meanwhile.
 std::unique_lock<std::timed_mutex> lock_patiently(Task& task) {
   constexpr std::chrono::milliseconds kLookPeriod{20};
@@ -167,6 +175,7 @@ class Strand {
     }
     if (!results.empty()) missing.push_back(results[0]->length.node());
     std::erase_if(missing, std::not_fn(is_pending));
+    if (task.as<task::Join>() != nullptr) std::erase_if(missing, is_ready_to_join);
     if (!missing.empty()) return missing;
     if (task.as<task::Fetch>() != nullptr) {
       paused_at_ = node;

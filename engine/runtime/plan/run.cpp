@@ -203,13 +203,28 @@ class Runner {
     return {{t.target->adopt(items.data, count, t.source.dtype()), count}};
   }
 
+  // Another thread may have changed the part since it was found fit for this.
+  bool compute_into(void* memory, const Buffer& part) {
+    if (part.is_materialized()) return false;
+    Compiler compiler({&part.node(), 1}, part.length().get());
+    if (!compiler.missing().empty()) return false;
+    if (meter_) meter_.note_fused(compiler.origins());
+    const serrate_output output{memory, part.dtype(), 0};
+    launch(part.device(), "map", serrate_map_args{sizeof(serrate_map_args), &compiler.program(), &output});
+    return true;
+  }
+
   Values run(const task::Join& t) {
     Device& device = t.parts[0].device();
-    Stored output = allocate(device, t.length.get(), t.parts[0].dtype());
+    Stored output = allocate(device, t.length.get(), t.dtype);
     auto* next = static_cast<char*>(output.memory.get());
     for (const Buffer& part : t.parts) {
-      device.copy(next, stored(part).memory.get(), part.node()->bytes(), SERRATE_COPY_WITHIN);
-      next += part.node()->bytes();
+      const int64_t bytes = part.length().get() * sdk::item_size(part.dtype());
+      if (!compute_into(next, part)) {
+        materialize({&part, 1});
+        device.copy(next, stored(part).memory.get(), bytes, SERRATE_COPY_WITHIN);
+      }
+      next += bytes;
     }
     return {std::move(output)};
   }

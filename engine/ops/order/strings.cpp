@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 
+#include "layout/take.hpp"
 #include "ops/order/keys.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -19,12 +20,37 @@ constexpr int64_t kManyStrings = 1 << 14;
 const Buffer& bytes_of(const List& strings) { return strings.content.primitive()->data; }
 
 // Seven bytes of each string from `starts` on, and then how many are left, up to eight. So a string sorts before any
-// that it begins, and only strings with a key that ends in 8 can still differ. Bytes beyond `width` count as zero.
-Buffer string_key(const Buffer& bytes, const Buffer& starts, const Buffer& left, int64_t width = kKeyBytes) {
+// that it begins, and only strings with a key that ends in 8 can still differ.
+Buffer string_key(const Buffer& bytes, const Buffer& starts, const Buffer& left) {
   Buffer word = convert(gather(bytes, starts), SERRATE_INT64);
-  for (int64_t k = 1; k < width; ++k) word = (word << 8) | convert(gather(bytes, starts + k), SERRATE_INT64);
+  for (int64_t k = 1; k < kKeyBytes; ++k) word = (word << 8) | convert(gather(bytes, starts + k), SERRATE_INT64);
   const Buffer kept = greater(lesser(left, kKeyBytes + 1), 0);
-  return ((word << (64 - 8 * width)) & (filled_like(kept, -1.0) << (kept * -8 + 64))) | kept;
+  return ((word << 8) & (filled_like(kept, -1.0) << (kept * -8 + 64))) | kept;
+}
+
+// INT64 keys, all of which are equal only for equal strings, if one of the two has at most `longest` bytes: the length,
+// and then eight bytes each, which take one gather of a whole word.
+std::vector<Buffer> identity_keys(List strings, int64_t longest) {
+  // Copying the bytes as words pays unless the keys need only a small share of them.
+  constexpr int64_t kLeastShare = 8;
+  const Buffer counts = strings.lists->counts();
+  if (bytes_of(strings).length().get() / kLeastShare > longest * counts.length().get()) {
+    const Buffer starts = strings.lists->starts();
+    strings = packed({Lists::scattered(starts, starts + lesser(counts, longest)), strings.content});
+  }
+  const Buffer words = as_words(bytes_of(strings));
+  const Buffer first = strings.lists->starts() >> 3;
+  const Buffer skipped = convert((strings.lists->starts() & 7) << 3, SERRATE_UINT64);
+  std::vector<Buffer> keys;
+  for (int64_t word = 0; 8 * word < longest; ++word) {
+    const Buffer bits =
+        (gather(words, first + word) >> skipped) | (gather(words, first + (word + 1)) << (-skipped + 64));
+    // Shifts out the bytes that lie beyond the string, or beyond `longest`.
+    keys.push_back(convert(bits, SERRATE_INT64) << greater(lesser(counts, longest) * -8 + 64 * (word + 1), 0));
+  }
+  materialize(keys);
+  keys.push_back(counts);
+  return keys;
 }
 
 // For each string, how many bytes from `depth` on its whole run has in common. It looks no further than `depth` again,
@@ -102,7 +128,12 @@ Buffer ranks_by_sample(const List& strings) {
   const Buffer sample = sample_positions(iota(device, size), count / size);
   auto [is_taken, ranks] = rank(sample);
   if (item(reduce(SERRATE_REDUCE_SUM, is_taken), 0).get() > size / 2) return {};
-  const std::optional<Found> found = find_strings(some(sample), strings);
+  // Strings that outnumber their bytes come from a dictionary, and most equal ones are in the same place.
+  const int64_t byte_count = bytes_of(strings).length().get();
+  const bool is_shared = strings.lists->is_scattered() && byte_count < std::min<int64_t>(count, INT32_MAX);
+  const auto places = [&] { return strings.lists->starts() * (byte_count + 1) + strings.lists->counts(); };
+  const std::optional<Found> found =
+      is_shared ? find_integers(gather(places(), sample), places()) : find_strings(some(sample), strings);
   if (!found) return {};
   const Buffer known = choose(found->is_there, found->position, -1);
   materialize({&known, 1});
@@ -128,24 +159,15 @@ Buffer string_ranks(const List& strings, const ListsPtr& lists) {
 
 std::optional<Found> find_strings(const List& table, const List& needles) {
   // Every needle costs as much as the table's longest string.
-  constexpr int64_t kLongest = 16 * kKeyBytes;
+  constexpr int64_t kLongest = 128;
   const int64_t longest = item(reduce(SERRATE_REDUCE_MAX, table.lists->counts()), 0).get();
   if (longest < 0 || longest > kLongest) return std::nullopt;
-  const auto keys_of = [longest](const List& strings) {
-    std::vector<Buffer> keys;
-    for (int64_t depth = 0; depth < std::max<int64_t>(longest, 1); depth += kKeyBytes) {
-      keys.push_back(string_key(bytes_of(strings), strings.lists->starts() + depth, strings.lists->counts() - depth,
-                                std::clamp<int64_t>(longest - depth, 1, kKeyBytes)));
-    }
-    materialize(keys);
-    return keys;
-  };
   const auto hash_of = [](const std::vector<Buffer>& keys) {
     Buffer hash = keys[0];
     for (const Buffer& key : std::span(keys).subspan(1)) hash = (hash ^ ((hash >> 32) & INT32_MAX)) * kSpreading + key;
     return hash;
   };
-  const std::vector<Buffer> known = keys_of(table);
+  const std::vector<Buffer> known = identity_keys(table, longest);
   const auto find = [&](const std::vector<Buffer>& wanted) {
     Found found = find_integers(hash_of(known), hash_of(wanted));
     for (std::size_t k = 0; k < known.size(); ++k) {
@@ -153,8 +175,8 @@ std::optional<Found> find_strings(const List& table, const List& needles) {
     }
     return found;
   };
-  if (known.size() > 1 && first_true(~find(known).is_there)) return std::nullopt;
-  return find(keys_of(needles));
+  if (first_true(~find(known).is_there)) return std::nullopt;
+  return find(identity_keys(needles, longest));
 }
 
 }  // namespace serrate

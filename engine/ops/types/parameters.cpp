@@ -9,6 +9,7 @@
 #include "layout/form.hpp"
 #include "layout/take.hpp"
 #include "ops/order/keys.hpp"
+#include "ops/order/lookup.hpp"
 #include "ops/table/operation.hpp"
 #include "runtime/graph/expression.hpp"
 #include "runtime/graph/kernels.hpp"
@@ -40,9 +41,16 @@ bool holds_categorical(const Content& content) {
 }
 
 Content distinct(const Call& call, const Content& items) {
-  const Keys::Runs equal = Keys(call, items).runs();
+  // Most categories appear early, so only the first items are sorted, and the later ones that are unlike them.
+  constexpr std::int64_t kFirstItems = 1 << 12;
+  const Buffer keys = Keys(call, items).integers();
+  Buffer candidates = iota(call.device(), keys.length());
+  if (keys.length().get() > 2 * kFirstItems) {
+    candidates = true_positions((candidates < kFirstItems) | ~has_integers(slice(keys, 0, kFirstItems), keys));
+  }
+  const Keys::Runs equal = Keys(call, make_numbers(gather(keys, candidates))).runs();
   // The sort is stable, so each run starts with its value's first appearance.
-  return take(items, sort_values(gather(equal.order, equal.runs->starts()), {}));
+  return take(items, gather(candidates, sort_values(gather(equal.order, equal.runs->starts()), {})));
 }
 
 bool is_json(const Value& value) {

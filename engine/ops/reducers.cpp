@@ -148,6 +148,13 @@ Buffer count_true(const Groups& groups, const Buffer& flags) {
   return groups.reduce(SERRATE_REDUCE_SUM, convert(flags, SERRATE_INT64));
 }
 
+// NaN loses to any number, so only a list of nothing else gives it.
+Array extreme_of_numbers(Array (*reduce)(const Array&, const ReduceOptions&), const Array& x,
+                         const ReduceOptions& options) {
+  if (options.initial || options.mask_identity == false) return reduce(nan_to_none(x), options);
+  return nan_to_none(reduce(x, options));
+}
+
 }  // namespace
 
 Array sum(const Array& x, const ReduceOptions& options) { return reduce_numbers({"sum"}, x, options, add_up); }
@@ -209,8 +216,8 @@ Array ptp(const Array& x, const ReduceOptions& options) {
 
 Array nansum(const Array& x, const ReduceOptions& options) { return sum(nan_to_none(x), options); }
 Array nanprod(const Array& x, const ReduceOptions& options) { return prod(nan_to_none(x), options); }
-Array nanmin(const Array& x, const ReduceOptions& options) { return min(nan_to_none(x), options); }
-Array nanmax(const Array& x, const ReduceOptions& options) { return max(nan_to_none(x), options); }
+Array nanmin(const Array& x, const ReduceOptions& options) { return extreme_of_numbers(min, x, options); }
+Array nanmax(const Array& x, const ReduceOptions& options) { return extreme_of_numbers(max, x, options); }
 Array nanargmin(const Array& x, const ReduceOptions& options) { return argmin(nan_to_none(x), options); }
 Array nanargmax(const Array& x, const ReduceOptions& options) { return argmax(nan_to_none(x), options); }
 

@@ -140,7 +140,8 @@ List live_strings(const Content& strings, const Buffer& live) {
 
 std::pair<ListsPtr, ListsPtr> split_runs(const Lists& lists, const Buffer& starts_run) {
   const Lists::Packing heads = lists.filter(starts_run);
-  const Buffer offsets = join({heads.items.index, filled(lists.device(), lists.total(), 1)});
+  const Buffer run = iota(lists.device(), heads.items.length + 1);
+  const Buffer offsets = choose(run < heads.items.length, gather(heads.items.index, run), lists.total());
   return {Lists::packed(offsets, lists.total()), heads.lists};
 }
 

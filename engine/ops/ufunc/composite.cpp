@@ -144,13 +144,12 @@ Buffer logaddexp2(B a, B b) {
 Buffer mantissa(B given, B /*same*/) {
   const Buffer x = wide(given);
   constexpr std::int64_t kHalf = std::int64_t{kExponentBias - 1} << kFractionBits;
-  return select(is_finite_nonzero(x), from_bits((bits_of(lifted(given)) & ~kExponentMask) | kHalf), x);
+  return select(is_finite_nonzero(given), from_bits((bits_of(lifted(given)) & ~kExponentMask) | kHalf), x);
 }
 
 Buffer exponent(B given, B /*same*/) {
   const Buffer biased = (bits_of(lifted(given)) & kExponentMask) >> kFractionBits;
-  return choose(is_finite_nonzero(wide(given)), biased - (kExponentBias - 1) - choose(is_subnormal(given), kLift, 0),
-                0);
+  return choose(is_finite_nonzero(given), biased - (kExponentBias - 1) - choose(is_subnormal(given), kLift, 0), 0);
 }
 
 Buffer ldexp(B x, B n) {

@@ -1,6 +1,7 @@
 """Operations that change their method when the input is large, against NumPy and plain Python."""
 
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -91,6 +92,22 @@ def test_an_outer_axis_of_equal_lists_is_numpys(random, axis, is_regular):
     assert sr.argmin(x, axis=axis).tolist() == np.argmin(cube, axis).tolist()
 
 
+@pytest.mark.parametrize("shape", [(3, 5000), (64, 100), (65, 100), (1100, 7), (520, 1100)], ids=str)
+@pytest.mark.parametrize("layout", ["regular", "equal lists", "missing items", "missing rows"])
+def test_the_columns_of_a_matrix_reduce_to_the_bits_of_its_transpose(random, shape, layout):
+    matrix = random.normal(size=shape).astype(np.float32)
+    matrix[random.random(shape) < 0.001] = np.nan
+    is_kept = np.broadcast_to(random.random((shape[0], 1) if layout == "missing rows" else shape) < 0.9, shape)
+    x, transpose = sr.Array(matrix), sr.Array(matrix.T.copy())
+    if layout == "equal lists":
+        x = sr.materialize(sr.from_regular(x))
+    elif layout != "regular":
+        x = sr.mask(x, is_kept[:, 0].copy() if layout == "missing rows" else sr.from_regular(is_kept.copy()))
+        transpose = sr.mask(transpose, sr.from_regular(is_kept.T.copy()))
+    for function in (sr.sum, sr.prod, sr.nanmean, sr.max, sr.argmin, sr.count_nonzero):
+        assert sr.digest(function(x, axis=0)) == sr.digest(function(transpose, axis=1)), function
+
+
 def test_a_middle_axis_skips_missing_lists_and_items(random):
     def draw_list():
         return [None if random.random() < 0.2 else int(item) for item in random.integers(1, 9, random.integers(2, 6))]
@@ -151,10 +168,23 @@ def test_strings_sort_and_group_as_in_python(random, kind):
     assert sr.sort(sr.Array(lists), ascending=False).tolist() == [sorted(items, reverse=True) for items in lists]
 
 
-@pytest.mark.parametrize("longest", [0, 3, 7, 8, 21, 130])
-def test_isin_finds_strings(random, longest):
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_categories_are_in_the_order_of_their_first_appearance(random, is_shared):
+    # The dictionary holds some words twice, and the last of them appear late.
+    dictionary = draw_words(random, 60, 100)
+    codes = np.concatenate([random.integers(0, 50, MANY), random.integers(0, 100, 200)])
+    words = [dictionary[code] for code in codes]
+    x = sr.to_categorical(sr.Array(dictionary)[codes] if is_shared else sr.Array(words))
+    assert sr.categories(x).tolist() == list(dict.fromkeys(words))
+    assert sr.group_by(np.arange(len(words)), x).tolist() == grouped(words)
+
+
+@pytest.mark.parametrize("longest", [0, 3, 7, 8, 16, 21, 130])
+@pytest.mark.parametrize("with_long_text", [False, True])
+def test_isin_finds_strings(random, longest, with_long_text):
     members = draw_words(random, 200, 200, longest=longest)
     words = draw_words(random, 1000, 5000, longest=longest + 9) + members + [word + b"\0" for word in members]
+    words += [members[0] + b"a" * 1_000_000] * with_long_text
     assert sr.isin(sr.Array(words), sr.Array(members)).tolist() == [word in set(members) for word in words]
 
 
@@ -171,6 +201,15 @@ def test_isin_finds_both_zeros_and_no_nan(random):
     values = random.choice([0.0, -0.0, np.nan, np.inf, 1.5, 2.5], MANY)
     members = np.array([-0.0, np.nan, np.inf, 2.5])
     assert same_bits(sr.isin(values, members), np.isin(values, members))
+
+
+def test_computed_parts_are_concatenated(random):
+    floats, integers = random.normal(size=70_001).astype(np.float32), random.integers(-99, 99, 70_003, np.int8)
+    x, n = sr.Array(floats), sr.Array(integers)
+    parts = [x[:3], x * 2, n, sr.sort(x) + 1, x[x > 0]]
+    expected = [floats[:3], floats * 2, integers, np.sort(floats) + 1, floats[floats > 0]]
+    assert same_bits(sr.concatenate(parts), np.concatenate(expected))
+    assert all(same_bits(ours, theirs) for ours, theirs in zip(parts, expected, strict=True))
 
 
 # Quantiles
@@ -231,3 +270,20 @@ def test_values_at_and_beside_edges_fall_in_numpys_bins(random, kind):
     assert sr.histogram(values, edges).counts.tolist() == np.histogram(values, edges)[0].tolist()
     expected = np.histogram(values, edges, weights=weights)[0]
     assert sr.histogram(values, edges, weights=weights).counts.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("exponents", [(-1074, -1020), (-560, -500), (-3, 3), (490, 520), (1015, 1023), (-1074, 1023)])
+def test_sums_of_weights_are_rounded_once(random, exponents):
+    def rounded(exact):
+        overflows = abs(exact) >= 2**1024 - 2**970
+        return (np.inf if exact > 0 else -np.inf) if overflows else float(exact)
+
+    bins = random.integers(0, 1000, 3000)
+    # Short mantissas make many sums lie halfway between two floats.
+    mantissas = random.choice([-1, 1, 1.5, 1 + 2.0**-52, -(2.0**-53), 2.0**-53, 2.0**-27], 3000)
+    weights = np.ldexp(mantissas, random.integers(*exponents, 3000))
+    terms = [list(map(Fraction, weights[bins == k])) for k in range(1000)]
+    filled = sr.histogram(bins, 1000, (0, 1000), weights=weights)
+    for histogram in (filled, filled + sr.histogram([-1], 1000, (0, 1000))):
+        assert histogram.counts.tolist() == [rounded(sum(part)) for part in terms]
+        assert histogram.variances().tolist() == [rounded(sum(term**2 for term in part)) for part in terms]

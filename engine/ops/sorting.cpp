@@ -104,7 +104,10 @@ Array unique(const Array& x, Axis axis) {
     if (is_plain(list.content)) {
       const Content sorted = sort_items(call, list.lists, list.content, false);
       const Lists::Packing kept = list.lists->filter(Keys(call, sorted, list.lists).starts_run({}, true));
-      return make_list(kept.lists, take(sorted, kept.items));
+      const Content distinct = take(sorted, kept.items);
+      // The length of a whole array is needed at once. Asked for first, the filter writes the values, not positions.
+      if (place.depth == 0) materialize(buffers_of(distinct));
+      return make_list(kept.lists, distinct);
     }
     const Keys::Runs equal = Keys(call, list.content, list.lists).runs();
     return make_list(equal.lists, take(list.content, gather(equal.order, equal.runs->starts())));

@@ -219,7 +219,8 @@ template <class T>
 sdk::SortKey<T> bits_of_key(sdk::SortKey<T> key, bool descending) {
   using Key = sdk::SortKey<T>;
   constexpr Key kSign = Key{1} << (8 * sizeof(T) - 1);
-  const Key ascending = descending ? ~key : key;
+  // GCC does not vectorise a choice here.
+  const Key ascending = key ^ -static_cast<Key>(descending);
   if constexpr (std::is_floating_point_v<T>) {
     const auto negative = static_cast<Key>(static_cast<std::make_signed_t<Key>>(~ascending) >> (8 * sizeof(T) - 1));
     return (((ascending ^ kSign) ^ negative) - negative) | (negative & kSign);

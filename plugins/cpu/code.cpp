@@ -45,6 +45,13 @@ std::optional<int64_t> shift_of(const serrate_program& program, const serrate_in
   return index.op == SERRATE_OP_ADD ? amount : -amount;
 }
 
+// Whether it divides INDEX by a constant of at least a block.
+bool finds_regular_list(const serrate_program& program, const serrate_instruction& division) {
+  if (division.op != SERRATE_OP_FLOOR_DIVIDE || program.instructions[division.a].op != SERRATE_OP_INDEX) return false;
+  const serrate_instruction& size = program.instructions[division.b];
+  return size.op == SERRATE_OP_CONSTANT && sdk::from_word<int64_t>(size.immediate) >= kBlock;
+}
+
 }  // namespace
 
 Code::Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs, int smallest_tile)
@@ -99,7 +106,7 @@ void Code::absorb_products(sdk::Plan& plan) {
   }
 }
 
-// A value that relabels another takes no step, and nor does a position that only shifted views read.
+// A value that relabels another takes no step, and nor does a position whose readers all do without it.
 void Code::skip_needless_steps(sdk::Plan& plan) {
   std::bitset<SERRATE_MAX_INSTRUCTIONS> is_read;
   for (int value = program_.instruction_count - 1; value >= 0; --value) {
@@ -110,7 +117,7 @@ void Code::skip_needless_steps(sdk::Plan& plan) {
     const bool is_position =
         instruction.op == SERRATE_OP_INDEX || instruction.op == SERRATE_OP_ADD || instruction.op == SERRATE_OP_SUBTRACT;
     is_needless_[value] = is_position && !is_read[value] && plan.last_use[value] < program_.instruction_count;
-    if (is_needless_[value] || shift_of(program_, instruction)) continue;
+    if (is_needless_[value] || shift_of(program_, instruction) || finds_regular_list(program_, instruction)) continue;
     for (int which = 0; which < sdk::operand_count(instruction.op); ++which)
       is_read.set(sdk::operand(instruction, which));
   }
@@ -150,6 +157,11 @@ void Code::translate(int value, bool bits_show) {
     }
     default:
       break;
+  }
+  if (finds_regular_list(program_, instruction)) {
+    add_step(loops_.regular_list, value, {}).length =
+        sdk::from_word<int64_t>(program_.instructions[instruction.b].immediate);
+    return;
   }
   if (is_float_sum(instruction) && (is_absorbed_[instruction.a] || is_absorbed_[instruction.b])) {
     return translate_sum_of_products(value, bits_show);

@@ -124,6 +124,8 @@ struct Loops {
   /// The same for an index that is LIST, whose windows pay for one gather.
   StepFunction check_list_bounds, find_list_windows;
   StepFunction index, mark_lists, list, rank;
+  /// INDEX divided by the step's length, which is at least kBlock: each item's list, among regular ones.
+  StepFunction regular_list;
 
   /// Copies without reading the target's cache lines first, where the processor can. Others see it after
   /// finish_streams.

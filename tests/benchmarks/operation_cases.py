@@ -127,6 +127,10 @@ def of_ufunc(name: str, arity: int) -> Iterator[Case]:
         yield Case(f"{name}(x{' + 1' * (name == 'arccosh')}{', y' * (arity - 1)})")
 
 
+def _dense(text: str) -> Case:
+    return Case(text, numpy=text)
+
+
 def _histogram(array: str, arguments: str) -> Case:
     wide = arguments.replace("(0, 1)", "(float64(0), float64(1))").replace("other", "other.astype(float64)")
     return Case(f"histogram({array}, {arguments}).counts", numpy=f"histogram({array}, {wide})[0]")
@@ -151,7 +155,14 @@ def _vector(name: str, theirs: str = "", arguments: str = "v") -> list[Case | st
 
 
 CASES: dict[str, list[Case | str]] = {
-    "add": ["add(holes, y)", "add(x, counts)", "add(mixed, 1)", "add(z, z)", "add(deep, 1)"],
+    "add": [
+        "add(holes, y)",
+        "add(x, counts)",
+        "add(mixed, 1)",
+        "add(z, z)",
+        "add(deep, 1)",
+        _dense("add(wide, wide[0])"),
+    ],
     "multiply": ["multiply(z, z)", "multiply(gaps, 2)"],
     "equal": [
         Case("equal(kinds, 'serrate')", awkward="kinds == 'serrate'", polars="kinds == 'serrate'"),
@@ -162,8 +173,9 @@ CASES: dict[str, list[Case | str]] = {
     "all": ["all(flags, axis=1)"],
     "any": ["any(flags, axis=1)", "any(x > 0.9, axis=1)"],
     "sum": ["sum(flags, axis=1)", "sum(n, axis=1)", "sum(n, axis=0)"],
-    "floor_divide": ["floor_divide(n, 7)"],
-    "remainder": ["remainder(n, 7)"],
+    "floor_divide": ["floor_divide(n, 7)", _dense("floor_divide(ids, 1000)")],
+    "remainder": ["remainder(n, 7)", _dense("remainder(keys - 50, 7)")],
+    "var": [_dense("var(wide, axis=0)")],
     "power": ["power(x, 2)", "power(n, 3)"],
     "almost_equal": ["almost_equal(x, x * 1)"],
     "angle": ["angle(z)"],
@@ -186,6 +198,7 @@ CASES: dict[str, list[Case | str]] = {
         "concatenate([x, y], axis=1)",
         "concatenate([deep, deep], axis=2)",
         "concatenate([holes, y], axis=1)",
+        _dense("concatenate([wide, wide], axis=1)"),
         "concatenate([names, kinds])",
         "concatenate([mixed, mixed])",
     ],

@@ -1,5 +1,6 @@
 #include "runtime/graph/expression.hpp"
 
+#include <bit>
 #include <serrate/sdk/opcodes.hpp>
 #include <serrate/sdk/types.hpp>
 
@@ -65,6 +66,13 @@ Buffer exact_reciprocal(const Buffer& divisor) {
   return is_power ? filled_like(divisor, 1 / value) : Buffer();
 }
 
+// Flooring an INT64 by a power of two is a shift, and the remainder a mask. Null for other divisors.
+Buffer divided_by_power(serrate_op op, const Buffer& a, const Buffer& divisor) {
+  const auto word = static_cast<int64_t>(divisor.constant().value_or(0));
+  if (sdk::value_type(a.dtype()) != SERRATE_INT64 || word < 2 || (word & (word - 1)) != 0) return {};
+  return op == SERRATE_OP_REMAINDER ? a & (word - 1) : a >> std::countr_zero(static_cast<std::uint64_t>(word));
+}
+
 }  // namespace
 
 bool is_float(serrate_dtype dtype) {
@@ -112,6 +120,8 @@ Buffer compute(serrate_op op, const Buffer& a, const Buffer& b) {
   if (const Buffer factor = op == SERRATE_OP_DIVIDE ? exact_reciprocal(b) : Buffer()) {
     return compute(SERRATE_OP_MULTIPLY, a, factor);
   }
+  const bool floors = op == SERRATE_OP_FLOOR_DIVIDE || op == SERRATE_OP_REMAINDER;
+  if (Buffer quicker = floors ? divided_by_power(op, a, b) : Buffer()) return quicker;
   if (op != SERRATE_OP_SUBTRACT && op != SERRATE_OP_FLOOR_DIVIDE && is_identity(op, b, a)) return b;
   return step(op, sdk::op_info(op).is_comparison() ? SERRATE_BOOL : sdk::value_type(a.dtype()), a, b);
 }

@@ -29,20 +29,65 @@ SERRATE_FN void block_with_rare_path(T* __restrict out, const In*... in) {
   if (rare != 0) redo_rare_items<Op>(out, in...);
 }
 
-// Positions are usually small and positive, and those divide exactly as doubles, several at a time.
+// Vector units divide only floats. These are the integers that they convert to and from doubles, and the bits of those
+// whose truncated quotient is then exact.
+#if defined(__AVX512DQ__) || defined(__aarch64__)
+using Convertible = int64_t;
+constexpr int kExactBits = 51;
+#else
+using Convertible = std::int32_t;
+constexpr int kExactBits = 30;
+#endif
+
+template <class T>
+SERRATE_FN T rough_quotient(T a, T b) {
+  return static_cast<T>(static_cast<double>(a) / static_cast<double>(b));
+}
+
+// Larger dividends, such as nanoseconds since 1970, take a rough quotient first, and then the exact one of the rest.
+template <class Op, bool IsLarge, class T>
+SERRATE_FN void divide_as_doubles(T* __restrict out, const T* dividends, const T* divisors) {
+  SERRATE_INDEPENDENT
+  for (int i = 0; i < kBlock; ++i) {
+    const auto a = static_cast<Convertible>(dividends[i]);
+    const auto b = static_cast<Convertible>(divisors[i]);
+    Convertible quotient = IsLarge ? rough_quotient(a, b) : 0;
+    quotient += rough_quotient(a - quotient * b, b);
+    const Convertible rest = a - quotient * b;
+    const Convertible sign = std::is_same_v<Op, op::Fmod> ? a : b;
+    const bool has_wrong_sign = (rest != 0) & ((rest ^ sign) < 0);
+    const Convertible step = (b ^ sign) < 0 ? -b : b;
+    out[i] = std::is_same_v<Op, op::FloorDivide> ? quotient - has_wrong_sign : rest + (has_wrong_sign ? step : 0);
+  }
+}
+
+template <class Op, class T>
+[[gnu::noinline]] void divide_any_signs(T* __restrict out, const T* a, const T* b) {
+  const auto size_of = [](T x) { return sdk::to_word(std::is_signed_v<T> ? x ^ (x >> 63) : x); };
+  uint64_t dividends = 0;
+  uint64_t divisors = 0;
+  for (int i = 0; i < kBlock; ++i) {
+    dividends |= size_of(a[i]);
+    divisors |= size_of(b[i]) | -static_cast<uint64_t>(b[i] == 0);
+  }
+  if ((dividends | divisors) >> kExactBits == 0) return divide_as_doubles<Op, false>(out, a, b);
+  if (sizeof(Convertible) == 8 && divisors >> kExactBits == 0 && dividends >> 62 == 0) {
+    return divide_as_doubles<Op, true>(out, a, b);
+  }
+  for (int i = 0; i < kBlock; ++i) out[i] = Op::any(a[i], b[i]);
+}
+
+// Positions are usually small and positive, and need no correction.
 template <class Op, class T>
 SERRATE_FN void division_block(T* __restrict out, const T* a, const T* b) {
   uint64_t bits = 0;
   for (int i = 0; i < kBlock; ++i) bits |= sdk::to_word(a[i]) | sdk::to_word(b[i]) | (sdk::to_word(b[i]) - 1);
-  if (bits >> 31 != 0) {
-    for (int i = 0; i < kBlock; ++i) out[i] = Op::any(a[i], b[i]);
-    return;
-  }
+  if (bits >> 31 != 0) return divide_any_signs<Op>(out, a, b);
   SERRATE_INDEPENDENT
   for (int i = 0; i < kBlock; ++i) {
     const auto dividend = static_cast<std::int32_t>(a[i]);
     const auto divisor = static_cast<std::int32_t>(b[i]);
-    const auto quotient = static_cast<std::int32_t>(static_cast<double>(dividend) / static_cast<double>(divisor));
+    const std::int32_t quotient = rough_quotient(dividend, divisor);
     out[i] = std::is_same_v<Op, op::FloorDivide> ? quotient : dividend - quotient * divisor;
   }
 }

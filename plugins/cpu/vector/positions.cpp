@@ -104,4 +104,16 @@ void fill_rank(const Step& step, Frame& frame) {
   for (int64_t i = 0; i < stop; ++i) out[i] += earlier;
 }
 
+void fill_regular_list(const Step& step, Frame& frame) {
+  auto* __restrict out = items<int64_t>(frame, step.out);
+  const int64_t size = step.length;
+  int64_t list = frame.begin / size;
+  int64_t left = size - frame.begin % size;
+  for (int block = frame.blocks; block > 0; --block, out += kBlock) {
+    for (int64_t i = 0; i < kBlock; ++i) out[i] = i < left ? list : list + 1;
+    list += left <= kBlock ? 1 : 0;
+    left += (left <= kBlock ? size : 0) - kBlock;
+  }
+}
+
 }  // namespace serrate::cpu::SERRATE_SDK_TARGET

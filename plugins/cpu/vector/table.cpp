@@ -17,6 +17,7 @@ constinit const Loops kLoops = {
     .mark_lists = mark_lists,
     .list = fill_list,
     .rank = fill_rank,
+    .regular_list = fill_regular_list,
     .stream = stream,
     .finish_streams = finish_streams,
     .reducer = choose_reducer,

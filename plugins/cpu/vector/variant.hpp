@@ -32,6 +32,7 @@ void fill_index(const Step& step, Frame& frame);
 void mark_lists(const Step& step, Frame& frame);
 void fill_list(const Step& step, Frame& frame);
 void fill_rank(const Step& step, Frame& frame);
+void fill_regular_list(const Step& step, Frame& frame);
 void stream(void* to, const void* from, std::size_t bytes);
 void finish_streams();
 Reducer choose_reducer(int reducer, int type);

@@ -239,6 +239,40 @@ void check_small_divisions(Trial& trial) {
   }
 }
 
+// Numbers of either sign and of one width, which a backend may divide as floats. Many divide exactly, or nearly.
+void check_signed_divisions(Trial& trial) {
+  for (const int bits : {5, 30, 31, 51, 52, 54, 62}) {
+    const int64_t most = (int64_t{1} << bits) - 1;
+    for (const int64_t largest : {int64_t{9}, most >> bits / 2, std::min(most, (int64_t{1} << 51) - 1), most}) {
+      Column dividends = make_integers(trial.random, 3000, -most / 2, most / 2);
+      Column divisors = make_integers(trial.random, 3000, 1, largest);
+      for (int64_t i = 0; i < 3000; ++i) {
+        const int64_t a = 2 * dividends.items<int64_t>()[i];
+        const int64_t b = divisors.items<int64_t>()[i] * (trial.random.chance(0.5) ? 1 : -1);
+        dividends.set_bits(i, trial.random.chance(0.5) ? a : a - a % b + trial.random.between(-1, 1));
+        divisors.set_bits(i, b);
+      }
+      Program program = flat_program(3000);
+      const int a = program.load(share(dividends));
+      const int b = program.load(share(divisors));
+      for (const serrate_op op : {SERRATE_OP_FLOOR_DIVIDE, SERRATE_OP_REMAINDER, SERRATE_OP_FMOD}) {
+        program.results.push_back(program.apply(op, a, b));
+      }
+      compare(trial, fmt::format("up to {} by up to {}", most, largest), map_call(program));
+    }
+  }
+}
+
+// Each item's list, where the lists are regular.
+void check_index_divisions(Trial& trial) {
+  Program program = flat_program(70001);
+  const int index = program.position(SERRATE_OP_INDEX);
+  for (const int64_t size : {-64L, 0L, 3L, 63L, 64L, 65L, 127L, 256L, 1000L, 70000L, INT64_MAX}) {
+    program.results.push_back(program.apply(SERRATE_OP_FLOOR_DIVIDE, index, program.integer(size)));
+  }
+  compare(trial, "by constants", map_call(program));
+}
+
 const bool kRegistered = [] {
   for (const serrate_op operation : operations()) {
     add_case({.cell = "map", .part = op_text(operation), .body = [operation](Trial& trial) {
@@ -259,6 +293,8 @@ const bool kRegistered = [] {
   add_case({.cell = "map", .part = "select", .body = check_selects});
   add_case({.cell = "map", .part = "lengths", .body = check_lengths});
   add_case({.cell = "map", .part = "positive_divisions", .body = check_small_divisions});
+  add_case({.cell = "map", .part = "signed_divisions", .body = check_signed_divisions});
+  add_case({.cell = "map", .part = "index_divisions", .body = check_index_divisions});
   add_case({.cell = "map", .part = "millions_of_empty_lists", .body = check_millions_of_empty_lists});
   add_case({.cell = "map", .part = "large_outputs", .body = check_large_outputs});
   return add_shape_cases("map", check_positions);

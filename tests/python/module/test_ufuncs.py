@@ -75,6 +75,14 @@ def test_floats_of_any_bits_come_apart_and_together_as_in_numpy(dtype):
     check("ldexp", x, random.integers(-reach, reach, len(x)))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int64", "uint32", "uint64"])
+@pytest.mark.parametrize("divisor", [1, 2, 6, 64])
+def test_dividing_integers_by_a_python_number_rounds_down(dtype, divisor):
+    x = np.frombuffer(np.random.default_rng(0).bytes(800), dtype)
+    assert (sr.Array(x) // divisor).tolist() == (x // divisor).tolist()
+    assert (sr.Array(x) % divisor).tolist() == (x % divisor).tolist()
+
+
 def test_a_python_number_takes_the_arrays_dtype():
     check("gcd", np.array([12, 7], np.uint8), 18)
     check("nextafter", np.ones(2, np.float32), 2)

@@ -25,8 +25,7 @@ class Machine {
   // Returns whether the item is present.
   bool run(int64_t index) {
     cancellation_.check();
-    const int64_t list = uses_lists_ ? sdk::list_of(program_.lists, index) : 0;
-    const sdk::Item item{index, list, index - sdk::list_start(program_.lists, list)};
+    const sdk::Item item = uses_lists_ ? locate(index) : sdk::Item{index, 0, 0};
     for (int k = 0; k < program_.instruction_count; ++k) {
       const serrate_instruction& step = program_.instructions[k];
       values_[k] = sdk::evaluate(step, program_.inputs, item, values_[step.a], values_[step.b], values_[step.c]);
@@ -46,9 +45,18 @@ class Machine {
   }
 
  private:
+  // Items mostly come in order, so the search for a list goes on from the last one.
+  sdk::Item locate(int64_t index) {
+    const serrate_lists& lists = program_.lists;
+    if (list_ < 0 || index < sdk::list_start(lists, list_)) list_ = sdk::list_of(lists, index);
+    while (index >= sdk::list_stop(lists, list_, program_.length)) ++list_;
+    return {index, list_, index - sdk::list_start(lists, list_)};
+  }
+
   const serrate_program& program_;
   const Cancellation& cancellation_;
   bool uses_lists_;
+  int64_t list_ = -1;
   std::uint64_t values_[SERRATE_MAX_INSTRUCTIONS] = {};
 };
 

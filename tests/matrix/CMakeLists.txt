@@ -3,8 +3,10 @@ add_executable(serrate-conformance ${sources})
 target_include_directories(serrate-conformance PRIVATE .)
 target_link_libraries(serrate-conformance PRIVATE serrate_internals serrate_arrow_files CLI11::CLI11
   GTest::gtest Threads::Threads)
-# The time goes to the backends, so more optimisation would only slow the build.
+# Most of the time goes to the backends, so more optimisation would only slow the build. These make most inputs.
 target_compile_options(serrate-conformance PRIVATE "$<$<CONFIG:Release>:-O1>")
+set_source_files_properties(values.cpp kernels/copy_cases.cpp kernels/size_cases.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
 set_source_files_properties(circumstances.cpp PROPERTIES COMPILE_DEFINITIONS
   "SERRATE_VERSION=\"${PROJECT_VERSION}\";SERRATE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 add_dependencies(serrate-conformance serrate_plugin_reference)

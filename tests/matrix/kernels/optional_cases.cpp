@@ -59,8 +59,11 @@ int64_t download_ranges(Trial& trial, const Subject& subject, const std::vector<
   constexpr int64_t kGap = 3;
   const Backend backend(subject.name);
   Device& device = backend.device();
-  Column source(SERRATE_UINT8, kSourceBytes);
-  for (int64_t i = 0; i < kSourceBytes; ++i) source.bytes[i] = static_cast<std::uint8_t>(1 + i % 251);
+  static const Column source = [] {
+    Column column(SERRATE_UINT8, kSourceBytes);
+    for (int64_t i = 0; i < kSourceBytes; ++i) column.bytes[i] = static_cast<std::uint8_t>(1 + i % 251);
+    return column;
+  }();
   const Memory uploaded = device.allocate(kSourceBytes, SERRATE_UINT8);
   const Memory copied = device.allocate(kSourceBytes, SERRATE_UINT8);
   device.copy(uploaded.get(), source.bytes.data(), kSourceBytes, SERRATE_COPY_FROM_HOST);

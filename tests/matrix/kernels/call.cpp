@@ -111,7 +111,8 @@ std::vector<Column> run(const Subject& subject, const Call& call, Placement plac
 }
 
 std::vector<Column> expected_of(const Trial& trial, const Call& call) {
-  return run(trial.reference, call, {Side::end, 0x3c, 0x3c});
+  Stage stage(trial.reference);
+  return call(stage);
 }
 
 namespace {
@@ -174,10 +175,15 @@ void expect_outputs(Trial& trial, const std::string& what, const Call& call, con
 
 void compare(Trial& trial, const std::string& what, const Call& call, Effort effort) {
   if (effort == Effort::thoroughly) return expect_outputs(trial, what, call, expected_of(trial, call));
-  // The reference is the slower part of a large call, so it works meanwhile.
-  const auto expected = std::async(std::launch::async, [&] { return expected_of(trial, call); }).share();
-  expect_outputs(
-      trial, what, call, [&](const auto& /*actual*/) -> const auto& { return expected.get(); }, effort);
+  start_comparing(trial, what, call, effort)();
+}
+
+std::function<void()> start_comparing(Trial& trial, const std::string& what, const Call& call, Effort effort) {
+  const auto expected = std::async(std::launch::async, [&trial, call] { return expected_of(trial, call); }).share();
+  return [=, &trial] {
+    expect_outputs(
+        trial, what, call, [&](const auto& /*actual*/) -> const auto& { return expected.get(); }, effort);
+  };
 }
 
 bool add_shape_cases(const std::string& cell, const std::function<void(Trial&, const Lists&)>& body) {

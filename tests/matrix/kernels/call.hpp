@@ -40,6 +40,10 @@ using Oracle = std::function<const std::vector<Column>&(const std::vector<Column
 void expect_outputs(Trial& trial, const std::string& what, const Call& call, const Oracle& oracle, Effort effort);
 /// The same, expecting what the reference backend gives.
 void compare(Trial& trial, const std::string& what, const Call& call, Effort effort = Effort::thoroughly);
+/// Starts the reference on another thread, since it is the slower part of a large call. Returns the rest of the
+/// comparison.
+[[nodiscard]] std::function<void()> start_comparing(Trial& trial, const std::string& what, const Call& call,
+                                                    Effort effort);
 
 /// Adds a kernel case for each shape.
 bool add_shape_cases(const std::string& cell, const std::function<void(Trial&, const Lists&)>& body);

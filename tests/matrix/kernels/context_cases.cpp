@@ -54,7 +54,7 @@ void check_threads(Trial& trial) {
   std::vector<std::vector<Column>> expected(kThreads);
   for (std::size_t thread = 0; thread < kThreads; ++thread) {
     calls[thread] = every_kernel(trial.random);
-    for (const Call& call : calls[thread]) expected[thread].push_back(run(trial.reference, call).back());
+    for (const Call& call : calls[thread]) expected[thread].push_back(expected_of(trial, call).back());
   }
   for (const Subject& subject : trial.subjects) {
     for (std::size_t step = 0; step < kRounds * kNames.size(); ++step) {
@@ -109,7 +109,7 @@ class StrangeFloatMode {
 void check_float_mode(Trial& trial) {
   int number = 0;
   for (const Call& call : every_kernel(trial.random)) {
-    const std::vector<Column> expected = run(trial.reference, call);
+    const std::vector<Column> expected = expected_of(trial, call);
     const StrangeFloatMode mode;
     const std::string before = StrangeFloatMode::current();
     expect_outputs(trial, fmt::format("kernel {}", number++), call, expected);

@@ -63,17 +63,17 @@ void check_copies(Trial& trial, const Subject& subject, int64_t size, Side side,
     std::ranges::copy(sent.bytes, source.bytes().begin());
     copy(blocks[0].at(starts[0]), source.bytes().data(), size, SERRATE_COPY_FROM_HOST);
     // The source may be reused at once.
-    std::ranges::fill(source.bytes(), 0x7f);
+    std::ranges::fill(source.bytes(), std::uint8_t{0x7f});
     check_guard(trial, subject, counted(size, "byte") + " from the host", source);
   }
   copy(blocks[1].at(starts[1]), blocks[0].at(starts[0]), size, SERRATE_COPY_WITHIN);
   for (const int k : {1, 0}) {
     const GuardedBytes fetched(whole, side);
-    std::ranges::fill(fetched.bytes(), 0xa5);
+    std::ranges::fill(fetched.bytes(), kUnwritten);
     copy(fetched.bytes().data(), blocks[k].at(0), whole, SERRATE_COPY_TO_HOST);
     Column actual(SERRATE_UINT8, 0);
     actual.bytes.assign(fetched.bytes().begin(), fetched.bytes().end());
-    std::ranges::fill(expected.bytes, 0);
+    std::ranges::fill(expected.bytes, std::uint8_t{0});
     std::ranges::copy(sent.bytes, expected.bytes.begin() + starts[k]);
     const std::string what =
         fmt::format("{} from the host{} to byte {} and back, with the source overwritten on return",
@@ -90,7 +90,7 @@ void check_ranges(Trial& trial, const Subject& subject, const std::vector<int64_
   const Block block(subject, sent.length());
   invoke(subject, &serrate_plugin_table::copy, block.at(0), sent.bytes.data(), sent.length(), SERRATE_COPY_FROM_HOST);
   const GuardedBytes fetched(std::accumulate(sizes.begin(), sizes.end(), int64_t{0}), Side::end);
-  std::ranges::fill(fetched.bytes(), 0xa5);
+  std::ranges::fill(fetched.bytes(), kUnwritten);
   Column expected(SERRATE_UINT8, 0);
   std::vector<serrate_download> ranges;
   for (const int64_t size : sizes) {

@@ -202,7 +202,7 @@ void check_search(Trial& trial, const Lists& lists) {
   const Lists others(lists.offsets ? shape_of_counts(counts) : Shape{counts[0]});
   for (const auto& [haystacks, needle_lists] : {std::pair{lists, others}, std::pair{others, lists}}) {
     const Column unsorted = make_values(trial.random, SERRATE_INT64, haystacks.length);
-    const SharedColumn sorted = share(run(trial.reference, sort_call(share(unsorted), haystacks, false, false))[0]);
+    const SharedColumn sorted = share(expected_of(trial, sort_call(share(unsorted), haystacks, false, false))[0]);
     const SharedColumn needles = share(make_values(trial.random, SERRATE_INT64, needle_lists.length));
     compare(trial, "left", search_call(sorted, haystacks, needles, needle_lists, false));
     compare(trial, "right", search_call(sorted, haystacks, needles, needle_lists, true));
@@ -216,7 +216,7 @@ void check_nearly_sorted(Trial& trial) {
   const Lists lists(shape_of_counts({300, 5000, 300001}));
   for (const serrate_dtype dtype : {SERRATE_INT64, SERRATE_FLOAT32}) {
     const SharedColumn values = share(make_values(trial.random, dtype, lists.length));
-    const Column sorted = run(trial.reference, sort_call(values, lists, false, false))[0];
+    const Column sorted = expected_of(trial, sort_call(values, lists, false, false))[0];
     for (const int64_t moved : {int64_t{0}, int64_t{1}, int64_t{5300 + 65536}, lists.length - 1}) {
       Column given = sorted;
       given.set_bits(moved, sorted.bits(moved == 0 ? 0 : 150));

@@ -53,7 +53,7 @@ RemoteArray Remote::output(serrate_dtype dtype, int64_t length) {
   invoke(subject_, &serrate_plugin_table::allocate, length * item, &memory);
   arrays_.push_back({memory, length, dtype, share(Column(dtype, 0))});
   for (const Window& window : windows(length)) {
-    const std::vector<std::uint8_t> poison(window.length * item, kPlacements[0].unwritten);
+    const std::vector<std::uint8_t> poison(window.length * item, kUnwritten);
     copy(static_cast<char*>(memory) + window.start * item, poison.data(), std::ssize(poison), SERRATE_COPY_FROM_HOST);
   }
   return arrays_.back();

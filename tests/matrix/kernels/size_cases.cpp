@@ -96,6 +96,8 @@ struct Size {
   Lists lists;
   /// Null for every setting.
   std::optional<int64_t> turn;
+  /// Finishes the latest check. It waits for the next to start, so that the reference works on two at a time.
+  mutable std::function<void()> finish = [] {};
 
   int64_t length() const { return lists.length; }
   Effort effort() const { return count < (1 << 20) ? Effort::thoroughly : Effort::once; }
@@ -103,7 +105,10 @@ struct Size {
   bool takes(int setting) const { return !turn || (setting + *turn) % std::ssize(kShapes) == 0; }
   /// The same, by two of the shapes.
   bool half_takes(int setting) const { return takes(setting) || takes(setting + 2); }
-  void check(const std::string& what, const Call& call) const { compare(trial, what, call, effort()); }
+
+  void check(const std::string& what, const Call& call) const {
+    std::exchange(finish, start_comparing(trial, what, call, effort()))();
+  }
 
   template <class Make>
   static Column recurring(int64_t items, const Make& make) {
@@ -447,8 +452,10 @@ void add_rung(const Rung& rung, const char* cell, const char* part, int shape, v
     int64_t turn = static_cast<int64_t>(trial.seed % std::size(kShapes)) + shape;
     for (const int64_t distance : rung.distances.empty() ? past : rung.distances) {
       const int64_t count = (int64_t{1} << rung.power) + distance;
-      check({trial, count, Lists((other != nullptr ? other : kShapes[shape].second)(trial.random, count)),
-             rung.is_complete || trial.full ? std::nullopt : std::optional(turn++)});
+      const Size size{trial, count, Lists((other != nullptr ? other : kShapes[shape].second)(trial.random, count)),
+                      rung.is_complete || trial.full ? std::nullopt : std::optional(turn++)};
+      check(size);
+      size.finish();
     }
   };
   add_case(

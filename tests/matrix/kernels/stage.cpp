@@ -12,6 +12,8 @@ using std::int64_t;
 
 // Wider than any vector.
 constexpr int64_t kMarginBytes = 256;
+// Not kUnwritten, so that an item that neither backend writes still differs.
+constexpr std::uint8_t kUnwrittenByReference = 0x3c;
 
 }  // namespace
 
@@ -40,31 +42,39 @@ const serrate_program* Stage::program(const Program& given) {
 
 const void* Stage::place_input(const std::string& name, const Column* column) {
   if (column == nullptr) return nullptr;
+  if (!placement_) return column->bytes.data();
   const auto found = std::ranges::find(blocks_, column, &Block::input);
   Block& block = found != blocks_.end() ? *found : place(name, column->dtype, column->length(), column);
   block.input = column;
   return block.items();
 }
 
+void* Stage::place_output(serrate_dtype dtype, int64_t length, const Column* initial) {
+  if (placement_) return place(fmt::format("output {}", output_count_++), dtype, length, initial).items();
+  Column& column = plain_outputs_.emplace_back(initial != nullptr ? *initial : Column(dtype, 0));
+  column.bytes.resize(length * sdk::item_size(dtype), kUnwrittenByReference);
+  return column.bytes.data();
+}
+
 Stage::Block& Stage::place(const std::string& name, serrate_dtype dtype, int64_t length, const Column* contents) {
   const int64_t item = sdk::item_size(dtype);
   int64_t lead = kMarginBytes;
   int64_t trail = kMarginBytes;
-  if (is_host() && placement_.guarded) {
-    (placement_.guarded == Side::start ? lead : trail) = 0;
+  if (is_host() && placement_->guarded) {
+    (placement_->guarded == Side::start ? lead : trail) = 0;
   } else if (length % 2 != 0) {
     // The even lengths leave every array aligned, for a backend's vector paths.
     lead += item * ((std::ssize(blocks_) + length / 2) % 4);
   }
   Block& block =
-      blocks_.emplace_back(name, dtype, lead, length * item, trail, placement_.guarded.value_or(Side::start));
+      blocks_.emplace_back(name, dtype, lead, length * item, trail, placement_->guarded.value_or(Side::start));
   const std::span<std::uint8_t> image = block.image.bytes();
-  std::memset(image.data(), placement_.beside, lead);
-  std::memset(image.data() + lead + block.size, placement_.beside, trail);
+  std::memset(image.data(), placement_->beside, lead);
+  std::memset(image.data() + lead + block.size, placement_->beside, trail);
   if (contents != nullptr) {
     std::copy(contents->bytes.begin(), contents->bytes.end(), image.data() + lead);
   } else {
-    std::memset(image.data() + lead, placement_.unwritten, block.size);
+    std::memset(image.data() + lead, kUnwritten, block.size);
   }
   void* memory = image.data();
   if (!is_host()) invoke(subject_, &serrate_plugin_table::allocate, image.size(), &memory);
@@ -85,7 +95,7 @@ void Stage::check_bounds(const Block& block) const {
   if (const auto byte = block.image.trespass()) refuse(*byte, "read or written");
   const std::span<std::uint8_t> image = block.image.bytes();
   for (const std::span<std::uint8_t> margin : {image.first(block.lead), image.subspan(block.lead + block.size)}) {
-    const auto changed = std::ranges::find_if(margin, [this](std::uint8_t byte) { return byte != placement_.beside; });
+    const auto changed = std::ranges::find_if(margin, [this](std::uint8_t byte) { return byte != placement_->beside; });
     if (changed != margin.end()) refuse(&*changed - image.data(), "written");
   }
 }

@@ -37,8 +37,10 @@ void invoke_kernel(const Subject& subject, Kernel serrate_plugin_table::*kernel,
 struct Placement {
   std::optional<Side> guarded;  ///< In host memory, the side of each array that lies against a guard page.
   std::uint8_t beside;          ///< The bytes on each side that has none.
-  std::uint8_t unwritten = 0xa5;
 };
+
+/// What a subject's outputs are filled with before a call.
+inline constexpr std::uint8_t kUnwritten = 0xa5;
 
 /// Read as numbers of any type, the bytes beside are very high in the first, very low in the second, and in the third a
 /// valid index. Guard pages align equal arrays alike, so the third does without.
@@ -47,9 +49,11 @@ inline constexpr Placement kPlacements[] = {{Side::end, 0x7f}, {Side::start, 0xf
 class Stage {
  public:
   Stage(const Subject& subject, Placement placement) : subject_(subject), placement_(placement) {}
-  /// Launches nothing, and writes an account of the call to `account`. The subject must use host memory.
-  Stage(const Subject& subject, std::optional<Place> place, std::string& account)
-      : subject_(subject), placement_(kPlacements[0]), place_(place), account_(&account) {}
+  /// Arranges and checks nothing: the reference backend reads and writes the columns themselves.
+  explicit Stage(const Subject& reference) : subject_(reference) {}
+  /// The same, but launches nothing, and writes an account of the call to `account`.
+  Stage(const Subject& reference, std::optional<Place> place, std::string& account)
+      : subject_(reference), place_(place), account_(&account) {}
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
   ~Stage();
@@ -62,7 +66,7 @@ class Stage {
 
   template <class T = void>
   T* output(serrate_dtype dtype, std::int64_t length, const Column* initial = nullptr) {
-    return static_cast<T*>(place("output " + std::to_string(output_count_++), dtype, length, initial).items());
+    return static_cast<T*>(place_output(dtype, length, initial));
   }
 
   /// For a result that the kernel returns on the host, so that messages number the outputs as the Call does.
@@ -82,7 +86,7 @@ class Stage {
       return {};
     }
     invoke_kernel(subject_, kernel, args);
-    return collect();
+    return placement_ ? collect() : std::move(plain_outputs_);
   }
 
  private:
@@ -102,15 +106,17 @@ class Stage {
 
   bool is_host() const { return subject_.table->memory_space == SERRATE_MEMORY_HOST; }
   const void* place_input(const std::string& name, const Column* column);
+  void* place_output(serrate_dtype dtype, std::int64_t length, const Column* initial);
   Block& place(const std::string& name, serrate_dtype dtype, std::int64_t length, const Column* contents);
   void check_bounds(const Block& block) const;
   std::vector<Column> collect() const;
 
   const Subject& subject_;
-  Placement placement_;
+  std::optional<Placement> placement_;
   std::optional<Place> place_;
   std::string* account_ = nullptr;
   std::deque<Block> blocks_;
+  std::vector<Column> plain_outputs_;
   int output_count_ = 0;
   std::vector<serrate_input> inputs_;
   std::vector<serrate_output> outputs_;

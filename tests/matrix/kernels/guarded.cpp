@@ -61,19 +61,23 @@ Mapping& take_mapping(std::size_t bytes) {
   // A large array takes any mapping with room. Otherwise those for each size would add up to gigabytes.
   const auto fit = size < kLargeBytes ? unused.find(size) : unused.lower_bound(size);
   if (fit != unused.end()) return *unused.extract(fit).mapped();
-  if (newest == nullptr) {
+  // The guards start closed, so no failure leaves an array unguarded.
+  void* const all = mmap(nullptr, size + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (all == MAP_FAILED) throw std::bad_alloc();
+  std::uint8_t* const start = static_cast<std::uint8_t*>(all) + kGuardBytes;
+  if (mprotect(start, size, PROT_READ | PROT_WRITE) != 0) {
+    munmap(all, size + 2 * kGuardBytes);
+    throw std::bad_alloc();
+  }
+  if (size >= kLargeBytes) madvise(start, size, MADV_HUGEPAGE);
+  newest = new Mapping{start, size, newest};
+  if (newest.load()->older == nullptr) {
     struct sigaction action {};
     action.sa_sigaction = on_fault;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     sigaction(SIGSEGV, &action, &earlier_action);
   }
-  void* const all = mmap(nullptr, size + 2 * kGuardBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (all == MAP_FAILED) throw std::bad_alloc();
-  auto* const mapping = new Mapping{static_cast<std::uint8_t*>(all) + kGuardBytes, size, newest};
-  mapping->protect_guards(PROT_NONE);
-  if (size >= kLargeBytes) madvise(mapping->start, size, MADV_HUGEPAGE);
-  newest = mapping;
-  return *mapping;
+  return *newest;
 }
 
 }  // namespace

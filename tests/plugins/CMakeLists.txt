@@ -37,7 +37,7 @@ target_link_libraries(serrate_reference_kernels PUBLIC serrate::abi)
 set_source_files_properties("${reference}/plugin.cpp" PROPERTIES COMPILE_DEFINITIONS serrate_plugin=reference_plugin)
 
 # Not serrate_add_plugin: these must be neither found by default nor installed.
-add_library(serrate_faulty MODULE faulty.cpp "${reference}/plugin.cpp")
+add_library(serrate_faulty MODULE faulty.cpp faults_of_size.cpp "${reference}/plugin.cpp")
 add_library(serrate_hidden MODULE hidden.cpp)
 target_link_libraries(serrate_faulty PRIVATE serrate_reference_kernels)
 target_link_libraries(serrate_hidden PRIVATE serrate_reference_kernels)

@@ -70,7 +70,8 @@ BackendUnderTest open_backend(const std::string& name) {
 }
 
 const Subject& open_reference() {
-  const std::string alias = "serrate_reference";
+  // No plugin's name has a hyphen.
+  const std::string alias = "serrate-reference";
   serve_installed("reference", alias);
   // Never destroyed, so that a leak checker still finds its context at exit.
   static const auto& reference = *new BackendUnderTest(open_backend(alias));

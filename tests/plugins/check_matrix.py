@@ -110,16 +110,15 @@ class Faults(MatrixTest):
         cases = {case for flags, _ in FAULTS.values() for case in flags.split()[1::2]}
         self.assert_totals(output, len(cases), 0, 0)
 
-    def test_a_plugin_called_reference_is_compared_with_ours(self):
-        flags = "--filter reduce/short_lengths --filter sum/layouts/mixed"
-        folder = self.enterContext(tempfile.TemporaryDirectory())
-        shutil.copy(PLUGIN, Path(folder, "serrate_reference.so"))
-        for how in ({}, {"plugin": None, "SERRATE_PLUGIN_PATH": folder}):
-            for fault, status in (("summation_order", 1), ("", 0)):
-                output = self.matrix(
-                    fault, f"{flags} --backend reference", status, SERRATE_FAULTY_NAME="reference", **how
-                )
-                self.assertEqual("items differ" in output, bool(fault), output)
+    def test_a_plugin_with_one_of_our_names_is_compared_with_our_reference(self):
+        for name in ("reference", "serrate_reference", "cpu", "auto"):
+            flags = f"--filter reduce/short_lengths --filter sum/layouts/mixed --backend {name}"
+            folder = self.enterContext(tempfile.TemporaryDirectory())
+            shutil.copy(PLUGIN, Path(folder, f"serrate_{name}.so"))
+            for how in ({}, {"plugin": None, "SERRATE_PLUGIN_PATH": folder}):
+                for fault, status in (("summation_order", 1), ("", 0)):
+                    output = self.matrix(fault, flags, status, SERRATE_FAULTY_NAME=name, **how)
+                    self.assertEqual("items differ" in output, bool(fault), output)
 
 
 class Sizes(MatrixTest):

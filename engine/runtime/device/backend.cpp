@@ -38,6 +38,17 @@ Device* start(Devices& devices, const BackendSettings& settings) {
   return devices[canonical];
 }
 
+// Like any other name, "auto" belongs to a plugin that has it.
+bool means_best(const std::string& plugin) {
+  if (plugin != "auto") return false;
+  try {
+    find_plugin(plugin);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 Device* start_best(Devices& devices, BackendSettings settings) {
   if (!settings.variant.empty()) {
     throw Error(ErrorKind::backend,
@@ -65,7 +76,7 @@ Device& open_device(const std::string& name) {
   const std::scoped_lock lock(mutex);
   if (const auto found = devices.find(name); found != devices.end()) return *found->second;
   const BackendSettings settings = parse_backend_name(name);
-  Device* const device = settings.plugin == "auto" ? start_best(devices, settings) : start(devices, settings);
+  Device* const device = means_best(settings.plugin) ? start_best(devices, settings) : start(devices, settings);
   return *(devices[name] = device);
 }
 

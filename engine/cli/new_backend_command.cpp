@@ -87,6 +87,12 @@ void new_backend(const std::string& name, const std::string& folder, const std::
       "  cmake --build \"{1}/build\"\n"
       "  serrate conformance --plugin \"{1}/build/serrate_{0}.so\"\n",
       name, printable(escaped(folder)));
+  if (name == "cpu" || name == "cuda" || name == "kokkos") {
+    fmt::print(stderr,
+               "serrate: Serrate has its own backend {}. Yours replaces it wherever it is loaded, so the two cannot "
+               "run side by side. To have both, choose another name.\n",
+               quote(name));
+  }
 }
 
 }  // namespace serrate::cli

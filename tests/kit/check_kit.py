@@ -79,6 +79,12 @@ class Package(KitTest):
         self.assertIn("--memory", self.call(self.serrate, "new-backend", "mine", "unmade", "--memory=gpu", status=2))
         self.assertFalse((self.scratch / "unmade").exists())
 
+    def test_new_backend_warns_of_a_name_that_one_of_ours_has(self):
+        for name in ["cpu", "cuda", "kokkos", "cpu2"]:
+            output = self.call(self.serrate, "new-backend", name, name)
+            self.assertEqual(f'its own backend "{name}". Yours replaces it' in output, name != "cpu2", output)
+            self.assertIn(f'"{name}"', (self.scratch / name / "plugin.cpp").read_text())
+
     def test_new_backend_overwrites_nothing(self):
         kept = self.scratch / "taken/plugin.cpp"
         kept.parent.mkdir()

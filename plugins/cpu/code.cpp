@@ -13,6 +13,8 @@ namespace {
 // Smaller tiles spend more on dispatch. Larger ones leave the first-level cache, and read memory in bursts too long to
 // overlap with computing.
 constexpr int kTile = 256;
+// With up to this many values alive at once, tiles of twice that still fit the first-level cache.
+constexpr int kFewValues = 10;
 // So small that the processor overlaps one tile's reads with the writes of the one before.
 constexpr int kStreamedTile = 128;
 // Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.
@@ -73,7 +75,7 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
   }
   if (program.present != SERRATE_NO_VALUE) present_ = deliver(program.present, SERRATE_BOOL);
 
-  tile_ = std::max(kTile, smallest_tile);
+  tile_ = std::max(home_counts_[static_cast<int>(Home::Kind::tile)] <= kFewValues ? 2 * kTile : kTile, smallest_tile);
   grain_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(kTaskWork / (step_count_ + 1)), kLargestTile, kLightGrain);
   if (program.length < tile_) tile_ = std::max<int>(kBlock, std::bit_ceil<unsigned>(program.length));
 }

@@ -56,7 +56,7 @@ struct Transposed {
   Buffer places(const Lists& outer) const {
     if (!has_every_list_) {
       const Buffer index = iota(outer.device(), order.length());
-      return scatter(index, order, index);
+      return scatter(filled(outer.device(), 0, order.length()), order, index);
     }
     const Lists& inner = *source.lists;
     const auto of_group = [&](const Buffer& values) { return inner.spread(outer.spread(values)); };

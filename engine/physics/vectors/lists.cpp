@@ -24,7 +24,7 @@ Nearest least_distant(const Array& candidates, const Array& distances, const std
   if (axis < 1) call.fail(ErrorKind::value, "the distances must be in lists");
   // In irregular lists, the ranks select within each list, and not as NumPy's index arrays do.
   const Array table = from_regular(distances, std::nullopt);
-  const Array best = from_regular(argmin(table, {.axis = axis, .keepdims = true}), std::nullopt);
+  const Array best = argmin(table, {.axis = axis, .keepdims = true});
   const Array item = firsts(candidates[best], axis);
   const Array distance = firsts(table[best], axis);
   return {threshold ? mask(item, fill_none(distance <= *threshold, false)) : item, distance};

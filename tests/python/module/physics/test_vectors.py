@@ -167,6 +167,14 @@ def test_nearest_is_the_least_of_the_table(backend):
     assert regular.nearest(regular).to_list() == regular.to_list()
 
 
+def test_nearest_does_not_check_its_own_positions(backend):
+    (_, jets), (_, muons) = random_vectors(SYSTEMS[-1], 9), random_vectors(SYSTEMS[8], 10)
+    jets, muons = sr.materialize((jets, muons))
+    with sr.explain() as building:
+        jets.nearest(muons)
+    assert building.kernels["reduce"] == 0
+
+
 def test_the_mass_of_the_triplet_with_the_highest_pt_agrees(backend):
     def top_mass(xp, jets):
         a, b, c = xp.unzip(xp.combinations(jets, 3))

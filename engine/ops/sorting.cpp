@@ -105,8 +105,9 @@ Array unique(const Array& x, Axis axis) {
       const Content sorted = sort_items(call, list.lists, list.content, false);
       const Lists::Packing kept = list.lists->filter(Keys(call, sorted, list.lists).starts_run({}, true));
       const Content distinct = take(sorted, kept.items);
-      // The length of a whole array is needed at once. Asked for first, the filter writes the values, not positions.
-      if (place.depth == 0) materialize(buffers_of(distinct));
+      // The length of a whole array is needed at once. Asked for first, the filter writes the values in place of their
+      // positions. It needs room for all, which for wider values would be more.
+      if (place.depth == 0 && sorted.primitive()->dtype.bytes() <= 4) materialize(buffers_of(distinct));
       return make_list(kept.lists, distinct);
     }
     const Keys::Runs equal = Keys(call, list.content, list.lists).runs();

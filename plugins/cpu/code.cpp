@@ -33,10 +33,9 @@ bool relabels(const serrate_instruction& instruction) {
          (instruction.type == SERRATE_FLOAT64 || instruction.operand_type == SERRATE_FLOAT64);
 }
 
-// For a gather at INDEX plus a constant, that constant.
-std::optional<int64_t> shift_of(const serrate_program& program, const serrate_instruction& gather) {
-  if (gather.op != SERRATE_OP_GATHER) return std::nullopt;
-  const serrate_instruction& index = program.instructions[gather.a];
+// For a value that is INDEX plus a constant, that constant.
+std::optional<int64_t> shift_from_index(const serrate_program& program, int value) {
+  const serrate_instruction& index = program.instructions[value];
   if (index.op == SERRATE_OP_INDEX) return 0;
   if (index.op != SERRATE_OP_ADD && index.op != SERRATE_OP_SUBTRACT) return std::nullopt;
   const serrate_instruction& constant = program.instructions[index.b];
@@ -60,14 +59,15 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
     : loops_(loops), program_(program), register_count_(program.instruction_count) {
   sdk::Plan plan(program);
   absorb_products(plan);
-  skip_needless_steps(plan);
+  share_registers(plan);
+  skip_unread_positions(plan);
   plan.assign_slots(program);
   home_counts_[static_cast<int>(Home::Kind::tile)] = plan.slot_count;
   uses_lists_ = plan.uses_lists;
   if (uses_lists_) add_step(loops.mark_lists, 0, {});
   for (int value = 0; value < program.instruction_count; ++value) {
     homes_[value] = {Home::Kind::tile, plan.slot[value]};
-    if (!is_absorbed_[value] && !is_needless_[value]) translate(value, plan.bits_show[value]);
+    if (!is_absorbed_[value] && !takes_no_step_[value]) translate(value, plan.bits_show[value]);
   }
   for (int r = 0; r < program.result_count; ++r) {
     const int value = program.results[r];
@@ -108,25 +108,28 @@ void Code::absorb_products(sdk::Plan& plan) {
   }
 }
 
-// A value that relabels another takes no step, and nor does a position whose readers all do without it.
-void Code::skip_needless_steps(sdk::Plan& plan) {
+// A value that relabels another shares its register, which must live as long as either.
+void Code::share_registers(sdk::Plan& plan) {
+  for (int value = 0; value < program_.instruction_count; ++value) {
+    const serrate_instruction& instruction = program_.instructions[value];
+    const int holder = holder_[value] = relabels(instruction) ? holder_[instruction.a] : value;
+    plan.last_use[holder] = std::max(plan.last_use[holder], plan.last_use[value]);
+    takes_no_step_[value] = holder != value;
+  }
+}
+
+// Shifted views and regular lists do without the positions that they are defined by.
+void Code::skip_unread_positions(const sdk::Plan& plan) {
   std::bitset<SERRATE_MAX_INSTRUCTIONS> is_read;
   for (int value = program_.instruction_count - 1; value >= 0; --value) {
     const serrate_instruction& instruction = program_.instructions[value];
-    if (relabels(instruction)) {
-      plan.last_use[instruction.a] = std::max(plan.last_use[instruction.a], plan.last_use[value]);
+    const bool is_position = shift_from_index(program_, value).has_value();
+    const bool is_view = instruction.op == SERRATE_OP_GATHER && shift_from_index(program_, instruction.a);
+    if (is_position && !is_read[value] && plan.last_use[value] < program_.instruction_count) {
+      takes_no_step_.set(value);
+    } else if (!is_view && !finds_regular_list(program_, instruction)) {
+      for (int k = 0; k < sdk::operand_count(instruction.op); ++k) is_read.set(sdk::operand(instruction, k));
     }
-    const bool is_position =
-        instruction.op == SERRATE_OP_INDEX || instruction.op == SERRATE_OP_ADD || instruction.op == SERRATE_OP_SUBTRACT;
-    is_needless_[value] = is_position && !is_read[value] && plan.last_use[value] < program_.instruction_count;
-    if (is_needless_[value] || shift_of(program_, instruction) || finds_regular_list(program_, instruction)) continue;
-    for (int which = 0; which < sdk::operand_count(instruction.op); ++which)
-      is_read.set(sdk::operand(instruction, which));
-  }
-  for (int value = 0; value < program_.instruction_count; ++value) {
-    const serrate_instruction& instruction = program_.instructions[value];
-    holder_[value] = relabels(instruction) ? holder_[instruction.a] : value;
-    if (relabels(instruction)) is_needless_.set(value);
   }
 }
 
@@ -148,7 +151,7 @@ void Code::translate(int value, bool bits_show) {
       return translate_load(value, program_.inputs[instruction.immediate], 0);
     case SERRATE_OP_GATHER: {
       const serrate_input& input = program_.inputs[instruction.immediate];
-      if (const auto shift = shift_of(program_, instruction)) return translate_load(value, input, *shift);
+      if (const auto shift = shift_from_index(program_, instruction.a)) return translate_load(value, input, *shift);
       const Gatherer gatherer = loops_.gather(input.dtype);
       const int located = locate(holder_[instruction.a], input.length, gatherer.uses_windows);
       if (is_constant(instruction.a)) make_constant(value);

@@ -18,7 +18,8 @@ namespace {
 constexpr int64_t kLeastItems = 4096;
 // The items read in one go: enough to hide the prefetches that overshoot, and their results stay in the cache.
 constexpr int64_t kLongestStretch = 4096;
-constexpr int kTile = 1024;
+// A tile here costs a few calls more than in other kernels, and its program is short.
+constexpr int kRowTile = 1024;
 
 // The value RANK * columns + LIST, or SERRATE_NO_VALUE.
 int find_stored_position(const serrate_program& program, int64_t columns) {
@@ -41,7 +42,7 @@ class ByRows {
   ByRows(const serrate_program& given, int position, int64_t columns)
       : program(given), given_(given), columns_(columns) {
     renumbered_.fill(SERRATE_NO_VALUE);
-    index_ = renumbered_[position] = add({.op = SERRATE_OP_INDEX});
+    index_ = renumbered_[position] = add_integer({.op = SERRATE_OP_INDEX});
     result_ = rewrite(given.results[0]);
     if (given.present != SERRATE_NO_VALUE) program.present = rewrite(given.present);
     program.results = &result_;
@@ -57,8 +58,12 @@ class ByRows {
   bool is_possible = true;
 
  private:
-  std::uint8_t add(serrate_instruction step, bool is_integer = true) {
-    if (is_integer) step.type = step.operand_type = SERRATE_INT64;
+  std::uint8_t add_integer(serrate_instruction step) {
+    step.type = step.operand_type = SERRATE_INT64;
+    return add(step);
+  }
+
+  std::uint8_t add(const serrate_instruction& step) {
     steps_.push_back(step);
     return static_cast<std::uint8_t>(steps_.size() - 1);
   }
@@ -72,14 +77,15 @@ class ByRows {
     is_possible &= step.op != SERRATE_OP_LOAD && step.op != SERRATE_OP_INDEX;
     if (step.op == SERRATE_OP_LIST || step.op == SERRATE_OP_RANK) {
       const std::uint8_t op = step.op == SERRATE_OP_LIST ? SERRATE_OP_REMAINDER : SERRATE_OP_FLOOR_DIVIDE;
-      return add({.op = op, .a = index_, .b = add({.op = SERRATE_OP_CONSTANT, .immediate = sdk::to_word(columns_)})});
+      return add_integer(
+          {.op = op, .a = index_, .b = add_integer({.op = SERRATE_OP_CONSTANT, .immediate = sdk::to_word(columns_)})});
     }
     const std::array operands{&step.a, &step.b, &step.c};
     for (int which = 0; which < sdk::operand_count(step.op); ++which) *operands[which] = rewrite(*operands[which]);
     if (step.op == SERRATE_OP_GATHER && step.a == index_ && given_.inputs[step.immediate].length >= given_.length) {
       step = {.op = SERRATE_OP_LOAD, .type = step.type, .operand_type = step.type, .immediate = step.immediate};
     }
-    return add(step, false);
+    return add(step);
   }
 
   const serrate_program& given_;
@@ -95,14 +101,14 @@ class Columns {
   Columns(Context& context, const serrate_reduce_args& args, const serrate_program& by_rows)
       : context_(context),
         args_(args),
-        code_(context.loops, by_rows, nullptr, kTile),
+        code_(context.loops, by_rows, nullptr, kRowTile),
         reducer_(context.loops.reducer(args.reducer, result_type(by_rows))),
         join_(choose_join(args)),
         is_fold_(args.reducer < SERRATE_REDUCE_MIN),
         columns_(args.lists.count),
         rows_(by_rows.length / columns_),
         // An extreme has no order to keep, so it has lanes only to fill a tile.
-        lanes_(!is_fold_                 ? std::min(divide_up(kTile, columns_), rows_)
+        lanes_(!is_fold_                 ? std::min(divide_up(kRowTile, columns_), rows_)
                : rows_ > sdk::kShortList ? sdk::kFoldLanes
                                          : 1),
         band_rows_(is_fold_ ? sdk::kFoldChunk : lanes_ * sdk::kFoldChunk),
@@ -111,7 +117,7 @@ class Columns {
         parts_(context.pool, has_parts_ ? bands_ * columns_ : 0) {}
 
   void run() {
-    const int64_t width = std::min(columns_, bands_ < context_.threads ? kTile : kLongestStretch);
+    const int64_t width = std::min(columns_, bands_ < context_.threads ? kRowTile : kLongestStretch);
     const int64_t strips = divide_up(columns_, width);
     const int64_t grain = divide_up(code_.grain(), width * std::min(band_rows_, rows_));
     context_.share(bands_ * strips, grain, [&](Tasks& tasks) {
@@ -174,7 +180,7 @@ class Columns {
 
   // For results that need no joining, whose steps are their ranks.
   void write_strip(Range strip, const std::byte* values, const std::int32_t* steps) const {
-    if (args_.reducer >= SERRATE_REDUCE_ARGMIN) {
+    if (gives_rank(args_)) {
       std::copy_n(steps, strip.size(), static_cast<int64_t*>(args_.output) + strip.begin);
     } else {
       const int64_t item_size = sdk::item_size(output_type(args_));

@@ -45,8 +45,9 @@ class Code {
     int64_t shift, length;
   };
 
-  void skip_needless_steps(sdk::Plan& plan);
   void absorb_products(sdk::Plan& plan);
+  void share_registers(sdk::Plan& plan);
+  void skip_unread_positions(const sdk::Plan& plan);
   void translate(int value, bool bits_show);
   void translate_sum_of_products(int value, bool bits_show);
   void translate_load(int value, const serrate_input& input, int64_t shift);
@@ -71,7 +72,7 @@ class Code {
   int constant_step_count_ = 0;
   int present_ = SERRATE_NO_VALUE;
   std::bitset<SERRATE_MAX_INSTRUCTIONS> is_absorbed_;
-  std::bitset<SERRATE_MAX_INSTRUCTIONS> is_needless_;
+  std::bitset<SERRATE_MAX_INSTRUCTIONS> takes_no_step_;
   /// The register that holds each one's bits: its own, or that of the value that it merely relabels.
   std::uint16_t holder_[Frame::kRegisters];
   int results_[SERRATE_MAX_RESULTS];

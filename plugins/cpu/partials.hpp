@@ -13,13 +13,14 @@ using Join = Partial (*)(Range items, int64_t step, const std::function<Partial(
 
 Join choose_join(const serrate_reduce_args& args);
 
+inline bool gives_rank(const serrate_reduce_args& args) { return args.reducer >= SERRATE_REDUCE_ARGMIN; }
+
 inline int output_type(const serrate_reduce_args& args) {
-  return args.reducer >= SERRATE_REDUCE_ARGMIN ? SERRATE_INT64 : result_type(*args.program);
+  return gives_rank(args) ? SERRATE_INT64 : result_type(*args.program);
 }
 
 inline void write_result(const serrate_reduce_args& args, int64_t list, Partial result) {
-  const bool gives_rank = args.reducer >= SERRATE_REDUCE_ARGMIN;
-  sdk::store_word(args.output, output_type(args), list, gives_rank ? sdk::to_word(result.rank) : result.word);
+  sdk::store_word(args.output, output_type(args), list, gives_rank(args) ? sdk::to_word(result.rank) : result.word);
   if (args.found != nullptr) args.found[list] = result.rank >= 0 ? 1 : 0;
 }
 

@@ -1,9 +1,5 @@
 #include "ops/histogram/bins.hpp"
 
-#include <algorithm>
-#include <serrate/sdk/histogram.hpp>
-
-#include "ops/histogram/exact_sum.hpp"
 #include "runtime/graph/backlog.hpp"
 
 namespace serrate {
@@ -11,30 +7,29 @@ namespace {
 
 using std::int64_t;
 
-void carry(std::span<int64_t> slots) {
-  for (std::size_t slot = 0; slot < slots.size(); slot += SERRATE_WEIGHT_LIMBS) {
-    carry_limbs(slots.subspan(slot + sdk::kSumLimb, sdk::kSumLimbs));
-    carry_limbs(slots.subspan(slot + sdk::kSquareLimb, sdk::kSquareLimbs));
-  }
-}
-
 std::size_t slot_count(const Histogram& histogram) { return histogram.edges().size() + 1; }
 
 // Very many weights give several outputs, end to end.
-std::vector<int64_t> add_outputs(std::span<const int64_t> outputs, std::size_t size) {
-  std::vector<int64_t> total(size);
-  for (std::size_t start = 0; start < outputs.size(); start += size) {
-    // Limbs that have been carried leave room for a whole output.
-    std::ranges::transform(total, outputs.subspan(start), total.begin(), std::plus());
-    carry(total);
+WeightSums add_outputs(std::span<const int64_t> outputs, std::size_t size) {
+  WeightSums total(outputs.first(size));
+  for (std::size_t start = size; start < outputs.size(); start += size) {
+    total = total + WeightSums(outputs.subspan(start, size));
   }
   return total;
 }
 
 }  // namespace
 
-HistogramBins::HistogramBins(std::vector<int64_t> slots, bool weighted) : slots_(std::move(slots)) {
-  if (weighted) carry(slots_);
+HistogramBins::HistogramBins(std::vector<int64_t> slots, bool weighted) {
+  if (weighted) {
+    weights_.emplace(slots);
+  } else {
+    slots_ = std::move(slots);
+  }
+}
+
+Histogram HistogramBins::weighted(const Histogram& like, WeightSums weights) {
+  return {like.edges(), true, std::make_shared<HistogramBins>(std::move(weights))};
 }
 
 Histogram HistogramBins::waiting(std::vector<double> edges, bool weighted, const Buffer& output) {
@@ -60,16 +55,13 @@ void HistogramBins::fill(std::span<const Histogram> histograms) {
   const std::vector<HostItems> items = read(outputs);
   for (std::size_t k = 0; k < unread.size(); ++k) {
     const std::span words(items[k].as<int64_t>(), items[k].length);
-    const std::size_t size = slot_count(*unread[k]) * SERRATE_WEIGHT_LIMBS;
     HistogramBins& bins = *unread[k]->bins_;
     const std::scoped_lock lock(bins.mutex_);
     if (!bins.output_) continue;
-    if (!unread[k]->is_weighted()) {
-      bins.slots_.assign(words.begin(), words.end());
-    } else if (words.size() == size) {
-      bins.weights_.emplace(words);
+    if (unread[k]->is_weighted()) {
+      bins.weights_ = add_outputs(words, slot_count(*unread[k]) * SERRATE_WEIGHT_LIMBS);
     } else {
-      bins.slots_ = add_outputs(words, size);
+      bins.slots_.assign(words.begin(), words.end());
     }
     bins.output_ = {};
   }
@@ -79,22 +71,20 @@ const std::vector<int64_t>& HistogramBins::slots_of(const Histogram& histogram) 
   fill({&histogram, 1});
   HistogramBins& bins = *histogram.bins_;
   const std::scoped_lock lock(bins.mutex_);
-  if (bins.weights_ && bins.slots_.empty()) {
-    bins.slots_ = bins.weights_->whole_slots();
-    carry(bins.slots_);
-  }
+  if (bins.weights_ && bins.slots_.empty()) bins.slots_ = bins.weights_->whole_slots();
   return bins.slots_;
 }
 
 const WeightSums& HistogramBins::weights_of(const Histogram& histogram) {
   fill({&histogram, 1});
-  HistogramBins& bins = *histogram.bins_;
-  const std::scoped_lock lock(bins.mutex_);
-  return bins.weights_ ? *bins.weights_ : bins.weights_.emplace(bins.slots_);
+  return histogram.bins_->weights_.value();
 }
 
 std::vector<double> HistogramBins::sums_of(const Histogram& histogram, bool of_squares) {
-  if (!histogram.is_weighted()) return {slots_of(histogram).begin(), slots_of(histogram).end()};
+  if (!histogram.is_weighted()) {
+    const std::vector<int64_t>& counts = slots_of(histogram);
+    return {counts.begin(), counts.end()};
+  }
   const WeightSums& weights = weights_of(histogram);
   std::vector<double> sums(slot_count(histogram));
   for (std::size_t slot = 0; slot < sums.size(); ++slot) {

@@ -14,6 +14,8 @@ inline constexpr std::int64_t kMostSlotWords = std::int64_t{1} << 27;
 /// What the copies of a histogram share: the kernel's pending output and, once that has been read, the slots.
 class HistogramBins {
  public:
+  /// A weighted histogram with the edges of `like`.
+  static Histogram weighted(const Histogram& like, WeightSums weights);
   /// `output` is from fill_bins().
   static Histogram waiting(std::vector<double> edges, bool weighted, const Buffer& output);
   /// Null once the histogram has been read.
@@ -31,14 +33,15 @@ class HistogramBins {
   static std::vector<double> sums_of(const Histogram& histogram, bool of_squares = false);
 
   explicit HistogramBins(Buffer output) : output_(std::move(output)) {}
+  explicit HistogramBins(WeightSums weights) : weights_(std::move(weights)) {}
   HistogramBins(std::vector<std::int64_t> slots, bool weighted);
 
  private:
   std::mutex mutex_;
   Buffer output_;
-  // With weights, a filled histogram has at least one of these, and makes the other when it is asked for.
-  std::vector<std::int64_t> slots_;
   std::optional<WeightSums> weights_;
+  /// With weights, these are made only if they are asked for.
+  std::vector<std::int64_t> slots_;
 };
 
 }  // namespace serrate

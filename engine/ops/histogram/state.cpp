@@ -63,6 +63,8 @@ Histogram Histogram::operator+(const Histogram& other) const {
   if (edges_ != other.edges_) throw Error(ErrorKind::value, "histograms with different edges cannot be added");
   HistogramBins::fill(std::array{*this, other});
   if (weighted_ != other.weighted_) return as_weighted() + other.as_weighted();
+  if (weighted_)
+    return HistogramBins::weighted(*this, HistogramBins::weights_of(*this) + HistogramBins::weights_of(other));
   std::vector<int64_t> slots(state().size());
   std::transform(state().begin(), state().end(), other.state().begin(), slots.begin(), std::plus());
   return {edges_, weighted_, std::move(slots)};

@@ -18,29 +18,60 @@ constexpr int kSumExponent = -1074;
 
 }  // namespace
 
-WeightSums::WeightSums(std::span<const int64_t> slots) {
+WeightSums::WeightSums(std::size_t slot_count, Part sums, Part squares)
+    : sums_(sums), squares_(squares), limbs_(slot_count * width()) {}
+
+WeightSums::WeightSums(std::span<const int64_t> slots) : WeightSums(with_room_for(slots)) {
+  add(slots, {sdk::kSumLimb, sdk::kSumLimbs}, {sdk::kSquareLimb, sdk::kSquareLimbs});
+}
+
+WeightSums WeightSums::with_room_for(std::span<const int64_t> slots) {
   std::array<int64_t, kLimbs> used{};
   for (std::size_t start = 0; start < slots.size(); start += kLimbs) {
     for (std::size_t limb = 0; limb < kLimbs; ++limb) used[limb] |= slots[start + limb];
   }
+  // One more limb takes the carries, and then has room for any number of additions.
   const auto trimmed = [&used](int first, int count) {
+    const int end = first + count;
     while (count > 0 && used[first + count - 1] == 0) --count;
     for (; count > 0 && used[first] == 0; --count) ++first;
-    return Part{first, count};
+    return Part{first, count == 0 ? 0 : std::min(count + 1, end - first)};
   };
-  sums_ = trimmed(sdk::kSumLimb, sdk::kSumLimbs);
-  squares_ = trimmed(sdk::kSquareLimb, sdk::kSquareLimbs);
-  limbs_.resize(slots.size() / kLimbs * (sdk::kSumLimb + sums_.count + squares_.count));
-  auto next = limbs_.begin();
-  for (auto slot = slots.begin(); slot != slots.end(); slot += kLimbs) {
-    for (const Part part : {Part{0, sdk::kSumLimb}, sums_, squares_})
-      next = std::copy_n(slot + part.first, part.count, next);
+  return {slots.size() / kLimbs, trimmed(sdk::kSumLimb, sdk::kSumLimbs), trimmed(sdk::kSquareLimb, sdk::kSquareLimbs)};
+}
+
+std::size_t WeightSums::width() const { return sdk::kSumLimb + sums_.count + squares_.count; }
+
+std::span<const int64_t> WeightSums::limbs_of(std::size_t slot) const {
+  return std::span(limbs_).subspan(slot * width(), width());
+}
+
+void WeightSums::add(std::span<const int64_t> limbs, Part sums, Part squares) {
+  const int64_t* given = limbs.data();
+  int64_t* own = limbs_.data();
+  const auto add_part = [&](Part to, Part from, bool carries) {
+    const int end = std::min(to.first + to.count, from.first + from.count);
+    for (int k = std::max(to.first, from.first); k < end; ++k) own[k - to.first] += given[k - from.first];
+    if (carries && to.count > 0) carry_limbs({own, own + to.count});
+    own += to.count;
+    given += from.count;
+  };
+  for (std::size_t left = slot_count(); left > 0; --left) {
+    add_part({0, sdk::kSumLimb}, {0, sdk::kSumLimb}, false);
+    add_part(sums_, sums, true);
+    add_part(squares_, squares, true);
   }
 }
 
-std::span<const int64_t> WeightSums::limbs_of(std::size_t slot) const {
-  const std::size_t count = sdk::kSumLimb + sums_.count + squares_.count;
-  return std::span(limbs_).subspan(slot * count, count);
+WeightSums WeightSums::operator+(const WeightSums& other) const {
+  const auto covering = [](Part a, Part b) {
+    if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+    const int first = std::min(a.first, b.first);
+    return Part{first, std::max(a.first + a.count, b.first + b.count) - first};
+  };
+  WeightSums total(slot_count(), covering(sums_, other.sums_), covering(squares_, other.squares_));
+  for (const WeightSums* term : {this, &other}) total.add(term->limbs_, term->sums_, term->squares_);
+  return total;
 }
 
 double WeightSums::sum(std::size_t slot) const {
@@ -62,15 +93,9 @@ double WeightSums::sum_of_squares(std::size_t slot) const {
 }
 
 std::vector<int64_t> WeightSums::whole_slots() const {
-  std::vector<int64_t> slots(limbs_.size() / limbs_of(0).size() * kLimbs);
-  auto next = limbs_.begin();
-  for (auto slot = slots.begin(); slot != slots.end(); slot += kLimbs) {
-    for (const Part part : {Part{0, sdk::kSumLimb}, sums_, squares_}) {
-      std::copy_n(next, part.count, slot + part.first);
-      next += part.count;
-    }
-  }
-  return slots;
+  WeightSums whole(slot_count(), {sdk::kSumLimb, sdk::kSumLimbs}, {sdk::kSquareLimb, sdk::kSquareLimbs});
+  whole.add(limbs_, sums_, squares_);
+  return std::move(whole.limbs_);
 }
 
 }  // namespace serrate

@@ -17,7 +17,10 @@ class WeightSums {
   double sum(std::size_t slot) const;
   double sum_of_squares(std::size_t slot) const;
 
-  /// As they were given.
+  /// Both have as many slots.
+  WeightSums operator+(const WeightSums& other) const;
+
+  /// With carries applied.
   std::vector<std::int64_t> whole_slots() const;
 
  private:
@@ -27,11 +30,20 @@ class WeightSums {
     int count;
   };
 
+  /// All zero.
+  WeightSums(std::size_t slot_count, Part sums, Part squares);
+  static WeightSums with_room_for(std::span<const std::int64_t> slots);
+
+  std::size_t width() const;
+  std::size_t slot_count() const { return limbs_.size() / width(); }
   std::span<const std::int64_t> limbs_of(std::size_t slot) const;
+  /// Adds the limbs that both have, and applies the carries.
+  void add(std::span<const std::int64_t> limbs, Part sums, Part squares);
 
   Part sums_;
   Part squares_;
-  /// For each slot, its counts of weights that are not finite, and then those two parts.
+  /// For each slot, its counts of weights that are not finite, and then those two parts. The last limb of
+  /// a part is signed, and takes the carries of the others.
   std::vector<std::int64_t> limbs_;
 };
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <tuple>
 
-#include "layout/take.hpp"
 #include "ops/order/keys.hpp"
 #include "runtime/graph/kernels.hpp"
 
@@ -28,28 +27,40 @@ Buffer string_key(const Buffer& bytes, const Buffer& starts, const Buffer& left)
   return ((word << 8) & (filled_like(kept, -1.0) << (kept * -8 + 64))) | kept;
 }
 
-// INT64 keys, all of which are equal only for equal strings, if one of the two has at most `longest` bytes: the length,
-// and then eight bytes each, which take one gather of a whole word.
-std::vector<Buffer> identity_keys(List strings, int64_t longest) {
-  // Copying the bytes as words pays unless the keys need only a small share of them.
-  constexpr int64_t kLeastShare = 8;
+// `width` bytes from each start, the first lowest, by a gather for each. What lies above them is unspecified.
+Buffer gather_bytes(const Buffer& bytes, const Buffer& starts, int64_t width) {
+  Buffer word = convert(gather(bytes, starts), SERRATE_INT64);
+  for (int64_t k = 1; k < width; ++k) word = word | (convert(gather(bytes, starts + k), SERRATE_INT64) << 8 * k);
+  return word;
+}
+
+// The same for the eight bytes that follow `skipped` whole words, from the two words that they lie in.
+Buffer gather_word(const Buffer& words, const Buffer& starts, int64_t skipped) {
+  const Buffer first = starts >> 3;
+  const Buffer shift = convert((starts & 7) << 3, SERRATE_UINT64);
+  return convert((gather(words, first + skipped) >> shift) | (gather(words, first + (skipped + 1)) << (-shift + 64)),
+                 SERRATE_INT64);
+}
+
+// INT64 keys, all of which are equal only for equal strings, if one of the two has at most `longest` bytes. Each holds
+// eight bytes, but the last has the length in its lowest.
+std::vector<Buffer> identity_keys(const List& strings, int64_t longest) {
+  const Buffer& bytes = bytes_of(strings);
+  const Buffer starts = strings.lists->starts();
   const Buffer counts = strings.lists->counts();
-  if (bytes_of(strings).length().get() / kLeastShare > longest * counts.length().get()) {
-    const Buffer starts = strings.lists->starts();
-    strings = packed({Lists::scattered(starts, starts + lesser(counts, longest)), strings.content});
-  }
-  const Buffer words = as_words(bytes_of(strings));
-  const Buffer first = strings.lists->starts() >> 3;
-  const Buffer skipped = convert((strings.lists->starts() & 7) << 3, SERRATE_UINT64);
-  std::vector<Buffer> keys;
-  for (int64_t word = 0; 8 * word < longest; ++word) {
-    const Buffer bits =
-        (gather(words, first + word) >> skipped) | (gather(words, first + (word + 1)) << (-skipped + 64));
+  const int64_t key_count = longest / 8 + 1;
+  // Words are a copy of all the bytes, which should be no larger than the keys.
+  const bool by_words = longest > kKeyBytes && bytes.length().get() / (8 * key_count) < counts.length().get();
+  const Buffer words = by_words ? as_words(bytes) : Buffer();
+  std::vector<Buffer> keys(key_count, filled_like(starts, 0.0));
+  for (int64_t k = 0; 8 * k < longest; ++k) {
+    const Buffer word = words ? gather_word(words, starts, k)
+                              : gather_bytes(bytes, starts + 8 * k, std::min<int64_t>(longest - 8 * k, 8));
     // Shifts out the bytes that lie beyond the string, or beyond `longest`.
-    keys.push_back(convert(bits, SERRATE_INT64) << greater(lesser(counts, longest) * -8 + 64 * (word + 1), 0));
+    keys[k] = word << greater(lesser(counts, longest) * -8 + 64 * (k + 1), 0);
   }
+  keys.back() = keys.back() + lesser(counts, longest + 1);
   materialize(keys);
-  keys.push_back(counts);
   return keys;
 }
 
@@ -158,7 +169,7 @@ Buffer string_ranks(const List& strings, const ListsPtr& lists) {
 }
 
 std::optional<Found> find_strings(const List& table, const List& needles) {
-  // Every needle costs as much as the table's longest string.
+  // Every needle costs as much as the table's longest string. Its length must also fit a byte.
   constexpr int64_t kLongest = 128;
   const int64_t longest = item(reduce(SERRATE_REDUCE_MAX, table.lists->counts()), 0).get();
   if (longest < 0 || longest > kLongest) return std::nullopt;
@@ -175,7 +186,7 @@ std::optional<Found> find_strings(const List& table, const List& needles) {
     }
     return found;
   };
-  if (first_true(~find(known).is_there)) return std::nullopt;
+  if (known.size() > 1 && first_true(~find(known).is_there)) return std::nullopt;
   return find(identity_keys(needles, longest));
 }
 

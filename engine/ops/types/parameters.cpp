@@ -40,17 +40,21 @@ bool holds_categorical(const Content& content) {
          std::ranges::all_of(content.children(), holds_categorical);
 }
 
+// The ascending positions at which each value first appears.
+Buffer first_appearances(const Call& call, const Content& items) {
+  const Keys::Runs equal = Keys(call, items).runs();
+  // The sort is stable, so each run starts with the first.
+  return sort_values(gather(equal.order, equal.runs->starts()), {});
+}
+
 Content distinct(const Call& call, const Content& items) {
-  // Most categories appear early, so only the first items are sorted, and the later ones that are unlike them.
+  // Most categories appear early, so only the first strings are sorted, and the later ones that are unlike them.
   constexpr std::int64_t kFirstItems = 1 << 12;
-  const Buffer keys = Keys(call, items).integers();
-  Buffer candidates = iota(call.device(), keys.length());
-  if (keys.length().get() > 2 * kFirstItems) {
-    candidates = true_positions((candidates < kFirstItems) | ~has_integers(slice(keys, 0, kFirstItems), keys));
-  }
-  const Keys::Runs equal = Keys(call, make_numbers(gather(keys, candidates))).runs();
-  // The sort is stable, so each run starts with its value's first appearance.
-  return take(items, gather(candidates, sort_values(gather(equal.order, equal.runs->starts()), {})));
+  if (!items.is_string() || items.length().get() <= 2 * kFirstItems) return take(items, first_appearances(call, items));
+  const Buffer ranks = Keys(call, items).integers();
+  const Buffer is_early = iota(call.device(), ranks.length()) < kFirstItems;
+  const Buffer candidates = true_positions(is_early | ~has_integers(slice(ranks, 0, kFirstItems), ranks));
+  return take(items, gather(candidates, first_appearances(call, make_numbers(gather(ranks, candidates)))));
 }
 
 bool is_json(const Value& value) {

@@ -44,12 +44,15 @@ Nodes parts_of_joins(std::span<const NodePtr> nodes) {
   return parts;
 }
 
-// Whether a join can compute its part straight into its place. Small parts are better off sharing kernels.
+// Whether a join can compute its part straight into its place: that is one cheap step from stored values, such as a
+// cast, so it has no work to share with other parts. Small parts are better off sharing kernels.
 bool is_ready_to_join(const NodePtr& part) {
   constexpr std::int64_t kLeastItems = 1 << 16;
   const auto recipe = part->recipe();
-  if (!recipe || recipe->task || is_view(*recipe) || part->length.known() < kLeastItems) return false;
-  return !is_expensive(part) && Compiler({&part, 1}, part->length.get()).missing().empty();
+  if (!recipe || recipe->kind != Recipe::Kind::instruction || recipe->op == SERRATE_OP_GATHER) return false;
+  const auto is_at_hand = [](const NodePtr& input) { return !is_pending(input) || Buffer(input).constant(); };
+  return part->length.known().value_or(0) >= kLeastItems && std::ranges::all_of(recipe->inputs, is_at_hand) &&
+         !is_expensive(part);
 }
 
 // Another thread may be running equal work for minutes, and this one's token must be heard meanwhile.

@@ -203,7 +203,7 @@ class Runner {
     return {{t.target->adopt(items.data, count, t.source.dtype()), count}};
   }
 
-  // Another thread may have changed the part since it was found fit for this.
+  // Returns whether the part was pending, and one program could compute it.
   bool compute_into(void* memory, const Buffer& part) {
     if (part.is_materialized()) return false;
     Compiler compiler({&part.node(), 1}, part.length().get());

@@ -1,6 +1,7 @@
 """Operations that change their method when the input is large, against NumPy and plain Python."""
 
 import itertools
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -179,7 +180,7 @@ def test_categories_are_in_the_order_of_their_first_appearance(random, is_shared
     assert sr.group_by(np.arange(len(words)), x).tolist() == grouped(words)
 
 
-@pytest.mark.parametrize("longest", [0, 3, 7, 8, 16, 21, 130])
+@pytest.mark.parametrize("longest", [0, 3, 7, 8, 16, 21, 128, 130])
 @pytest.mark.parametrize("with_long_text", [False, True])
 def test_isin_finds_strings(random, longest, with_long_text):
     members = draw_words(random, 200, 200, longest=longest)
@@ -284,6 +285,13 @@ def test_sums_of_weights_are_rounded_once(random, exponents):
     weights = np.ldexp(mantissas, random.integers(*exponents, 3000))
     terms = [list(map(Fraction, weights[bins == k])) for k in range(1000)]
     filled = sr.histogram(bins, 1000, (0, 1000), weights=weights)
-    for histogram in (filled, filled + sr.histogram([-1], 1000, (0, 1000))):
+    # Parts of rising size reach different limbs.
+    parts = np.array_split(np.argsort(abs(weights)), 5)
+    added = sum(
+        (sr.histogram(bins[at], 1000, (0, 1000), weights=weights[at]) for at in parts),
+        start=sr.histogram([], 1000, (0, 1000)),
+    )
+    assert added == filled
+    for histogram in (filled, added, pickle.loads(pickle.dumps(added))):
         assert histogram.counts.tolist() == [rounded(sum(part)) for part in terms]
         assert histogram.variances().tolist() == [rounded(sum(term**2 for term in part)) for part in terms]

@@ -13,8 +13,10 @@ namespace {
 // Smaller tiles spend more on dispatch. Larger ones leave the first-level cache, and read memory in bursts too long to
 // overlap with computing.
 constexpr int kTile = 256;
-// With up to this many values alive at once, tiles of twice that still fit the first-level cache.
+// Tiles are twice that if so few values are alive at once that they still fit the cache, and an item's loads are so
+// narrow that the bursts stay short.
 constexpr int kFewValues = 10;
+constexpr int kNarrowLoads = 8;
 // So small that the processor overlaps one tile's reads with the writes of the one before.
 constexpr int kStreamedTile = 128;
 // Items times steps in a task: long enough to hide claiming it, short enough to balance a small call.
@@ -75,7 +77,10 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
   }
   if (program.present != SERRATE_NO_VALUE) present_ = deliver(program.present, SERRATE_BOOL);
 
-  tile_ = std::max(home_counts_[static_cast<int>(Home::Kind::tile)] <= kFewValues ? 2 * kTile : kTile, smallest_tile);
+  int loaded_bytes = 0;
+  for (const View& view : std::span(views_, view_count_)) loaded_bytes += view.item_size;
+  const bool is_light = home_counts_[static_cast<int>(Home::Kind::tile)] <= kFewValues && loaded_bytes <= kNarrowLoads;
+  tile_ = std::max(is_light ? 2 * kTile : kTile, smallest_tile);
   grain_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(kTaskWork / (step_count_ + 1)), kLargestTile, kLightGrain);
   if (program.length < tile_) tile_ = std::max<int>(kBlock, std::bit_ceil<unsigned>(program.length));
 }

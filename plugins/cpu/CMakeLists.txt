@@ -28,7 +28,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   serrate_add_cpu_variant(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # Scheduling before registers are allocated interleaves the vectors of an elementary function, which makes it up
-    # to 1.7 times as fast. AVX2 has too few registers to gain.
+    # to 1.4 times as fast. AVX2 has too few registers to gain.
     set(interleave -fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2)
     set_property(SOURCE vector/operations.cpp PROPERTY
       COMPILE_OPTIONS "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,serrate_cpu_avx512>:${interleave}>")

@@ -1,5 +1,6 @@
 #include "ops/histogram/bins.hpp"
 
+#include "runtime/device/device.hpp"
 #include "runtime/graph/backlog.hpp"
 
 namespace serrate {
@@ -16,6 +17,14 @@ WeightSums add_outputs(std::span<const int64_t> outputs, std::size_t size) {
     total = total + WeightSums(outputs.subspan(start, size));
   }
   return total;
+}
+
+// Whether to find the limbs in use on the device, which takes two kernels and a wait, and to copy only those.
+bool is_worth_trimming(const Histogram& histogram, const Buffer& output) {
+  constexpr std::size_t kFewestSlots = 1024;
+  const std::size_t slots = slot_count(histogram);
+  return histogram.is_weighted() && slots >= kFewestSlots && !output.device().is_host() &&
+         output.length().get() == static_cast<int64_t>(slots * SERRATE_WEIGHT_LIMBS);
 }
 
 }  // namespace
@@ -44,21 +53,23 @@ Buffer HistogramBins::output_of(const Histogram& histogram) {
 
 void HistogramBins::fill(std::span<const Histogram> histograms) {
   std::vector<const Histogram*> unread;
-  std::vector<Buffer> outputs;
+  std::vector<Buffer> wanted;
   for (const Histogram& histogram : histograms) {
-    if (Buffer output = output_of(histogram)) {
+    if (const Buffer output = output_of(histogram)) {
       unread.push_back(&histogram);
-      outputs.push_back(std::move(output));
+      wanted.push_back(is_worth_trimming(histogram, output) ? WeightSums::uses_of_limbs(output) : output);
     }
   }
-  if (outputs.empty()) return;
-  const std::vector<HostItems> items = read(outputs);
+  if (wanted.empty()) return;
+  const std::vector<HostItems> items = read(wanted);
   for (std::size_t k = 0; k < unread.size(); ++k) {
     const std::span words(items[k].as<int64_t>(), items[k].length);
     HistogramBins& bins = *unread[k]->bins_;
     const std::scoped_lock lock(bins.mutex_);
     if (!bins.output_) continue;
-    if (unread[k]->is_weighted()) {
+    if (!wanted[k].is(bins.output_)) {
+      bins.weights_.emplace(bins.output_, words);
+    } else if (unread[k]->is_weighted()) {
       bins.weights_ = add_outputs(words, slot_count(*unread[k]) * SERRATE_WEIGHT_LIMBS);
     } else {
       bins.slots_.assign(words.begin(), words.end());

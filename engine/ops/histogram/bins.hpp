@@ -20,7 +20,8 @@ class HistogramBins {
   static Histogram waiting(std::vector<double> edges, bool weighted, const Buffer& output);
   /// Null once the histogram has been read.
   static Buffer output_of(const Histogram& histogram);
-  /// Fills the histograms in one plan, and brings them to the host in one wait.
+  /// Fills the histograms in one plan, and brings them to the host in one wait, and one more for each large weighted
+  /// one on a device.
   static void fill(std::span<const Histogram> histograms);
 
   // These three fill the histogram first.

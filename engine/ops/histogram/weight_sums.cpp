@@ -7,6 +7,7 @@
 #include <serrate/sdk/histogram.hpp>
 
 #include "ops/histogram/exact_sum.hpp"
+#include "ops/order/lookup.hpp"
 
 namespace serrate {
 namespace {
@@ -16,28 +17,50 @@ using std::int64_t;
 constexpr std::size_t kLimbs = SERRATE_WEIGHT_LIMBS;
 constexpr int kSumExponent = -1074;
 
+std::array<int64_t, kLimbs> used_limbs(std::span<const int64_t> slots) {
+  std::array<int64_t, kLimbs> used{};
+  for (std::size_t start = 0; start < slots.size(); start += kLimbs) {
+    for (std::size_t limb = 0; limb < kLimbs; ++limb) used[limb] |= slots[start + limb];
+  }
+  return used;
+}
+
 }  // namespace
 
 WeightSums::WeightSums(std::size_t slot_count, Part sums, Part squares)
     : sums_(sums), squares_(squares), limbs_(slot_count * width()) {}
 
-WeightSums::WeightSums(std::span<const int64_t> slots) : WeightSums(with_room_for(slots)) {
+WeightSums::WeightSums(std::span<const int64_t> slots)
+    : WeightSums(with_room_for(slots.size() / kLimbs, used_limbs(slots))) {
   add(slots, {sdk::kSumLimb, sdk::kSumLimbs}, {sdk::kSquareLimb, sdk::kSquareLimbs});
 }
 
-WeightSums WeightSums::with_room_for(std::span<const int64_t> slots) {
-  std::array<int64_t, kLimbs> used{};
-  for (std::size_t start = 0; start < slots.size(); start += kLimbs) {
-    for (std::size_t limb = 0; limb < kLimbs; ++limb) used[limb] |= slots[start + limb];
-  }
+Buffer WeightSums::uses_of_limbs(const Buffer& slots) {
+  const Buffer limb = iota(slots.device(), slots.length()) % SERRATE_WEIGHT_LIMBS;
+  return count_each(choose(differs(slots, 0), limb, -1), SERRATE_WEIGHT_LIMBS);
+}
+
+WeightSums::WeightSums(const Buffer& slots, std::span<const int64_t> uses)
+    : WeightSums(with_room_for(slots.length().get() / kLimbs, uses)) {
+  const Buffer index = iota(slots.device(), std::ssize(limbs_));
+  const auto kept = static_cast<int64_t>(width());
+  const Buffer place = index % kept;
+  const int first_square = sdk::kSumLimb + sums_.count;
+  const Buffer skipped = choose(place < first_square, sums_.first - sdk::kSumLimb, squares_.first - first_square);
+  const Buffer limb = select(place < sdk::kSumLimb, place, place + skipped);
+  const HostItems items = read(gather(slots, index / kept * SERRATE_WEIGHT_LIMBS + limb));
+  add({items.as<int64_t>(), limbs_.size()}, sums_, squares_);
+}
+
+WeightSums WeightSums::with_room_for(std::size_t slot_count, std::span<const int64_t> used) {
   // One more limb takes the carries, and then has room for any number of additions.
-  const auto trimmed = [&used](int first, int count) {
+  const auto trimmed = [used](int first, int count) {
     const int end = first + count;
     while (count > 0 && used[first + count - 1] == 0) --count;
     for (; count > 0 && used[first] == 0; --count) ++first;
     return Part{first, count == 0 ? 0 : std::min(count + 1, end - first)};
   };
-  return {slots.size() / kLimbs, trimmed(sdk::kSumLimb, sdk::kSumLimbs), trimmed(sdk::kSquareLimb, sdk::kSquareLimbs)};
+  return {slot_count, trimmed(sdk::kSumLimb, sdk::kSumLimbs), trimmed(sdk::kSquareLimb, sdk::kSquareLimbs)};
 }
 
 std::size_t WeightSums::width() const { return sdk::kSumLimb + sums_.count + squares_.count; }

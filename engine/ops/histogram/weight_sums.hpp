@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph/buffer.hpp"
+
 namespace serrate {
 
 /// The slots of a weighted histogram, without the outer limbs that are zero in all of them. Most histograms' weights
@@ -12,6 +14,11 @@ class WeightSums {
  public:
   /// From whole slots, as the histogram kernel has them, with or without carries applied.
   explicit WeightSums(std::span<const std::int64_t> slots);
+
+  /// For each limb, how many slots of the kernel's output use it.
+  static Buffer uses_of_limbs(const Buffer& slots);
+  /// Brings only the limbs to the host that those counts call for.
+  WeightSums(const Buffer& slots, std::span<const std::int64_t> uses);
 
   /// Both are rounded once.
   double sum(std::size_t slot) const;
@@ -32,7 +39,8 @@ class WeightSums {
 
   /// All zero.
   WeightSums(std::size_t slot_count, Part sums, Part squares);
-  static WeightSums with_room_for(std::span<const std::int64_t> slots);
+  /// All zero, with the limbs for which `used` is not.
+  static WeightSums with_room_for(std::size_t slot_count, std::span<const std::int64_t> used);
 
   std::size_t width() const;
   std::size_t slot_count() const { return limbs_.size() / width(); }

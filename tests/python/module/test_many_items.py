@@ -279,17 +279,19 @@ def test_sums_of_weights_are_rounded_once(random, exponents):
         overflows = abs(exact) >= 2**1024 - 2**970
         return (np.inf if exact > 0 else -np.inf) if overflows else float(exact)
 
-    bins = random.integers(0, 1000, 3000)
+    # From 1,024 bins on, a device sends only the limbs that are in use.
+    count = 1100
+    bins = random.integers(0, count, 3000)
     # Short mantissas make many sums lie halfway between two floats.
     mantissas = random.choice([-1, 1, 1.5, 1 + 2.0**-52, -(2.0**-53), 2.0**-53, 2.0**-27], 3000)
     weights = np.ldexp(mantissas, random.integers(*exponents, 3000))
-    terms = [list(map(Fraction, weights[bins == k])) for k in range(1000)]
-    filled = sr.histogram(bins, 1000, (0, 1000), weights=weights)
+    terms = [list(map(Fraction, weights[bins == k])) for k in range(count)]
+    filled = sr.histogram(bins, count, (0, count), weights=weights)
     # Parts of rising size reach different limbs.
     parts = np.array_split(np.argsort(abs(weights)), 5)
     added = sum(
-        (sr.histogram(bins[at], 1000, (0, 1000), weights=weights[at]) for at in parts),
-        start=sr.histogram([], 1000, (0, 1000)),
+        (sr.histogram(bins[at], count, (0, count), weights=weights[at]) for at in parts),
+        start=sr.histogram([], count, (0, count)),
     )
     assert added == filled
     for histogram in (filled, added, pickle.loads(pickle.dumps(added))):

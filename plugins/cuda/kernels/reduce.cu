@@ -67,8 +67,19 @@ SERRATE_DEVICE auto warp_combine(const typename Reducer::Total* totals, std::int
   return mine[0];
 }
 
+// The lowest subtrees of the only list, which would keep one block busy for long. A warp takes each.
 template <class Reducer>
-__global__ void __launch_bounds__(kCombineThreads) combine_chunks(const Reduction job) {
+__global__ void combine_lowest(const Reduction job) {
+  auto* totals = job.long_lists.totals_of<typename Reducer::Total>(0);
+  const std::int64_t count = (job.length + kChunk - 1) / kChunk;
+  const std::int64_t first = warp_in_grid() * LongLists::kWarpTotals;
+  const auto total = warp_combine<Reducer>(totals, count, first, 1);
+  if (lane_id() == 0 && first < count) totals[first] = total;
+}
+
+// `combined` totals at a time have been combined already.
+template <class Reducer>
+__global__ void __launch_bounds__(kCombineThreads) combine_chunks(const Reduction job, std::int64_t combined) {
   using Total = typename Reducer::Total;
   const LongLists& queue = job.long_lists;
   const auto chunks_of = [&](std::int64_t list) {
@@ -79,7 +90,7 @@ __global__ void __launch_bounds__(kCombineThreads) combine_chunks(const Reductio
     const std::int64_t count = chunks_of(list);
     Total* totals = queue.totals_of<Total>(job.lists.offsets[list]);
     // Each subtree's total replaces its first leaf.
-    for (std::int64_t stride = 1; stride < count; stride *= LongLists::kWarpTotals) {
+    for (std::int64_t stride = combined; stride < count; stride *= LongLists::kWarpTotals) {
       const std::int64_t reach = stride * LongLists::kWarpTotals;
       for (std::int64_t first = warp_in_block() * reach; first < count; first += kCombineThreads / kWarpSize * reach) {
         const Total total = warp_combine<Reducer>(totals, count, first, stride);
@@ -184,8 +195,11 @@ void reduce(Context& context, const serrate_reduce_args& args) {
       launch(context, stream_array<Reducer>, {divide_up(span_count, kBlockWarps), kBlockThreads}, job,
              static_cast<const typename Reducer::Value*>(input->data));
     }
+    const std::int64_t subtrees = divide_up(divide_up(program.length, kChunk), LongLists::kWarpTotals);
+    const bool is_giant = args.lists.count == 1 && subtrees > kCombineThreads / kWarpSize;
+    if (is_giant) launch(context, combine_lowest<Reducer>, {divide_up(subtrees, kBlockWarps), kBlockThreads}, job);
     const std::int64_t blocks = std::min<std::int64_t>(most_long_lists, context.processors());
-    launch(context, combine_chunks<Reducer>, {blocks, kCombineThreads}, job);
+    launch(context, combine_chunks<Reducer>, {blocks, kCombineThreads}, job, is_giant ? LongLists::kWarpTotals : 1);
   });
 }
 

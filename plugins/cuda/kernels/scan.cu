@@ -55,20 +55,9 @@ struct Level {
   }
 };
 
-// A thread for each list's first block, and then one for each window.
+// Returns the total.
 template <class T>
-__global__ void sum_blocks(const Level level, T* items, T* totals) {
-  const std::int64_t thread = thread_in_grid();
-  Extent list{};
-  std::int64_t block = 0;
-  if (thread < level.lists.count) {
-    list = level.extent(thread);
-  } else if (thread < level.lists.count + level.windows) {
-    block = level.later_block(thread - level.lists.count, list);
-    if (block == 0) return;
-  }
-  items += list.start + block * kBlock;
-  const int count = clamp_to(list.length - block * kBlock, kBlock);
+SERRATE_DEVICE T sum_alone(T* items, int count) {
   T total = 0;
   // Reading ahead of the writes lets the loads overlap.
   constexpr int kTogether = 8;
@@ -81,6 +70,56 @@ __global__ void sum_blocks(const Level level, T* items, T* totals) {
       if (first + k < count) items[first + k] = total = sdk::apply<sdk::op::Add>(total, some[k]);
     }
   }
+  return total;
+}
+
+// The same where the lanes' blocks lie far apart. The warp moves a piece of each through shared memory.
+template <class T>
+SERRATE_DEVICE T warp_sum_staged(T* items, std::int64_t start, int count) {
+  constexpr int kPiece = kScanPieceBytes / sizeof(T);
+  __shared__ T staged[kBlockWarps][kWarpSize][kPiece + 1];
+  auto& pieces = staged[warp_in_block()];
+  T total = 0;
+  for (int first = 0; __any_sync(kWholeWarp, first < count); first += kPiece) {
+    const auto for_each_item = [&](const auto& move) SERRATE_INLINE {
+      const int k = lane_id() % kPiece;
+#pragma unroll 8
+      for (int turn = 0; turn < kPiece; ++turn) {
+        const int owner = turn * (kWarpSize / kPiece) + lane_id() / kPiece;
+        T* item = items + __shfl_sync(kWholeWarp, start, owner) + first + k;
+        if (first + k < __shfl_sync(kWholeWarp, count, owner)) move(&pieces[owner][k], item);
+      }
+    };
+    for_each_item([](T* copy, const T* item) { start_copy(copy, item); });
+    warp_finish_copies();
+    T* mine = pieces[lane_id()];
+#pragma unroll
+    for (int k = 0; k < kPiece; ++k) {
+      if (first + k < count) mine[k] = total = sdk::apply<sdk::op::Add>(total, mine[k]);
+    }
+    __syncwarp();
+    for_each_item([](const T* copy, T* item) { *item = *copy; });
+    __syncwarp();
+  }
+  return total;
+}
+
+// A thread for each list's first block, and then one for each window.
+template <class T>
+__global__ void sum_blocks(const Level level, T* items, T* totals) {
+  const std::int64_t thread = thread_in_grid();
+  Extent list{};
+  std::int64_t block = 0;
+  if (thread < level.lists.count) {
+    list = level.extent(thread);
+  } else if (thread < level.lists.count + level.windows) {
+    block = level.later_block(thread - level.lists.count, list);
+    if (block == 0) list = {};
+  }
+  const std::int64_t start = list.start + block * kBlock;
+  const int count = clamp_to(list.length - block * kBlock, kBlock);
+  const T total = __any_sync(kWholeWarp, count > kLongestUnstagedBlock) ? warp_sum_staged(items, start, count)
+                                                                        : sum_alone(items + start, count);
   if (list.length > kBlock) totals[list.totals().start + block] = total;
 }
 

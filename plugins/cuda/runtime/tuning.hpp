@@ -94,6 +94,13 @@ inline constexpr int kOffsetPrefetchStride = 8;
 inline constexpr int kWindowBytes = 4096;
 inline constexpr int kPlainReduceBlocks = kIsForTuring ? 4 : 12;
 
+// ---- Prefix sums
+
+/// Up to here, neighbouring lanes' blocks share enough cache lines for each lane to read its own.
+inline constexpr int kLongestUnstagedBlock = 24;
+/// What a warp stages of each lane's block at once: a cache line.
+inline constexpr int kScanPieceBytes = 128;
+
 // ---- Sorting
 
 /// Up to here, counting the smaller keys of its list for each item beats a block's radix sort.

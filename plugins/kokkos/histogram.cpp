@@ -9,7 +9,13 @@
 namespace serrate::kokkos {
 namespace {
 
-using Counter = unsigned long long;  // The type of a device's own 64-bit atomics.
+// The type that Kokkos adds with one atomic instruction. For the other it retries a swap, which takes minutes where a
+// million items meet in one slot.
+#ifdef KOKKOS_ENABLE_CUDA
+using Counter = std::uint64_t;
+#else
+using Counter = unsigned long long;
+#endif
 using Teams = Kokkos::TeamPolicy<Execution>;
 
 // A device's many threads have room only for bytes, and so take no more items than those can count.

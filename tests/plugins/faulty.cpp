@@ -213,6 +213,13 @@ void reduce_one_more(serrate_reduce_args& args, serrate_program& program) {
 
 void scatter_one_more(serrate_scatter_args& args) { args.length += args.length % 2; }
 
+// No fault: host memory that passes for that of a GPU.
+template <int Space>
+void pass_for_gpu(Table& table) {
+  table.memory_space = Space;
+  table.gpu_number = [](serrate_context*) { return 3; };
+}
+
 const Faults& faults_of_bounds() {
   static const Faults faults = {
       {"read_past_an_input", [](Table& table) { table.map = then<&Table::map, read_past_float16>; }},
@@ -292,12 +299,8 @@ Table make_table(std::string_view fault) {
          table.size = sizeof table;
          ++table.abi_minor;
        }},
-      // No fault: host memory that passes for that of a ROCm GPU.
-      {"rocm",
-       [](Table& table) {
-         table.memory_space = SERRATE_MEMORY_ROCM;
-         table.gpu_number = [](serrate_context*) { return 3; };
-       }},
+      {"rocm", pass_for_gpu<SERRATE_MEMORY_ROCM>},
+      {"cuda", pass_for_gpu<SERRATE_MEMORY_CUDA>},
       {"next_major_version", [](Table& table) { ++table.abi_major; }},
   };
   for (const Faults* more : {&faults_of_size(), &faults_of_bounds()}) faults.insert(more->begin(), more->end());

@@ -36,9 +36,10 @@ def test_auto_is_the_gpu_where_there_is_one(cuda):
     assert chosen("auto:memory=1GB") == "cuda:memory=1GB"
 
 
-def test_a_kokkos_for_a_gpu_is_chosen_and_dlpack_names_that_gpu(serrate):
+@pytest.mark.parametrize(("maker", "kind"), [("rocm", 10), ("cuda", 2)])
+def test_a_kokkos_for_a_gpu_is_chosen_and_dlpack_names_that_gpu(serrate, maker, kind):
     env = {"SERRATE_PLUGIN_PATH": str(serrate.prefix / "tests/plugins/serrate_faulty.so"), **NO_GPU}
-    env |= {"SERRATE_FAULTY_NAME": "kokkos", "SERRATE_FAULT": "rocm"}
+    env |= {"SERRATE_FAULTY_NAME": "kokkos", "SERRATE_FAULT": maker}
     code = """
     import os, numpy as np, serrate as sr
     sr.load_plugin(os.environ["SERRATE_PLUGIN_PATH"])
@@ -46,8 +47,9 @@ def test_a_kokkos_for_a_gpu_is_chosen_and_dlpack_names_that_gpu(serrate):
     with sr.explain() as report:
         back = sr.from_dlpack(x, copy=False)
     print(x.__dlpack_device__(), sr.backend(back), report.bytes_allocated, back, np.from_dlpack(x, device="cpu"))
+    print(sr.backend(sr.from_dlpack(x, backend="cpu")))
     """
-    assert run_python(code, env=env).stdout == "(10, 3) kokkos 0 [1, 2] [1 2]\n"
+    assert run_python(code, env=env).stdout == f"({kind}, 3) kokkos 0 [1, 2] [1 2]\ncpu\n"
 
 
 def test_a_gpu_without_memory_pools_is_refused_and_auto_passes_it_by(cuda, serrate):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,16 @@ LEGACY_STREAM = 1
 ROCM_STREAM = 0
 
 
+def _backend_on(kind: int, number: int, wanted: str | None) -> str | None:
+    """A backend that uses that GPU, or else the usual one for it, whose error then gives the reason."""
+    usual = f"cuda:{number}" if kind == CUDA else "kokkos"
+    for name in (wanted, usual, "kokkos"):
+        with suppress(_core.BackendError):
+            if _core.dlpack_device(name) == (kind, number):
+                return name
+    return usual
+
+
 @awkward_keywords("regulararray", prefer_cpu=True, primitive_policy="error", **HIGH_LEVEL)
 def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool | None = None) -> Array:
     """A tensor of CuPy, PyTorch, NumPy or any library with DLPack, after the work that its current stream has queued.
@@ -38,13 +49,9 @@ def from_dlpack(array: SupportsDLPack, *, backend: str | None = None, copy: bool
     kind, number = array.__dlpack_device__()
     home, options = backend, {}
     if kind in (CUDA, CUDA_MANAGED):
-        options = {"stream": LEGACY_STREAM}
-        if _core.dlpack_device(backend) != (CUDA, number):
-            home = f"cuda:{int(number)}"
+        home, options = _backend_on(CUDA, int(number), backend), {"stream": LEGACY_STREAM}
     elif kind == ROCM:
-        options = {"stream": ROCM_STREAM}
-        if _core.dlpack_device(backend) != (ROCM, number):
-            home = "kokkos"
+        home, options = _backend_on(ROCM, int(number), backend), {"stream": ROCM_STREAM}
     try:
         capsule = array.__dlpack__(**options, max_version=(1, 0))
     except TypeError:

@@ -24,6 +24,8 @@ LONG_RUN = 0.01
 WORST = 8
 # On the GPU, cases that take more than this many yardsticks are timed again with their programs compiled.
 SLOW = 10
+# The target for the cases that need no sort.
+MOST_YARDSTICKS = 15
 # The GPU's results are compared with the CPU's on this share of the items, which the CPU computes in little time.
 CHECKED_SHARE = 50
 # Peers add in another order, and often in float32.
@@ -215,14 +217,19 @@ def on_gpu(report: Report, pattern: str | None) -> None:
         last = [figure(compiled[case.text] / yardstick.seconds) if case.text in compiled else "" for case in some]
         return [[*cells, cell] for cells, cell in zip(rows_of(some, yardstick.seconds, False), last, strict=True)]
 
+    def yardsticks(case: Figures) -> float:
+        return compiled.get(case.text, case.seconds) / yardstick.seconds
+
     if pattern is not None:
         print(markdown_table(["", *header], rows(cases)), end="\n\n")
     for sorts, which in ((False, "do not sort"), (True, "sort")):
         if kind := [case for case in cases if case.kernels and case.sorts == sorts]:
             mean = geometric_mean(case.seconds / yardstick.seconds for case in kind)
+            over = sum(yardsticks(case) > MOST_YARDSTICKS for case in kind)
             report.table(
                 f"On {ITEMS['cuda'] // 10**6} million items, the {len(kind)} cases that {which} take {figure(mean)}"
-                f" times as long as `{YARDSTICK}` in the mean, with every program interpreted. These are the slowest.",
+                f" times as long as `{YARDSTICK}` in the mean, with every program interpreted. Compiled, {over}"
+                f" take more than {MOST_YARDSTICKS} times as long. These are the slowest.",
                 header,
-                rows(sorted(kind, key=lambda case: -case.seconds)[:WORST]),
+                rows(sorted(kind, key=yardsticks, reverse=True)[:WORST]),
             )

@@ -1,8 +1,10 @@
 serrate_require(TBB ${SERRATE_LOWEST_TBB} libtbb-dev)
 
 serrate_add_plugin(cpu
-  code.cpp columns.cpp compact.cpp context.cpp counting.cpp histogram.cpp itemwise.cpp machine.cpp partials.cpp
-  plugin.cpp pool.cpp ranges.cpp reduce.cpp scan.cpp sort.cpp variants.cpp)
+  columns.cpp compact.cpp context.cpp counting.cpp histogram.cpp interpreter/code.cpp interpreter/machine.cpp
+  interpreter/stretches.cpp itemwise.cpp partials.cpp plugin.cpp pool.cpp ranges.cpp reduce.cpp scan.cpp sort.cpp
+  variants.cpp)
+target_include_directories(serrate_plugin_cpu PRIVATE .)
 target_link_libraries(serrate_plugin_cpu PRIVATE TBB::tbb serrate_resources)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O2, GCC otherwise leaves scalar every loop whose length it does not know.

@@ -5,10 +5,10 @@
 #include <serrate/sdk/types.hpp>
 #include <utility>
 
+#include "interpreter/machine.hpp"
 #include "kernels.hpp"
 #include "ledger.hpp"
 #include "lists.hpp"
-#include "machine.hpp"
 
 namespace serrate::cpu {
 namespace {

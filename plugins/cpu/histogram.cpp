@@ -4,8 +4,8 @@
 #include <forward_list>
 #include <serrate/sdk/histogram.hpp>
 
+#include "interpreter/machine.hpp"
 #include "kernels.hpp"
-#include "machine.hpp"
 
 namespace serrate::cpu {
 namespace {

@@ -2,9 +2,9 @@
 #include <serrate/sdk/search.hpp>
 #include <serrate/sdk/types.hpp>
 
+#include "interpreter/machine.hpp"
 #include "kernels.hpp"
 #include "lists.hpp"
-#include "machine.hpp"
 
 namespace serrate::cpu {
 namespace {
@@ -38,12 +38,7 @@ void map(Context& context, const serrate_map_args& args) {
   context.share(program.length, code.grain(), [&](Tasks& tasks) {
     Machine machine(code, context.pool);
     while (const auto task = tasks.next()) {
-      if (bytes < kLeastStreamedBytes) {
-        for_each_tile(*task, code.tile(),
-                      [&](int64_t begin, int count) { machine.run_into(args.outputs, begin, count); });
-      } else {
-        machine.stream_into(args.outputs, *task);
-      }
+      bytes < kLeastStreamedBytes ? machine.run_into(args.outputs, *task) : machine.stream_into(args.outputs, *task);
     }
   });
 }

@@ -41,6 +41,7 @@ struct Frame {
   int64_t first_list, last_list;  ///< Those of the tile's first and last items.
   std::byte* marks;               ///< Room for a tile of 32-bit words, where mark_lists leaves each item's list.
   std::byte* at[kRegisters];
+  uint64_t words[SERRATE_MAX_INSTRUCTIONS];  ///< As Stretches::enter() leaves them.
 };
 
 struct Step;
@@ -123,7 +124,7 @@ struct Loops {
   StepFunction check_bounds, find_windows;
   /// The same for an index that is LIST, whose windows pay for one gather.
   StepFunction check_list_bounds, find_list_windows;
-  StepFunction index, mark_lists, list, rank;
+  StepFunction ramp, mark_lists, list, rank;
   /// INDEX divided by the step's length, which is at least kBlock: each item's list, among regular ones.
   StepFunction regular_list;
 

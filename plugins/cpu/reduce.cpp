@@ -6,8 +6,8 @@
 
 #include "columns.hpp"
 #include "counting.hpp"
+#include "interpreter/machine.hpp"
 #include "lists.hpp"
-#include "machine.hpp"
 #include "partials.hpp"
 
 namespace serrate::cpu {

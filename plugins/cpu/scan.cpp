@@ -1,10 +1,10 @@
 // Prefix sums.
 #include <serrate/sdk/fold.hpp>
 
+#include "interpreter/machine.hpp"
 #include "kernels.hpp"
 #include "ledger.hpp"
 #include "lists.hpp"
-#include "machine.hpp"
 
 namespace serrate::cpu {
 namespace {

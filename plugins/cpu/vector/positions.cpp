@@ -1,4 +1,4 @@
-// The steps for INDEX, LIST and RANK.
+// The steps for ramps, such as INDEX, and for LIST and RANK.
 //
 // No branch depends on a list's length. Each list that starts in the tile writes a mark at its first item, holding its
 // number and that position, and a running maximum carries the marks over the other items.
@@ -41,12 +41,12 @@ int64_t search_list(const Frame& frame, int64_t index) {
 
 }  // namespace
 
-void fill_index(const Step& step, Frame& frame) {
-  auto* out = items<int64_t>(frame, step.out);
-  const int64_t begin = frame.begin;
+void fill_ramp(const Step& step, Frame& frame) {
+  auto* out = items<uint64_t>(frame, step.out);
+  const uint64_t first = frame.words[step.out] + frame.begin;
   const std::size_t count = item_count(frame);
 #pragma GCC unroll 4
-  for (std::size_t i = 0; i < count; ++i) out[i] = begin + static_cast<int64_t>(i);
+  for (std::size_t i = 0; i < count; ++i) out[i] = first + i;
 }
 
 void mark_lists(const Step& /*step*/, Frame& frame) {

@@ -28,7 +28,7 @@ void check_bounds(const Step& step, Frame& frame);
 void check_list_bounds(const Step& step, Frame& frame);
 void find_windows(const Step& step, Frame& frame);
 void find_list_windows(const Step& step, Frame& frame);
-void fill_index(const Step& step, Frame& frame);
+void fill_ramp(const Step& step, Frame& frame);
 void mark_lists(const Step& step, Frame& frame);
 void fill_list(const Step& step, Frame& frame);
 void fill_rank(const Step& step, Frame& frame);

@@ -216,6 +216,8 @@ void check_large_outputs(Trial& trial) {
     program.results[4] = program.integer(7);
     std::vector dtypes(8, SERRATE_INT64);
     dtypes[1] = SERRATE_INT8;
+    // Rows that end inside a cache line.
+    if (length % 2 != 0) program.results[5] = program.apply(SERRATE_OP_REMAINDER, index, program.integer(1001));
     compare(trial, fmt::format("{} items", length), map_call(program, dtypes));
   }
 }
@@ -271,6 +273,12 @@ void check_index_divisions(Trial& trial) {
     program.results.push_back(program.apply(SERRATE_OP_FLOOR_DIVIDE, index, program.integer(size)));
   }
   compare(trial, "by constants", map_call(program));
+
+  Program wrapping = flat_program(5000);
+  const int late =
+      wrapping.apply(SERRATE_OP_ADD, wrapping.position(SERRATE_OP_INDEX), wrapping.integer(INT64_MAX - 999));
+  wrapping.results = {wrapping.apply(SERRATE_OP_FLOOR_DIVIDE, late, wrapping.integer(3000))};
+  compare(trial, "past the largest integer", map_call(wrapping));
 }
 
 const bool kRegistered = [] {

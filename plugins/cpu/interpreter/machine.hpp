@@ -6,6 +6,7 @@
 #include <span>
 
 #include "context.hpp"
+#include "interpreter/stretches.hpp"
 
 namespace serrate::cpu {
 
@@ -36,31 +37,35 @@ class Code {
     std::uint16_t number;
   };
 
-  /// A load, or a gather at INDEX plus a constant, that reads its input in place.
+  /// A load, or a gather at a ramp, that reads its input in place.
   struct View {
     std::uint16_t place;
     std::uint16_t item_size;
     const std::byte* data;
-    /// Item i is item i + shift of the input, or zero outside its `length` items.
-    int64_t shift, length;
+    /// Outside so many items it reads zero.
+    int64_t length;
+    /// SERRATE_NO_VALUE for INDEX.
+    int ramp;
   };
 
   void absorb_products(sdk::Plan& plan);
   void share_registers(sdk::Plan& plan);
-  void skip_unread_positions(const sdk::Plan& plan);
+  void skip_followed_values(const sdk::Plan& plan);
   void translate(int value, bool bits_show);
   void translate_sum_of_products(int value, bool bits_show);
-  void translate_load(int value, const serrate_input& input, int64_t shift);
+  void translate_load(int value, const serrate_input& input, int ramp);
   int locate(int index, int64_t length, bool uses_windows);
-  int deliver(int value, int dtype);
+  void deliver(int value, int dtype);
   void add_operation(StepFunction run, int value, std::initializer_list<int> operands);
-  void make_constant(int value);
+  void make_block(int value);
   int add_register(Home::Kind kind);
   Step& add_step(StepFunction run, int out, std::initializer_list<int> in, bool once = false);
-  bool is_constant(int place) const { return homes_[holder_[place]].kind == Home::Kind::block; }
+  bool is_block(int place) const { return homes_[holder_[place]].kind == Home::Kind::block; }
+  bool is_fixed(int value) const { return stretches_.course(value) == Course::fixed; }
 
   const Loops& loops_;
   const serrate_program& program_;
+  Stretches stretches_;
   int tile_ = 0;
   int64_t grain_ = 0;
   bool uses_lists_ = false;
@@ -70,12 +75,14 @@ class Code {
   int view_count_ = 0;
   int step_count_ = 0;
   int constant_step_count_ = 0;
-  int present_ = SERRATE_NO_VALUE;
+  /// The results, and then `present` if there is one.
+  int delivered_count_ = 0;
   std::bitset<SERRATE_MAX_INSTRUCTIONS> is_absorbed_;
   std::bitset<SERRATE_MAX_INSTRUCTIONS> takes_no_step_;
   /// The register that holds each one's bits: its own, or that of the value that it merely relabels.
   std::uint16_t holder_[Frame::kRegisters];
-  int results_[SERRATE_MAX_RESULTS];
+  int results_[SERRATE_MAX_RESULTS + 1];
+  int64_t result_sizes_[SERRATE_MAX_RESULTS + 1];
   Home homes_[Frame::kRegisters];
   View views_[SERRATE_MAX_INSTRUCTIONS];
   /// Those of every tile from the front, and from the back those that a machine runs once, on constants.
@@ -87,16 +94,26 @@ class Machine {
  public:
   Machine(const Code& code, Pool& pool);
 
+  /// Calls body(begin, count) for tiles that each lie within a stretch, which are the quickest to run.
+  template <class Body>
+  void for_each_tile(Range items, const Body& body) {
+    for (int64_t begin = items.begin; begin < items.end;) {
+      const int64_t end = std::min({begin + code_.tile_, reach(begin), items.end});
+      body(begin, static_cast<int>(end - begin));
+      begin = end;
+    }
+  }
+
   /// Computes at most a tile of items, and at least one.
   void run(int64_t begin, int count);
-  /// The same, writing the results to their place in the outputs.
-  void run_into(const serrate_output* outputs, int64_t begin, int count);
 
-  /// Computes any number of items, and writes their results past the caches.
+  /// Computes any number of items, and writes the results to their place in the outputs.
+  void run_into(const serrate_output* outputs, Range items);
+  /// The same, past the caches.
   void stream_into(const serrate_output* outputs, Range items);
 
   /// Of the last run: readable to the end of its last block, and kOverhang items beyond.
-  const void* result(int which = 0) const { return frame_.at[code_.results_[which]]; }
+  const void* result(int which = 0) const { return is_joined_ ? joined(which) : frame_.at[code_.results_[which]]; }
   const std::uint8_t* present() const;
   /// The first result, `present`, and a spare tile.
   Run values(int count) const { return {result(), present(), count, spare_}; }
@@ -105,10 +122,21 @@ class Machine {
   /// Enough for small inputs, which then allocate nothing.
   static constexpr std::size_t kLocalBytes = 16 << 10;
 
-  static std::size_t tile_bytes(const Code& code);
+  // The overhang also keeps tiles from lying a multiple of 4 KiB apart, where they would compete for cache sets.
+  static std::size_t tile_bytes(const Code& code) { return (code.tile_ + kOverhang) * sizeof(uint64_t); }
+  static int own_tiles(const Code& code) { return 2 + (code.stretches_.has_cuts() ? code.delivered_count_ : 0); }
   static std::size_t total_bytes(const Code& code);
   std::byte* home(int place) const;
   void find_lists(int64_t begin, int64_t end);
+  /// Where a result, or after those `present`, is put together from several stretches.
+  std::byte* joined(int which) const { return spare_ + (2 + which) * tile_bytes(code_); }
+  /// Enters the stretch that holds the item, and returns its end.
+  int64_t reach(int64_t item) {
+    if (item < stretch_.begin || item >= stretch_.end) enter_stretch(item);
+    return stretch_.end;
+  }
+  void enter_stretch(int64_t begin);
+  void run_within_stretch(int64_t begin, int count);
   void run_quickly(int64_t begin);
   void run_steps(int count, int64_t left);
 
@@ -116,6 +144,8 @@ class Machine {
   Scratch<std::byte> borrowed_;
   std::byte* bases_[3];
   std::byte* spare_;
+  Range stretch_{0, 0};
+  bool is_joined_ = false;
   Frame frame_;
   alignas(64) std::byte local_[kLocalBytes];
 };

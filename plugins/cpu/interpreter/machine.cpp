@@ -1,4 +1,4 @@
-#include "machine.hpp"
+#include "interpreter/machine.hpp"
 
 #include <cstring>
 #include <serrate/sdk/types.hpp>
@@ -24,11 +24,11 @@ void prefetch(const void* from, int64_t bytes) {
   for (int64_t byte = 0; byte < bytes; byte += kCacheLine) __builtin_prefetch(static_cast<const char*>(from) + byte);
 }
 
-void fill_constant(std::byte* block, const serrate_instruction& instruction) {
-  switch (instruction.type) {
-#define SERRATE_CASE(DTYPE, T)                                                                                     \
-  case DTYPE:                                                                                                      \
-    std::fill_n(reinterpret_cast<std::add_pointer_t<T>>(block), kBlock, sdk::from_word<T>(instruction.immediate)); \
+void fill_block(std::byte* block, int type, uint64_t word) {
+  switch (type) {
+#define SERRATE_CASE(DTYPE, T)                                                                    \
+  case DTYPE:                                                                                     \
+    std::fill_n(reinterpret_cast<std::add_pointer_t<T>>(block), kBlock, sdk::from_word<T>(word)); \
     break;
     SERRATE_VALUE_TYPES(SERRATE_CASE)
 #undef SERRATE_CASE
@@ -39,12 +39,9 @@ void fill_constant(std::byte* block, const serrate_instruction& instruction) {
 
 }  // namespace
 
-// The overhang also keeps tiles from lying a multiple of 4 KiB apart, where they would compete for cache sets.
-std::size_t Machine::tile_bytes(const Code& code) { return (code.tile_ + kOverhang) * sizeof(uint64_t); }
-
 std::size_t Machine::total_bytes(const Code& code) {
   const auto [tiles, blocks, located] = code.home_counts_;
-  return (tiles + 2) * tile_bytes(code) + blocks * kBlockBytes + located * located_bytes(code.tile_);
+  return (tiles + own_tiles(code)) * tile_bytes(code) + blocks * kBlockBytes + located * located_bytes(code.tile_);
 }
 
 Machine::Machine(const Code& code, Pool& pool)
@@ -52,7 +49,9 @@ Machine::Machine(const Code& code, Pool& pool)
   const auto [tiles, blocks, located] = code.home_counts_;
   spare_ = total_bytes(code) > kLocalBytes ? borrowed_.data() : local_;
   frame_.marks = spare_ + tile_bytes(code);
-  bases_[0] = frame_.marks + tile_bytes(code);
+  bases_[0] = spare_ + own_tiles(code) * tile_bytes(code);
+  // Flags are read in whole words, in which those beyond a run's end must be 0 or 1 too.
+  std::fill(joined(0), bases_[0], std::byte{});
   bases_[1] = bases_[0] + tiles * tile_bytes(code);
   bases_[2] = bases_[1] + blocks * kBlockBytes;
   for (int place = 0; place < code.register_count_; ++place) frame_.at[place] = home(place);
@@ -63,11 +62,29 @@ Machine::Machine(const Code& code, Pool& pool)
   frame_.blocks = 1;
   for (int value = 0; value < program.instruction_count; ++value) {
     const serrate_instruction& instruction = program.instructions[value];
-    if (instruction.op == SERRATE_OP_CONSTANT) fill_constant(frame_.at[value], instruction);
+    if (instruction.op == SERRATE_OP_CONSTANT) fill_block(frame_.at[value], instruction.type, instruction.immediate);
   }
   for (int k = 1; k <= code.constant_step_count_; ++k) {
     const Step& step = code.steps_[Code::kMostSteps - k];
     step.run(step, frame_);
+  }
+  for (const int value : code.stretches_.followed()) {
+    const serrate_instruction& instruction = program.instructions[value];
+    for (int which = 0; which < sdk::operand_count(instruction.op); ++which) {
+      const int operand = sdk::operand(instruction, which);
+      if (!code.is_fixed(operand)) continue;
+      frame_.words[operand] = sdk::load_word(frame_.at[code.holder_[operand]], program.instructions[operand].type, 0);
+    }
+  }
+}
+
+void Machine::enter_stretch(int64_t begin) {
+  const Stretches& stretches = code_.stretches_;
+  if (stretches.follows_lists()) find_lists(begin, begin + 1);
+  stretch_ = {begin, stretches.enter(begin, frame_.first_list, frame_.words)};
+  for (const int value : stretches.followed()) {
+    if (code_.is_block(value))
+      fill_block(frame_.at[value], code_.program_.instructions[value].type, frame_.words[value]);
   }
 }
 
@@ -92,22 +109,37 @@ void Machine::find_lists(int64_t begin, int64_t end) {
 }
 
 void Machine::run(int64_t begin, int count) {
+  is_joined_ = reach(begin) < begin + count;
+  if (!is_joined_) return run_within_stretch(begin, count);
+  for_each_tile({begin, begin + count}, [&](int64_t first, int some) {
+    run_within_stretch(first, some);
+    for (int r = 0; r < code_.delivered_count_; ++r) {
+      const int64_t size = code_.result_sizes_[r];
+      std::memcpy(joined(r) + (first - begin) * size, frame_.at[code_.results_[r]], some * size);
+    }
+  });
+}
+
+void Machine::run_within_stretch(int64_t begin, int count) {
   frame_.begin = begin;
   frame_.blocks = (count + kBlock - 1) / kBlock;
   const int64_t padded = frame_.blocks * kBlock;
   const int64_t left = code_.program_.length - begin;
   for (const Code::View& view : std::span(code_.views_, code_.view_count_)) {
-    const Range wanted{begin + view.shift, begin + view.shift + padded + kOverhang};
+    const auto first = static_cast<int64_t>(begin + (view.ramp == SERRATE_NO_VALUE ? 0 : frame_.words[view.ramp]));
+    const int64_t start = std::clamp(first, -padded - kOverhang, view.length);
+    const Range wanted{start, start + padded + kOverhang};
     if (wanted.begin >= 0 && wanted.end <= view.length) {
       frame_.at[view.place] = const_cast<std::byte*>(view.data) + wanted.begin * view.item_size;
       continue;
     }
     std::byte* copy = frame_.at[view.place] = home(view.place);
-    std::memset(copy, 0, wanted.size() * view.item_size);
-    const Range there{std::max<int64_t>(wanted.begin, 0), std::min(wanted.end, view.length)};
-    if (there.size() <= 0) continue;
-    std::memcpy(copy + (there.begin - wanted.begin) * view.item_size, view.data + there.begin * view.item_size,
-                there.size() * view.item_size);
+    const int64_t first_inside = std::max<int64_t>(start, 0);
+    const int64_t before = (first_inside - start) * view.item_size;
+    const int64_t inside = (std::min(wanted.end, view.length) - first_inside) * view.item_size;
+    std::fill_n(copy, before, std::byte{});
+    std::copy_n(view.data + first_inside * view.item_size, inside, copy + before);
+    std::fill(copy + before + inside, copy + wanted.size() * view.item_size, std::byte{});
   }
   if (code_.uses_lists_) find_lists(begin, begin + std::min(padded, left));
   run_steps(count, left);
@@ -137,19 +169,20 @@ void Machine::run_steps(int count, int64_t left) {
 
 // The step that computes a result writes straight to an output. A view, a repeated result and a last tile that ends
 // inside a block are copied there afterwards.
-void Machine::run_into(const serrate_output* outputs, int64_t begin, int count) {
-  const int result_count = code_.program_.result_count;
-  const auto target = [&](int r) {
-    return static_cast<std::byte*>(outputs[r].data) + begin * sdk::item_size(outputs[r].dtype);
-  };
-  for (int r = 0; r < result_count; ++r) {
-    const int place = code_.results_[r];
-    frame_.at[place] = count % kBlock == 0 ? target(r) : home(place);
-  }
-  run(begin, count);
-  for (int r = 0; r < result_count; ++r) {
-    if (result(r) != target(r)) std::memcpy(target(r), result(r), count * sdk::item_size(outputs[r].dtype));
-  }
+void Machine::run_into(const serrate_output* outputs, Range items) {
+  for_each_tile(items, [&](int64_t begin, int count) {
+    const auto target = [&](int r) {
+      return static_cast<std::byte*>(outputs[r].data) + begin * code_.result_sizes_[r];
+    };
+    for (int r = 0; r < code_.program_.result_count; ++r) {
+      const int place = code_.results_[r];
+      frame_.at[place] = count % kBlock == 0 ? target(r) : home(place);
+    }
+    run_within_stretch(begin, count);
+    for (int r = 0; r < code_.program_.result_count; ++r) {
+      if (result(r) != target(r)) std::memcpy(target(r), result(r), count * code_.result_sizes_[r]);
+    }
+  });
 }
 
 // A whole tile that is far from the end, of a program that uses no lists.
@@ -165,11 +198,10 @@ inline void Machine::run_quickly(int64_t begin) {
 
 void Machine::stream_into(const serrate_output* outputs, Range items) {
   const int result_count = code_.program_.result_count;
-  int64_t sizes[SERRATE_MAX_RESULTS];
-  for (int r = 0; r < result_count; ++r) sizes[r] = sdk::item_size(outputs[r].dtype);
+  const int64_t* sizes = code_.result_sizes_;
   const int64_t quick_end = code_.has_quick_tiles_ ? code_.program_.length - kQuickAhead - code_.tile_ : 0;
-  for_each_tile(items, code_.tile_, [&](int64_t begin, int count) {
-    begin < quick_end ? run_quickly(begin) : run(begin, count);
+  for_each_tile(items, [&](int64_t begin, int count) {
+    begin < quick_end ? run_quickly(begin) : run_within_stretch(begin, count);
     for (int r = 0; r < result_count; ++r) {
       code_.loops_.stream(static_cast<std::byte*>(outputs[r].data) + begin * sizes[r], result(r), count * sizes[r]);
     }
@@ -178,8 +210,8 @@ void Machine::stream_into(const serrate_output* outputs, Range items) {
 }
 
 const std::uint8_t* Machine::present() const {
-  if (code_.present_ == SERRATE_NO_VALUE) return nullptr;
-  return reinterpret_cast<const std::uint8_t*>(frame_.at[code_.present_]);
+  if (code_.program_.present == SERRATE_NO_VALUE) return nullptr;
+  return static_cast<const std::uint8_t*>(result(code_.program_.result_count));
 }
 
 }  // namespace serrate::cpu

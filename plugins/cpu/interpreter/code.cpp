@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "machine.hpp"
+#include "interpreter/machine.hpp"
 
 namespace serrate::cpu {
 namespace {
@@ -35,19 +35,6 @@ bool relabels(const serrate_instruction& instruction) {
          (instruction.type == SERRATE_FLOAT64 || instruction.operand_type == SERRATE_FLOAT64);
 }
 
-// For a value that is INDEX plus a constant, that constant.
-std::optional<int64_t> shift_from_index(const serrate_program& program, int value) {
-  const serrate_instruction& index = program.instructions[value];
-  if (index.op == SERRATE_OP_INDEX) return 0;
-  if (index.op != SERRATE_OP_ADD && index.op != SERRATE_OP_SUBTRACT) return std::nullopt;
-  const serrate_instruction& constant = program.instructions[index.b];
-  if (program.instructions[index.a].op != SERRATE_OP_INDEX || constant.op != SERRATE_OP_CONSTANT) return std::nullopt;
-  const auto amount = sdk::from_word<int64_t>(constant.immediate);
-  // Positions then cannot overflow.
-  if (amount != static_cast<std::int32_t>(amount)) return std::nullopt;
-  return index.op == SERRATE_OP_ADD ? amount : -amount;
-}
-
 // Whether it divides INDEX by a constant of at least a block.
 bool finds_regular_list(const serrate_program& program, const serrate_instruction& division) {
   if (division.op != SERRATE_OP_FLOOR_DIVIDE || program.instructions[division.a].op != SERRATE_OP_INDEX) return false;
@@ -58,14 +45,14 @@ bool finds_regular_list(const serrate_program& program, const serrate_instructio
 }  // namespace
 
 Code::Code(const Loops& loops, const serrate_program& program, const serrate_output* outputs, int smallest_tile)
-    : loops_(loops), program_(program), register_count_(program.instruction_count) {
+    : loops_(loops), program_(program), stretches_(program), register_count_(program.instruction_count) {
   sdk::Plan plan(program);
   absorb_products(plan);
   share_registers(plan);
-  skip_unread_positions(plan);
+  skip_followed_values(plan);
   plan.assign_slots(program);
   home_counts_[static_cast<int>(Home::Kind::tile)] = plan.slot_count;
-  uses_lists_ = plan.uses_lists;
+  uses_lists_ = plan.uses_lists && !stretches_.follows_lists();
   if (uses_lists_) add_step(loops.mark_lists, 0, {});
   for (int value = 0; value < program.instruction_count; ++value) {
     homes_[value] = {Home::Kind::tile, plan.slot[value]};
@@ -73,9 +60,9 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
   }
   for (int r = 0; r < program.result_count; ++r) {
     const int value = program.results[r];
-    results_[r] = deliver(value, outputs != nullptr ? outputs[r].dtype : program.instructions[value].type);
+    deliver(value, outputs != nullptr ? outputs[r].dtype : program.instructions[value].type);
   }
-  if (program.present != SERRATE_NO_VALUE) present_ = deliver(program.present, SERRATE_BOOL);
+  if (program.present != SERRATE_NO_VALUE) deliver(program.present, SERRATE_BOOL);
 
   int loaded_bytes = 0;
   for (const View& view : std::span(views_, view_count_)) loaded_bytes += view.item_size;
@@ -86,8 +73,10 @@ Code::Code(const Loops& loops, const serrate_program& program, const serrate_out
 }
 
 void Code::suit_streaming() {
-  const auto is_plain = [this](const View& view) { return view.shift == 0 && view.length >= program_.length; };
-  if (!std::all_of(views_, views_ + view_count_, is_plain)) return;
+  const auto is_plain = [this](const View& view) {
+    return view.ramp == SERRATE_NO_VALUE && view.length >= program_.length;
+  };
+  if (stretches_.has_cuts() || !std::all_of(views_, views_ + view_count_, is_plain)) return;
   if (step_count_ <= kShortProgram && !uses_lists_ && home_counts_[static_cast<int>(Home::Kind::located)] == 0) {
     tile_ = kStreamedTile;
     has_quick_tiles_ = true;
@@ -117,21 +106,22 @@ void Code::absorb_products(sdk::Plan& plan) {
 void Code::share_registers(sdk::Plan& plan) {
   for (int value = 0; value < program_.instruction_count; ++value) {
     const serrate_instruction& instruction = program_.instructions[value];
-    const int holder = holder_[value] = relabels(instruction) ? holder_[instruction.a] : value;
+    // A level value has only a block, where a gather expects a tile of indexes.
+    const bool shares = relabels(instruction) && stretches_.course(instruction.a) != Course::level;
+    const int holder = holder_[value] = shares ? holder_[instruction.a] : value;
     plan.last_use[holder] = std::max(plan.last_use[holder], plan.last_use[value]);
     takes_no_step_[value] = holder != value;
   }
 }
 
-// Shifted views and regular lists do without the positions that they are defined by.
-void Code::skip_unread_positions(const sdk::Plan& plan) {
+// Ramps and level values need a register only if a step reads them.
+void Code::skip_followed_values(const sdk::Plan& plan) {
   std::bitset<SERRATE_MAX_INSTRUCTIONS> is_read;
   for (int value = program_.instruction_count - 1; value >= 0; --value) {
     const serrate_instruction& instruction = program_.instructions[value];
-    const bool is_position = shift_from_index(program_, value).has_value();
-    const bool is_view = instruction.op == SERRATE_OP_GATHER && shift_from_index(program_, instruction.a);
-    if (is_position && !is_read[value] && plan.last_use[value] < program_.instruction_count) {
-      takes_no_step_.set(value);
+    const bool is_view = instruction.op == SERRATE_OP_GATHER && stretches_.course(instruction.a) == Course::ramp;
+    if (stretches_.follows(value)) {
+      takes_no_step_[value] = !is_read[value] && plan.last_use[value] < program_.instruction_count;
     } else if (!is_view && !finds_regular_list(program_, instruction)) {
       for (int k = 0; k < sdk::operand_count(instruction.op); ++k) is_read.set(sdk::operand(instruction, k));
     }
@@ -140,12 +130,14 @@ void Code::skip_unread_positions(const sdk::Plan& plan) {
 
 void Code::translate(int value, bool bits_show) {
   const serrate_instruction& instruction = program_.instructions[value];
+  if (stretches_.course(value) == Course::level) return make_block(value);
+  if (stretches_.course(value) == Course::ramp) {
+    add_step(loops_.ramp, value, {});
+    return;
+  }
   switch (instruction.op) {
     case SERRATE_OP_CONSTANT:
-      return make_constant(value);
-    case SERRATE_OP_INDEX:
-      add_step(loops_.index, value, {});
-      return;
+      return make_block(value);
     case SERRATE_OP_LIST:
       add_step(loops_.list, value, {});
       return;
@@ -153,14 +145,17 @@ void Code::translate(int value, bool bits_show) {
       add_step(loops_.rank, value, {});
       return;
     case SERRATE_OP_LOAD:
-      return translate_load(value, program_.inputs[instruction.immediate], 0);
+      return translate_load(value, program_.inputs[instruction.immediate], SERRATE_NO_VALUE);
     case SERRATE_OP_GATHER: {
       const serrate_input& input = program_.inputs[instruction.immediate];
-      if (const auto shift = shift_from_index(program_, instruction.a)) return translate_load(value, input, *shift);
+      if (stretches_.course(instruction.a) == Course::ramp) {
+        const bool is_index = program_.instructions[instruction.a].op == SERRATE_OP_INDEX;
+        return translate_load(value, input, is_index ? SERRATE_NO_VALUE : instruction.a);
+      }
       const Gatherer gatherer = loops_.gather(input.dtype);
       const int located = locate(holder_[instruction.a], input.length, gatherer.uses_windows);
-      if (is_constant(instruction.a)) make_constant(value);
-      Step& step = add_step(gatherer.run, value, {instruction.a, located}, is_constant(value));
+      if (is_fixed(value)) make_block(value);
+      Step& step = add_step(gatherer.run, value, {instruction.a, located}, is_fixed(value));
       step.data = input.data;
       step.length = input.length;
       return;
@@ -198,21 +193,21 @@ void Code::translate_sum_of_products(int value, bool bits_show) {
 }
 
 void Code::add_operation(StepFunction run, int value, std::initializer_list<int> operands) {
-  if (std::ranges::all_of(operands, [&](int place) { return is_constant(place); })) make_constant(value);
-  add_step(run, value, operands, is_constant(value));
+  if (is_fixed(value)) make_block(value);
+  add_step(run, value, operands, is_fixed(value));
 }
 
-void Code::make_constant(int value) {
+void Code::make_block(int value) {
   homes_[value] = {Home::Kind::block, static_cast<std::uint16_t>(home_counts_[static_cast<int>(Home::Kind::block)]++)};
 }
 
 // A view is filled before the first step, so it cannot share its memory with other values as a step's result does.
-void Code::translate_load(int value, const serrate_input& input, int64_t shift) {
+void Code::translate_load(int value, const serrate_input& input, int ramp) {
   const bool in_place = input.dtype != SERRATE_BOOL && input.dtype == sdk::value_type(input.dtype);
   const int place = in_place ? value : add_register(Home::Kind::tile);
   if (in_place) homes_[value].number = home_counts_[static_cast<int>(Home::Kind::tile)]++;
   views_[view_count_++] = {static_cast<std::uint16_t>(place), static_cast<std::uint16_t>(sdk::item_size(input.dtype)),
-                           static_cast<const std::byte*>(input.data), shift, input.length};
+                           static_cast<const std::byte*>(input.data), input.length, ramp};
   if (!in_place) add_step(loops_.widen(input.dtype), value, {place});
 }
 
@@ -225,7 +220,7 @@ int Code::locate(int index, int64_t length, bool uses_windows) {
   });
   Step& step = found != steps.end() ? *found
                                     : add_step(is_list ? loops_.check_list_bounds : loops_.check_bounds,
-                                               add_register(Home::Kind::located), {index}, is_constant(index));
+                                               add_register(Home::Kind::located), {index}, is_fixed(index));
   step.length = length;
   if (uses_windows && (is_list || has_window_reader_[step.out])) {
     step.run = is_list ? loops_.find_list_windows : loops_.find_windows;
@@ -234,12 +229,13 @@ int Code::locate(int index, int64_t length, bool uses_windows) {
   return step.out;
 }
 
-// Returns a register that holds a whole tile of the value, in that dtype.
-int Code::deliver(int value, int dtype) {
-  if (dtype == program_.instructions[value].type && !is_constant(value)) return holder_[value];
-  const int place = add_register(Home::Kind::tile);
-  add_step(loops_.shorten(dtype), place, {value});
-  return place;
+// Adds a result: a register that holds a whole tile of the value, in that dtype.
+void Code::deliver(int value, int dtype) {
+  const bool is_ready = dtype == program_.instructions[value].type && !is_block(value);
+  const int place = is_ready ? holder_[value] : add_register(Home::Kind::tile);
+  if (!is_ready) add_step(loops_.shorten(dtype), place, {value});
+  result_sizes_[delivered_count_] = sdk::item_size(dtype);
+  results_[delivered_count_++] = place;
 }
 
 int Code::add_register(Home::Kind kind) {
@@ -254,7 +250,7 @@ Step& Code::add_step(StepFunction run, int out, std::initializer_list<int> in, b
   int which = 0;
   for (const int place : in) {
     step.in[which] = holder_[place];
-    step.stride[which++] = is_constant(place) ? 0 : kBlock;
+    step.stride[which++] = is_block(place) ? 0 : kBlock;
   }
   return step;
 }

@@ -101,6 +101,7 @@ void sort_by_radix(Context& context, const SortJob<Key>& job) {
   download(context, &range, found.get(), sizeof range);
   const auto low = static_cast<Key>(~range.low_complement);
   const int bits = std::max(1, static_cast<int>(std::bit_width(range.high - low)));
+  if (bits <= 8) return sort_pairs<std::uint8_t>(context, job, grid, low, bits);
   if (bits <= 32) return sort_pairs<std::uint32_t>(context, job, grid, low, bits);
   sort_pairs<Key>(context, job, grid, low, bits);
 }

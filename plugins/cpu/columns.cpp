@@ -155,7 +155,7 @@ class Columns {
       for (int64_t row = rows.begin + lane; row < rows.end; row += lanes_, ++step) {
         const int64_t last_row = row + std::min({at_once, lanes - lane, rows.end - row}) - 1;
         const Range items{row * columns_ + strip.begin, last_row * columns_ + strip.end};
-        machine.for_each_tile(items, [&](int64_t begin, int count) {
+        machine.for_each_piece(items, [&](int64_t begin, int count) {
           const int64_t place = lane * width + begin - items.begin;
           machine.run(begin, count);
           reducer_.across(machine.values(count), values + place * item_size, is_fold_ ? steps : steps + place, step);

@@ -166,7 +166,7 @@ void histogram(Context& context, const serrate_histogram_args& args) {
     const Scratch<int64_t> counts(context.pool, copies * stride);
     std::fill_n(counts.data(), copies * stride, 0);
     while (const auto task = tasks.next()) {
-      for_each_tile(*task, code.tile(), [&](int64_t begin, int count) {
+      machine.for_each_piece(*task, [&](int64_t begin, int count) {
         machine.run(begin, count);
         const Run run = machine.values(count);
         auto* slots = static_cast<int64_t*>(run.scratch);

@@ -9,8 +9,8 @@
 namespace serrate::kokkos {
 namespace {
 
-// The type that Kokkos adds with one atomic instruction. For the other it retries a swap, which takes minutes where a
-// million items meet in one slot.
+// Kokkos has an atomic addition for only one of these two on CUDA, and for only the other on HIP before 4.6. It adds
+// any other type by retrying a swap, which takes minutes where a million items meet in one slot.
 #ifdef KOKKOS_ENABLE_CUDA
 using Counter = std::uint64_t;
 #else

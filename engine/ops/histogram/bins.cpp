@@ -20,6 +20,7 @@ WeightSums add_outputs(std::span<const int64_t> outputs, std::size_t size) {
 }
 
 // Whether to find the limbs in use on the device, which takes two kernels and a wait, and to copy only those.
+// Several outputs, end to end, are copied whole.
 bool is_worth_trimming(const Histogram& histogram, const Buffer& output) {
   constexpr std::size_t kFewestSlots = 1024;
   const std::size_t slots = slot_count(histogram);

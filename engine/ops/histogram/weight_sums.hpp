@@ -39,7 +39,7 @@ class WeightSums {
 
   /// All zero.
   WeightSums(std::size_t slot_count, Part sums, Part squares);
-  /// All zero, with the limbs for which `used` is not.
+  /// All zero, with room for each limb that has a nonzero item in `used`.
   static WeightSums with_room_for(std::size_t slot_count, std::span<const std::int64_t> used);
 
   std::size_t width() const;

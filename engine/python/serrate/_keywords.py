@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 
 # With these, a function's result takes `attrs` and `behavior`, or else those of its first argument.
 HIGH_LEVEL: dict[str, object] = {"highlevel": True, "behavior": None, "attrs": None}
-ARROW_LAYOUT = {"emptyarray_to": None, "categorical_as_dictionary": False}
+ARROW_LAYOUT: dict[str, Any] = {"emptyarray_to": None, "categorical_as_dictionary": False}
 # Files and tables get no extension types, and missing values are always counted.
 ARROW_HINTS = "extensionarray count_nulls"
 

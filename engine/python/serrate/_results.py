@@ -49,7 +49,7 @@ def materialize(array: Nest) -> Nest:
     """Loads and computes every array and histogram in a result, and returns the result.
 
     It may be any nest of dicts, lists, tuples, dataclasses and other objects. All that is in it is planned together:
-    each column is read once, common work is done once, and the histograms come back in one wait. An object that holds
+    each column is read once, common work is done once, and the histograms come back together. An object that holds
     all of a file's events has every column read, so pass only its results. A generator is left alone.
 
     An array that uses only a small part of its source's memory gets a copy of that part, so the rest can be freed.

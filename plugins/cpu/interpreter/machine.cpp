@@ -83,8 +83,8 @@ void Machine::enter_stretch(int64_t begin) {
   if (stretches.follows_lists()) find_lists(begin, begin + 1);
   stretch_ = {begin, stretches.enter(begin, frame_.first_list, frame_.words)};
   for (const int value : stretches.followed()) {
-    if (code_.is_block(value))
-      fill_block(frame_.at[value], code_.program_.instructions[value].type, frame_.words[value]);
+    const int type = code_.program_.instructions[value].type;
+    if (code_.is_block(value)) fill_block(frame_.at[value], type, frame_.words[value]);
   }
 }
 
@@ -111,7 +111,7 @@ void Machine::find_lists(int64_t begin, int64_t end) {
 void Machine::run(int64_t begin, int count) {
   is_joined_ = reach(begin) < begin + count;
   if (!is_joined_) return run_within_stretch(begin, count);
-  for_each_tile({begin, begin + count}, [&](int64_t first, int some) {
+  for_each_piece({begin, begin + count}, [&](int64_t first, int some) {
     run_within_stretch(first, some);
     for (int r = 0; r < code_.delivered_count_; ++r) {
       const int64_t size = code_.result_sizes_[r];
@@ -167,16 +167,17 @@ void Machine::run_steps(int count, int64_t left) {
   for (; step != end; ++step) step->run(*step, frame_);
 }
 
-// The step that computes a result writes straight to an output. A view, a repeated result and a last tile that ends
-// inside a block are copied there afterwards.
+// The step that computes a result writes straight to an output, where the next piece replaces the rest of its last
+// block. A view, a repeated result and a block that would reach past the items are copied there afterwards.
 void Machine::run_into(const serrate_output* outputs, Range items) {
-  for_each_tile(items, [&](int64_t begin, int count) {
+  for_each_piece(items, [&](int64_t begin, int count) {
     const auto target = [&](int r) {
       return static_cast<std::byte*>(outputs[r].data) + begin * code_.result_sizes_[r];
     };
+    const bool has_room = begin + divide_up(count, kBlock) * kBlock <= items.end;
     for (int r = 0; r < code_.program_.result_count; ++r) {
       const int place = code_.results_[r];
-      frame_.at[place] = count % kBlock == 0 ? target(r) : home(place);
+      frame_.at[place] = has_room ? target(r) : home(place);
     }
     run_within_stretch(begin, count);
     for (int r = 0; r < code_.program_.result_count; ++r) {
@@ -200,8 +201,9 @@ void Machine::stream_into(const serrate_output* outputs, Range items) {
   const int result_count = code_.program_.result_count;
   const int64_t* sizes = code_.result_sizes_;
   const int64_t quick_end = code_.has_quick_tiles_ ? code_.program_.length - kQuickAhead - code_.tile_ : 0;
-  for_each_tile(items, [&](int64_t begin, int count) {
-    begin < quick_end ? run_quickly(begin) : run_within_stretch(begin, count);
+  reach(items.begin);
+  for_each_tile(items, code_.tile_, [&](int64_t begin, int count) {
+    begin < quick_end ? run_quickly(begin) : run(begin, count);
     for (int r = 0; r < result_count; ++r) {
       code_.loops_.stream(static_cast<std::byte*>(outputs[r].data) + begin * sizes[r], result(r), count * sizes[r]);
     }

@@ -94,9 +94,9 @@ class Machine {
  public:
   Machine(const Code& code, Pool& pool);
 
-  /// Calls body(begin, count) for tiles that each lie within a stretch, which are the quickest to run.
+  /// Calls body(begin, count) for pieces that each fit a tile and lie in one stretch, and so are quickest to run.
   template <class Body>
-  void for_each_tile(Range items, const Body& body) {
+  void for_each_piece(Range items, const Body& body) {
     for (int64_t begin = items.begin; begin < items.end;) {
       const int64_t end = std::min({begin + code_.tile_, reach(begin), items.end});
       body(begin, static_cast<int>(end - begin));
@@ -121,15 +121,19 @@ class Machine {
  private:
   /// Enough for small inputs, which then allocate nothing.
   static constexpr std::size_t kLocalBytes = 16 << 10;
+  /// The tiles before those that results are joined in.
+  static constexpr int kSpareAndMarks = 2;
 
   // The overhang also keeps tiles from lying a multiple of 4 KiB apart, where they would compete for cache sets.
   static std::size_t tile_bytes(const Code& code) { return (code.tile_ + kOverhang) * sizeof(uint64_t); }
-  static int own_tiles(const Code& code) { return 2 + (code.stretches_.has_cuts() ? code.delivered_count_ : 0); }
+  static int own_tiles(const Code& code) {
+    return kSpareAndMarks + (code.stretches_.has_cuts() ? code.delivered_count_ : 0);
+  }
   static std::size_t total_bytes(const Code& code);
   std::byte* home(int place) const;
   void find_lists(int64_t begin, int64_t end);
   /// Where a result, or after those `present`, is put together from several stretches.
-  std::byte* joined(int which) const { return spare_ + (2 + which) * tile_bytes(code_); }
+  std::byte* joined(int which) const { return spare_ + (kSpareAndMarks + which) * tile_bytes(code_); }
   /// Enters the stretch that holds the item, and returns its end.
   int64_t reach(int64_t item) {
     if (item < stretch_.begin || item >= stretch_.end) enter_stretch(item);

@@ -9,8 +9,10 @@
 namespace serrate::cpu {
 namespace {
 
-// On average. With shorter ones, entering them and filling up their last blocks costs more than it saves.
-constexpr int64_t kShortestStretch = 256;
+// How long stretches must be on average to repay entering them and filling up their last blocks: where they spare a
+// gather, and where they spare only arithmetic.
+constexpr int64_t kShortestWithGathers = 256;
+constexpr int64_t kShortestWithout = 4096;
 
 bool asks_for_lists(const serrate_instruction& step) {
   return step.op == SERRATE_OP_LIST || step.op == SERRATE_OP_RANK;
@@ -18,14 +20,27 @@ bool asks_for_lists(const serrate_instruction& step) {
 
 }  // namespace
 
-Stretches::Stretches(const serrate_program& program)
-    : program_(program), cuts_left_(program.length / kShortestStretch) {
-  const serrate_instruction* steps = program.instructions;
-  const auto first = std::find_if(steps, steps + program.instruction_count, asks_for_lists) - steps;
-  follows_lists_ = first < program.instruction_count &&
-                   (program.lists.offsets == nullptr || affords(static_cast<int>(first), program.lists.count));
-  if (has_cuts()) rows_ = program.lists.count;
-  for (int value = 0; value < program.instruction_count; ++value) {
+Stretches::Stretches(const serrate_program& program) : program_(program) {
+  find_courses(kShortestWithGathers);
+  const auto is_spared = [this](const serrate_instruction& step) {
+    return step.op == SERRATE_OP_GATHER && follows(step.a);
+  };
+  if (has_cuts() && std::none_of(program.instructions, program.instructions + program.instruction_count, is_spared)) {
+    find_courses(kShortestWithout);
+  }
+}
+
+void Stretches::find_courses(int64_t shortest) {
+  cuts_.reset();
+  cuts_left_ = program_.length / shortest;
+  count_ = 0;
+  const serrate_instruction* steps = program_.instructions;
+  const auto first = std::find_if(steps, steps + program_.instruction_count, asks_for_lists) - steps;
+  const bool is_one_list = program_.lists.offsets == nullptr;
+  follows_lists_ =
+      first < program_.instruction_count && (is_one_list || affords(static_cast<int>(first), program_.lists.count));
+  rows_ = follows_lists_ ? program_.lists.count : 1;
+  for (int value = 0; value < program_.instruction_count; ++value) {
     courses_[value] = find_course(value);
     if (follows(value)) followed_[count_++] = static_cast<std::uint8_t>(value);
   }
@@ -108,7 +123,7 @@ int64_t Stretches::enter(int64_t begin, int64_t list, uint64_t* words) const {
     }
     const int64_t b = first_of(step.b);
     const bool rises = courses_[step.a] == Course::ramp;
-    // A ramp wraps around there.
+    // A ramp that is compared or divided must not wrap around within the stretch.
     if (cuts_[value]) end_after(rises ? a : b, INT64_MAX);
     switch (step.op) {
       case SERRATE_OP_ADD:
@@ -131,7 +146,7 @@ int64_t Stretches::enter(int64_t begin, int64_t list, uint64_t* words) const {
         if (cuts_[value] && changes_at_bound && rising < bound) end_after(rising, bound - 1);
         return step.op == SERRATE_OP_LESS ? a < b : a <= b;
       }
-      default: {
+      default: {  // FLOOR_DIVIDE or REMAINDER.
         const int64_t rest = sdk::apply<op::Remainder>(a, b);
         if (cuts_[value]) end_after(rest, b - 1);
         return step.op == SERRATE_OP_REMAINDER ? rest : sdk::apply<op::FloorDivide>(a, b);

@@ -33,15 +33,16 @@ class Stretches {
   int64_t enter(int64_t begin, int64_t list, uint64_t* words) const;
 
  private:
+  void find_courses(int64_t shortest);
   Course find_course(int value);
   /// Whether the stretches stay long enough if this value ends so many more.
   bool affords(int value, int64_t cuts);
 
   const serrate_program& program_;
-  int64_t cuts_left_;
+  int64_t cuts_left_ = 0;
   /// The stretches that lists and divisions make. A comparison can cut each in two.
   int64_t rows_ = 1;
-  bool follows_lists_;
+  bool follows_lists_ = false;
   std::size_t count_ = 0;
   std::bitset<SERRATE_MAX_INSTRUCTIONS> cuts_;
   Course courses_[SERRATE_MAX_INSTRUCTIONS];

@@ -1,4 +1,4 @@
-// Reduces lists in three kernels: divide the work into spans, stream them, and combine the chunks of long lists.
+// Reduces lists in three stages: divide the work into spans, stream them, and combine the chunks of long lists.
 #include <algorithm>
 
 #include "kernels/kernels.hpp"
